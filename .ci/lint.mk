@@ -1,0 +1,54 @@
+# `make lint` checks everything, `make lint ONLY=host/link` the files under a path.
+# `make format` takes ONLY too.
+LINT_NEEDS := clang-format=command:clang-format clang-tidy=command:clang-tidy \
+	cppcheck=command:cppcheck black=file:/usr/bin/black flake8=file:/usr/bin/flake8 \
+	mypy=file:/usr/bin/mypy shellcheck=command:shellcheck shfmt=command:shfmt
+
+LINT_ROOTS := $(or $(ONLY),.ci boards hal host kernel linker qemu-tests)
+LINT_C := $(call sources,$(LINT_ROOTS),*.c)
+LINT_HEADERS := $(call sources,$(LINT_ROOTS),*.h)
+LINT_PYTHON := $(call sources,$(LINT_ROOTS),*.py)
+LINT_SHELL = $(shell shfmt -f $(wildcard $(LINT_ROOTS)))
+CHECKED_C := $(filter-out %_test.c %_fake.c qemu-tests/%,$(LINT_C))
+TYPED_PYTHON := $(filter qemu-tests/bench/%,$(LINT_PYTHON))
+BLACK := $(PYTHON) -m black -q -l 100
+
+# A build.mk sets TIDY_CFLAGS for its own files, where they are not built for the host.
+TIDY_CFLAGS = $(HOST_CFLAGS)
+
+$(BUILD)/tidy/%.ok: % .clang-tidy
+	$(call step,TIDY) clang-tidy --quiet $< -- \
+		$(if $(filter %_test.c %_fake.c,$<),$(UNIT_CFLAGS),$(TIDY_CFLAGS)) >$@.log 2>&1 || \
+		{ cat $@.log; exit 1; }
+	@touch $@
+
+.PHONY: lint lint-format lint-tidy lint-cppcheck lint-scripts format
+
+lint:
+	@.ci/packages install $(BUILD_NEEDS) $(TEST_NEEDS) $(LINT_NEEDS)
+	@$(MAKE) products
+	@$(MAKE) lint-format lint-tidy lint-cppcheck lint-scripts
+
+lint-format:
+	$(if $(LINT_C)$(LINT_HEADERS),@clang-format --dry-run -Werror $(LINT_C) $(LINT_HEADERS))
+
+lint-tidy: $(LINT_C:%=$(BUILD)/tidy/%.ok)
+
+lint-cppcheck:
+	$(if $(CHECKED_C),@cppcheck --quiet --error-exitcode=1 --std=c11 --inline-suppr -I. \
+		--enable=warning$(comma)performance$(comma)portability -D__x86_64__ -D__GNUC__ \
+		--library=gtk --library=posix --library=gnu $(CHECKED_C))
+
+lint-scripts:
+	$(if $(LINT_PYTHON),@$(BLACK) --check --diff $(LINT_PYTHON))
+	$(if $(LINT_PYTHON),@$(PYTHON) -m flake8 --max-line-length 100 --extend-ignore E203 $(LINT_PYTHON))
+	$(if $(TYPED_PYTHON),@MYPYPATH=qemu-tests $(PYTHON) -m mypy --disallow-untyped-defs \
+		--ignore-missing-imports --no-error-summary --cache-dir $(BUILD)/mypy $(TYPED_PYTHON))
+	$(if $(LINT_SHELL),@shfmt -i 4 -d $(LINT_SHELL) && shellcheck $(LINT_SHELL))
+
+format:
+	$(if $(LINT_C)$(LINT_HEADERS),@clang-format -i $(LINT_C) $(LINT_HEADERS))
+	$(if $(LINT_PYTHON),@$(BLACK) $(LINT_PYTHON))
+	$(if $(LINT_SHELL),@shfmt -i 4 -w $(LINT_SHELL))
+
+comma := ,
