@@ -1,0 +1,63 @@
+/*
+ * A CPU model: the CPUID leaves that decide its PMU, and the geometry of what is modelled.
+ * Models are key files; boards/cpus/ has the shipped ones, and docs/virtual-pmu.md the format.
+ */
+#ifndef HOST_VPMU_CPU_MODEL_H
+#define HOST_VPMU_CPU_MODEL_H
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define VPMU_DEFAULT_MODEL "zen4"
+#define VPMU_MODEL_SUFFIX ".cpu"
+/* A guest's brand string is this, a space and the model's name. */
+#define VPMU_BRAND "bareperf virtual PMU"
+
+struct vpmu_leaf {
+    uint32_t leaf, subleaf;
+    uint32_t eax, ebx, ecx, edx;
+};
+
+/* A cache, whose size is in bytes, or a TLB, whose size is in entries. Size 0: there is none. */
+struct vpmu_level {
+    uint32_t size;
+    uint32_t ways;
+    uint32_t latency; /* cycles that an access costs when it ends here */
+};
+
+struct vpmu_geometry {
+    struct vpmu_level l1i, l1d, l2, l3;
+    struct vpmu_level itlb, dtlb, l2_itlb, l2_dtlb;
+    uint32_t line_size;
+    uint32_t physical; /* 1: caches go by physical address; 0: by virtual */
+    uint32_t memory_latency;
+    uint32_t walk_latency;
+    uint32_t branch_counters, branch_history, branch_targets, return_stack;
+    uint32_t mispredict_latency;
+};
+
+struct vpmu_cpu_model {
+    char *name;
+    char *path; /* absolute */
+    char *description;
+    GArray *leaves; /* struct vpmu_leaf */
+    struct vpmu_geometry geometry;
+};
+
+/*
+ * Reads a model's file, and applies `overrides`: NULL, or a vector of KEY=VALUE with keys of the
+ * [geometry] group. launch.h finds a shipped model by its name.
+ */
+struct vpmu_cpu_model *vpmu_cpu_model_read(const char *path, const char *const *overrides,
+                                           GError **error);
+void vpmu_cpu_model_free(struct vpmu_cpu_model *model);
+
+/* All zeros for a leaf that the model lacks. */
+struct vpmu_leaf vpmu_cpu_model_leaf(const struct vpmu_cpu_model *model, uint32_t leaf,
+                                     uint32_t subleaf);
+
+typedef struct vpmu_cpu_model VpmuCpuModel;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(VpmuCpuModel, vpmu_cpu_model_free)
+
+#endif
