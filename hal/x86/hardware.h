@@ -6,6 +6,7 @@
 #define BP_X86_HARDWARE_H
 
 #include "hal/x86/caps.h"
+#include "hal/x86/guarded.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -13,12 +14,6 @@ extern "C" {
 
 /* The loop of bp_x86_known_loop() is this many instructions a round, one of them a branch. */
 #define BP_X86_LOOP_INSTRUCTIONS 2
-
-/* These two return false after a #GP, if the kernel's handler calls bp_x86_fix_fault(). */
-bool bp_x86_try_read_msr(uint32_t msr, uint64_t *value);
-bool bp_x86_try_write_msr(uint32_t msr, uint64_t value);
-/* Likewise: a hypervisor may offer a counter's MSR, and not RDPMC. */
-bool bp_x86_try_read_pmc(uint32_t index, uint64_t *value);
 
 #ifdef BP_FAKE_HARDWARE
 
