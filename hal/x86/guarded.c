@@ -19,10 +19,10 @@ __asm__(".pushsection .text\n"
 extern const char bp_x86_guarded_rdmsr[] __attribute__((visibility("hidden")));
 extern const char bp_x86_guarded_fault[] __attribute__((visibility("hidden")));
 
-#define GUARDED(instruction, index, low, high, faulted)                                            \
-    __asm__ volatile("clc\n\tcall bp_x86_guarded_" instruction                                     \
-                     : "+a"(low), "+d"(high), "=@ccc"(faulted)                                     \
-                     : "c"(index)                                                                  \
+#define GUARDED(instruction, index, low, high, faulted)        \
+    __asm__ volatile("clc\n\tcall bp_x86_guarded_" instruction \
+                     : "+a"(low), "+d"(high), "=@ccc"(faulted) \
+                     : "c"(index)                              \
                      : "memory")
 
 bool bp_x86_try_read_msr(uint32_t msr, uint64_t *value)
