@@ -1,0 +1,313 @@
+/* The encoder, and the writer's side of the ring. */
+#include "kernel/counter/buffer.h"
+
+#include "kernel/counter/freestanding.h"
+
+enum {
+    MODE_UNSTATED = 2, /* equal to neither value of a bool */
+    VARINT_MORE = 0x80,
+    VARINT_BITS = 7,
+    /* The code, the mask, the length and a task. */
+    ESCAPE_MAX = 1 + 3 + 2 + 2 * 5,
+    PLAIN_SAMPLE_MAX = 1 + 2 * BP_VARINT_MAX,
+    TASK_RECORDS = BP_MASK_FORK | BP_MASK_EXIT | BP_MASK_COMM | BP_MASK_MMAP,
+};
+
+static uint32_t reserve_of(const struct bp_buffer *buffer)
+{
+    return buffer->geometry.block_count / 4;
+}
+
+/* How many blocks could be opened after this one. */
+static uint32_t free_blocks(const struct bp_buffer *buffer)
+{
+    const uint32_t most = buffer->geometry.block_count - 1;
+
+    if (buffer->overwrite)
+        return most;
+
+    /* The reader is done with a block before it moves the tail, which the host may also garble. */
+    const uint32_t waiting = buffer->block->sequence - BP_OBSERVE(buffer->ring->tail);
+
+    return waiting < most ? most - waiting : 0;
+}
+
+static void open_block(struct bp_buffer *buffer, const struct bp_block *header)
+{
+    uint8_t *start = (uint8_t *)buffer->ring + bp_block_offset(&buffer->geometry, header->sequence);
+
+    buffer->block = (struct bp_block *)start;
+    *buffer->block = *header;
+    buffer->next = start + sizeof *header;
+    buffer->end = start + buffer->geometry.block_size;
+    buffer->ordinary_end = start;
+    buffer->time = header->time;
+    buffer->pc = 0;
+    buffer->task = (struct bp_task_id){0, 0};
+    buffer->mode = MODE_UNSTATED;
+    memset(buffer->periods, 0, sizeof buffer->periods);
+
+    /* One store seals the last block and offers this one, so a crash finds a header at the head. */
+    BP_PUBLISH(buffer->ring->head, header->sequence);
+}
+
+static void seal_block(struct bp_buffer *buffer, uint64_t time)
+{
+    struct bp_block header = *buffer->block;
+
+    buffer->block->end_time = time;
+    header.sequence++;
+    header.length = 0;
+    header.time = time;
+    open_block(buffer, &header);
+    if (buffer->sealed)
+        buffer->sealed();
+}
+
+/* Finds `size` bytes, in a new block if need be, leaving `spare` blocks free. */
+static __attribute__((noinline)) bool make_room(struct bp_buffer *buffer, size_t size,
+                                                uint32_t spare, uint64_t time)
+{
+    const bool fits = size <= (size_t)(buffer->end - buffer->next);
+    const uint32_t available = free_blocks(buffer);
+
+    if (available < spare + !fits || size > buffer->geometry.block_size - sizeof(struct bp_block))
+        return false;
+    if (!fits)
+        seal_block(buffer, time);
+    if (available >= reserve_of(buffer) + !fits)
+        buffer->ordinary_end = buffer->end;
+    return true;
+}
+
+/* The reader may be copying the open block, so even a loss count is stored in one piece. */
+#define COUNT_LOSS(field) BP_PUBLISH(field, (field) + 1)
+
+static void commit(struct bp_buffer *buffer, uint8_t *end)
+{
+    buffer->next = end;
+    BP_PUBLISH(buffer->block->length, (uint16_t)(end - (uint8_t *)(buffer->block + 1)));
+}
+
+static inline uint8_t *put_number(uint8_t *at, uint64_t value)
+{
+    while (value >= VARINT_MORE) {
+        *at++ = (uint8_t)(value | VARINT_MORE);
+        value >>= VARINT_BITS;
+    }
+    *at++ = (uint8_t)value;
+    return at;
+}
+
+static uint8_t *put_numbers(uint8_t *at, const uint64_t *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        at = put_number(at, values[i]);
+    return at;
+}
+
+static inline uint8_t *put_string(uint8_t *at, const void *data, size_t size)
+{
+    at = put_number(at, size);
+    if (size != 0)
+        memcpy(at, data, size);
+    return at + size;
+}
+
+static inline uint8_t *put_time(struct bp_buffer *buffer, uint8_t *at, uint64_t time)
+{
+    const uint64_t step = time - buffer->time;
+
+    buffer->time = time;
+    return put_number(at, step);
+}
+
+static uint8_t *put_task(struct bp_buffer *buffer, uint8_t *at, struct bp_task_id task)
+{
+    buffer->task = task;
+    return put_number(put_number(at, task.pid), task.tid);
+}
+
+static inline uint32_t task_change(const struct bp_buffer *buffer, struct bp_task_id task)
+{
+    return buffer->task.pid != task.pid || buffer->task.tid != task.tid ? BP_MASK_TASK : 0;
+}
+
+/*
+ * Starts an escape, and returns where its data section goes. The section's length is not known
+ * yet, so it gets two bytes unless `bound` shows that one will do.
+ */
+static inline uint8_t *begin_escape(uint8_t *at, uint32_t mask, size_t bound)
+{
+    *at++ = BP_ESCAPE;
+    return put_number(at, mask) + (bound < VARINT_MORE ? 1 : 2);
+}
+
+static inline void end_escape(uint8_t *section, const uint8_t *end, size_t bound)
+{
+    const size_t length = (size_t)(end - section);
+
+    if (bound < VARINT_MORE) {
+        section[-1] = (uint8_t)length;
+        return;
+    }
+    section[-2] = (uint8_t)(length | VARINT_MORE);
+    section[-1] = (uint8_t)(length >> VARINT_BITS);
+}
+
+static size_t chain_size(const struct bp_chain *chain)
+{
+    return (size_t)(chain->next - chain->start);
+}
+
+/* The most bytes that a sample and its escape can take. */
+static inline size_t sample_bound(const struct bp_sample *sample)
+{
+    size_t bound = PLAIN_SAMPLE_MAX + ESCAPE_MAX + 2 * BP_VARINT_MAX;
+
+    if (sample->parts == 0)
+        return bound;
+    if (BP_WITH_CHAINS && (sample->parts & BP_MASK_CHAIN))
+        bound += 2 + chain_size(sample->chain);
+    if (BP_WITH_IBS && (sample->parts & (BP_MASK_IBS_FETCH | BP_MASK_IBS_OP)))
+        bound += 1 + BP_OP_REGISTERS * BP_VARINT_MAX;
+    if (BP_WITH_MARKS && (sample->parts & BP_MASK_CUSTOM))
+        bound += BP_VARINT_MAX + sample->label->size;
+    return bound;
+}
+
+static __attribute__((noinline)) uint8_t *put_sample_escape(struct bp_buffer *buffer,
+                                                            const struct bp_sample *sample,
+                                                            uint32_t mask, size_t bound)
+{
+    uint8_t *const section = begin_escape(buffer->next, mask, bound);
+    uint8_t *at = section;
+
+    buffer->mode = sample->kernel;
+    if (BP_WITH_CHAINS && (mask & BP_MASK_CHAIN))
+        at = put_string(at, sample->chain->start, chain_size(sample->chain));
+    if (mask & BP_MASK_TASK)
+        at = put_task(buffer, at, sample->task);
+    if (BP_WITH_IBS && (mask & (BP_MASK_IBS_FETCH | BP_MASK_IBS_OP))) {
+        *at++ = (uint8_t)sample->ibs->count;
+        at = put_numbers(at, sample->ibs->registers, sample->ibs->count);
+    }
+    if (mask & BP_MASK_PERIOD) {
+        buffer->periods[sample->event] = sample->period;
+        at = put_numbers(at, &sample->period, 1);
+    }
+    if (mask & BP_MASK_ADDRESS)
+        at = put_numbers(at, &sample->address, 1);
+    if (BP_WITH_MARKS && (mask & BP_MASK_CUSTOM)) {
+        at = put_number(at, sample->label->tag);
+        at = put_string(at, sample->label->data, sample->label->size);
+    }
+    end_escape(section, at, bound);
+    return at;
+}
+
+/* Folds the sign into the lowest bit, so that a short step either way is a short varint. */
+static inline uint64_t zigzag(uint64_t step)
+{
+    return step << 1 ^ (0 - (step >> 63));
+}
+
+bool bp_buffer_sample(struct bp_buffer *buffer, const struct bp_sample *sample)
+{
+    const size_t bound = sample_bound(sample);
+
+    if (buffer->ordinary_end - buffer->next < (ptrdiff_t)bound &&
+        !make_room(buffer, bound, reserve_of(buffer), sample->time)) {
+        COUNT_LOSS(buffer->block->lost_samples);
+        return false;
+    }
+
+    uint32_t mask = sample->parts | task_change(buffer, sample->task);
+
+    if (buffer->mode != sample->kernel)
+        mask |= sample->kernel ? BP_MASK_MODE | BP_MASK_KERNEL : BP_MASK_MODE;
+    if (buffer->periods[sample->event] != sample->period)
+        mask |= BP_MASK_PERIOD;
+
+    uint8_t *at = mask ? put_sample_escape(buffer, sample, mask, bound) : buffer->next;
+    const uint64_t step = zigzag(sample->pc - buffer->pc);
+
+    buffer->pc = sample->pc;
+    *at++ = sample->event;
+    at = put_number(at, step);
+    commit(buffer, put_time(buffer, at, sample->time));
+    return true;
+}
+
+static void lose_record(struct bp_buffer *buffer, enum bp_mask kind)
+{
+    if (!(kind & (enum bp_mask)TASK_RECORDS)) {
+        COUNT_LOSS(buffer->block->lost_other_records);
+        return;
+    }
+    /* Nothing more goes into this block, so the host can tell when the loss happened. */
+    buffer->end = buffer->next;
+    buffer->ordinary_end = buffer->next;
+    COUNT_LOSS(buffer->block->lost_task_records);
+}
+
+static uint8_t *put_record_part(uint8_t *at, const struct bp_record *record)
+{
+    at = put_numbers(at, record->numbers, record->number_count);
+    for (unsigned i = 0; i < record->string_count; i++)
+        at = put_string(at, record->strings[i].data, record->strings[i].size);
+    return at;
+}
+
+bool bp_buffer_record(struct bp_buffer *buffer, const struct bp_record *record, enum bp_rank rank)
+{
+    size_t bound = ESCAPE_MAX + (1 + record->number_count) * BP_VARINT_MAX;
+
+    for (unsigned i = 0; i < record->string_count; i++)
+        bound += 2 + record->strings[i].size;
+    if (!make_room(buffer, bound, rank == BP_RANK_ORDINARY ? reserve_of(buffer) : 0,
+                   record->time)) {
+        if (rank != BP_RANK_RETRIED)
+            lose_record(buffer, record->kind);
+        return false;
+    }
+
+    const uint32_t mask = BP_MASK_ALONE | record->kind | task_change(buffer, record->task);
+    uint8_t *const section = begin_escape(buffer->next, mask, bound);
+    uint8_t *at = section;
+
+    if (mask & BP_MASK_TASK)
+        at = put_task(buffer, at, record->task);
+    if (record->kind < BP_MASK_ALONE)
+        at = put_record_part(at, record);
+    at = put_time(buffer, at, record->time);
+    if (record->kind > BP_MASK_ALONE)
+        at = put_record_part(at, record);
+    end_escape(section, at, bound);
+    commit(buffer, at);
+    return true;
+}
+
+void bp_buffer_flush(struct bp_buffer *buffer, uint64_t time)
+{
+    if (free_blocks(buffer) > reserve_of(buffer))
+        seal_block(buffer, time);
+}
+
+bool bp_buffer_has_room(const struct bp_buffer *buffer)
+{
+    return free_blocks(buffer) > reserve_of(buffer) / 2;
+}
+
+void bp_buffer_reset(struct bp_buffer *buffer, struct bp_control *control, uint32_t cpu,
+                     uint64_t time, void (*sealed)(void))
+{
+    const struct bp_block first = {.cpu = (uint16_t)cpu, .time = time};
+
+    buffer->ring = bp_ring_of(control, cpu);
+    buffer->geometry = control->geometry;
+    buffer->overwrite = (control->settings.flags & BP_OVERWRITE) != 0;
+    buffer->sealed = sealed;
+    BP_PUBLISH(buffer->ring->tail, 0);
+    open_block(buffer, &first);
+}
