@@ -16,7 +16,8 @@ BAREPERF := $(BUILD)/bin/bareperf
 CC := gcc
 PYTHON := /usr/bin/python3
 export PYTHONDONTWRITEBYTECODE := 1
-WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Werror
+WARNINGS := -Wall -Wextra -Wno-missing-field-initializers -Wshadow -Wstrict-prototypes \
+	-Wmissing-prototypes -Wvla -Werror
 COMMON_CFLAGS := -std=gnu11 -O2 -g -I. $(WARNINGS)
 DEPFLAGS := -MMD -MP
 # Code that runs in a kernel: the core, the agent, the HAL, boards and the reference kernel.

@@ -1,0 +1,44 @@
+/* Messages on standard error. */
+#include "host/base/error.h"
+
+#include <stdio.h>
+
+#include "host/base/text.h"
+
+static void print_message(const char *prefix, const char *format, va_list arguments)
+{
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    g_auto(GStrv) lines = g_strsplit(message, "\n", -1);
+
+    fflush(stdout);
+    fprintf(stderr, "bareperf: %s", prefix);
+    for (char **line = lines; *line; line++) {
+        g_autofree char *safe = text_printable(*line, -1);
+
+        fprintf(stderr, "%s\n", safe);
+    }
+}
+
+void note(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    print_message("", format, arguments);
+    va_end(arguments);
+}
+
+void warning(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    print_message("warning: ", format, arguments);
+    va_end(arguments);
+}
+
+enum exit_status report_error(const GError *error)
+{
+    note("%s", error->message);
+    return error->domain == BAREPERF_ERROR ? (enum exit_status)error->code : STATUS_BAD_INPUT;
+}

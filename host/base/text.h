@@ -1,0 +1,27 @@
+/* Text that comes from a user, a target or a file. */
+#ifndef HOST_BASE_TEXT_H
+#define HOST_BASE_TEXT_H
+
+#include <glib.h>
+#include <stdbool.h>
+
+/*
+ * A copy that is valid UTF-8 on one line, and cannot steer a terminal: control characters and
+ * stray bytes become \xNN. It ends at a zero, or after `size` bytes unless that is -1.
+ */
+char *text_printable(const char *text, gssize size);
+
+/* Keeps the closest match to a mistyped word. Start with {.word = WORD}. */
+struct nearest {
+    const char *word;
+    const char *best; /* NULL while nothing is close */
+    size_t distance;
+};
+
+/* `candidate` must outlive the struct. */
+void nearest_offer(struct nearest *nearest, const char *candidate);
+
+/* Reads a key file however it was saved: with a byte-order mark, CRLF or trailing blanks. */
+GKeyFile *text_load_key_file(const char *path, GError **error);
+
+#endif

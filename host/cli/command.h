@@ -1,0 +1,31 @@
+/* A command of bareperf. host/commands/NAME.c defines `const struct command NAME_command`. */
+#ifndef HOST_CLI_COMMAND_H
+#define HOST_CLI_COMMAND_H
+
+#include "host/cli/options.h"
+
+enum operand_style {
+    OPERANDS_WORDS,   /* files and the like, before or after options */
+    OPERANDS_COMMAND, /* a program with its arguments, in operands->rest; "--" may be left out */
+    OPERANDS_RAW,     /* every argument goes to operands->rest unparsed, but a lone --help */
+};
+
+struct command {
+    const char *name;
+    const char *summary;     /* a few words, for the list of commands */
+    const char *usage;       /* what follows "bareperf NAME"; one form a line */
+    const char *description; /* paragraphs for --help and the man page; may be NULL */
+    enum operand_style operands;
+    const struct option_group *groups;
+    const void *defaults; /* the struct that the groups store into; may be NULL */
+    size_t size;
+    /* Returns the exit status; or sets `error`, which is then printed and decides the status. */
+    int (*run)(void *values, const struct operands *operands, GError **error);
+};
+
+void command_print_help(const struct command *command);
+
+/* `commands` ends in NULL. */
+void command_print_list(const struct command *const *commands);
+
+#endif

@@ -1,0 +1,167 @@
+/* Splits a command line by the option tables. */
+#include "host/cli/options.h"
+
+#include <getopt.h>
+#include <string.h>
+
+#include "host/base/error.h"
+#include "host/base/text.h"
+
+enum {
+    OPERAND = 1,          /* what getopt_long() returns for a word that is no option */
+    FIRST_LONG_CODE = 256 /* an option with no letter has this code, plus its index */
+};
+
+struct binding {
+    const struct option_spec *option;
+    void *values;
+};
+
+/* The tables as getopt_long() wants them. `longs` and `bindings` are in step. */
+struct parser {
+    GString *letters;
+    GArray *longs;
+    GArray *bindings;
+};
+
+static void parser_clear(struct parser *parser)
+{
+    g_string_free(parser->letters, true);
+    g_array_unref(parser->longs);
+    g_array_unref(parser->bindings);
+}
+
+static void add_option(struct parser *parser, const struct option_spec *option, void *values)
+{
+    const struct binding binding = {option, values};
+    const struct option entry = {
+        .name = option->name,
+        .has_arg = option->value_name ? required_argument : no_argument,
+        .val = option->letter ? option->letter : (int)(FIRST_LONG_CODE + parser->longs->len),
+    };
+
+    if (option->letter)
+        g_string_append_printf(parser->letters, "%c%s", option->letter, entry.has_arg ? ":" : "");
+    g_array_append_val(parser->longs, entry);
+    g_array_append_val(parser->bindings, binding);
+}
+
+static struct parser make_parser(const struct option_group *groups, bool word_ends_options,
+                                 void *values, struct operands *operands)
+{
+    static const struct option_spec help =
+        OPTION("help", 'h', OPTION_SET, struct operands, help, NULL, NULL);
+    struct parser parser = {
+        .letters = g_string_new(word_ends_options ? "+:" : "-:"),
+        .longs = g_array_new(true, true, sizeof(struct option)),
+        .bindings = g_array_new(false, false, sizeof(struct binding)),
+    };
+
+    add_option(&parser, &help, operands);
+    for (; groups && groups->options; groups++) {
+        for (const struct option_spec *option = groups->options; option->name; option++)
+            add_option(&parser, option, (char *)values + groups->offset);
+    }
+    return parser;
+}
+
+static const struct binding *find_binding(const struct parser *parser, int code)
+{
+    for (guint i = 0; i < parser->longs->len; i++) {
+        if (g_array_index(parser->longs, struct option, i).val == code)
+            return &g_array_index(parser->bindings, struct binding, i);
+    }
+    return NULL;
+}
+
+static bool refuse_unknown(const struct parser *parser, const char *command, const char *word,
+                           GError **error)
+{
+    if (optopt != 0)
+        return refuse(error, "unknown option -%c (see bareperf %s --help)", optopt, command);
+
+    const char *const start = word + strlen("--");
+    g_autofree char *name = g_strndup(start, strcspn(start, "="));
+    struct nearest nearest = {.word = name};
+
+    for (guint i = 0; i < parser->longs->len; i++)
+        nearest_offer(&nearest, g_array_index(parser->longs, struct option, i).name);
+    if (nearest.best)
+        return refuse(error, "unknown option --%s (did you mean --%s?)", name, nearest.best);
+    return refuse(error, "unknown option --%s (see bareperf %s --help)", name, command);
+}
+
+static bool take_option(const struct parser *parser, int code, char **argv, GError **error)
+{
+    const bool misused = code == ':' || code == '?';
+    const struct binding *binding = find_binding(parser, misused ? optopt : code);
+
+    if (!binding)
+        return refuse_unknown(parser, argv[0], argv[optind - 1], error);
+
+    const struct option_spec *option = binding->option;
+
+    if (code == ':')
+        return refuse(error, "--%s needs a value: %s", option->name, option->value_name);
+    if (code == '?')
+        return refuse(error, "--%s takes no value", option->name);
+    if (option_store(option, optarg, binding->values, error))
+        return true;
+    if (option->letter)
+        g_prefix_error(error, "-%c, --%s: ", option->letter, option->name);
+    else
+        g_prefix_error(error, "--%s: ", option->name);
+    return false;
+}
+
+bool options_parse(const struct option_group *groups, bool word_ends_options, char **argv,
+                   void *values, struct operands *operands, GError **error)
+{
+    __attribute__((cleanup(parser_clear))) struct parser parser =
+        make_parser(groups, word_ends_options, values, operands);
+    const struct option *const longs = &g_array_index(parser.longs, struct option, 0);
+    const int argc = (int)g_strv_length(argv);
+    size_t word_count = 0;
+    int parsed = 1;
+    int code;
+
+    *operands = (struct operands){.words = g_new0(char *, (gsize)argc)};
+    optind = 0;
+    while ((code = getopt_long(argc, argv, parser.letters->str, longs, NULL)) != -1) {
+        if (code == OPERAND)
+            operands->words[word_count++] = optarg;
+        else if (!take_option(&parser, code, argv, error))
+            return false;
+        parsed = optind;
+    }
+    if (parsed < argc)
+        operands->rest = argv + optind;
+    return true;
+}
+
+void options_clear(const struct option_group *groups, void *values, struct operands *operands)
+{
+    for (; groups && groups->options; groups++) {
+        for (const struct option_spec *option = groups->options; option->name; option++) {
+            void *field = (char *)values + groups->offset + option->offset;
+
+            if (option->kind == OPTION_TEXTS)
+                g_clear_pointer((GPtrArray **)field, g_ptr_array_unref);
+            else if (option->kind == OPTION_NUMBERS)
+                g_clear_pointer((GArray **)field, g_array_unref);
+        }
+    }
+    g_clear_pointer(&operands->words, g_free);
+}
+
+char *option_synopsis(const struct option_spec *option)
+{
+    GString *text = g_string_new(NULL);
+
+    if (option->letter)
+        g_string_append_printf(text, "-%c, ", option->letter);
+    g_string_append_printf(text, "--%s", option->name);
+    if (option->value_name)
+        g_string_append_printf(text, " %s", option->value_name);
+    return g_string_free(text, false);
+}
