@@ -1,0 +1,69 @@
+/* Adds samples up by a choice of keys. Memory grows with distinct rows and stacks alone. */
+#ifndef HOST_ANALYSIS_PROFILE_H
+#define HOST_ANALYSIS_PROFILE_H
+
+#include "host/analysis/keys.h"
+
+struct profile_plan {
+    struct key_list keys;
+    bool stacks;  /* keep call paths, for children and for trees. The sink must ask for chains */
+    bool inlines; /* an inlined function counts as a function */
+};
+
+struct tally {
+    uint64_t samples;
+    uint64_t weight; /* the sum of their periods */
+};
+
+struct row_tally {
+    struct tally self;
+    struct tally children; /* with everything that it calls; without stacks, the same as self */
+};
+
+struct row {
+    uint32_t id;
+    struct key_values values;
+    const struct row_tally *events; /* one for each of the run's */
+};
+
+/* One distinct call path of one event, in one task or CPU as far as the keys tell those apart. */
+struct stack {
+    uint32_t event;
+    struct tally tally;
+    const struct task_values *task;
+    uint32_t depth;
+    const uint32_t *nodes; /* innermost first; see profile_node() */
+};
+
+enum {
+    PROFILE_ALL_EVENTS = -1
+};
+
+struct profile *profile_new(const struct run *run, const struct profile_plan *plan);
+void profile_free(struct profile *profile);
+
+void profile_add(struct profile *profile, const struct sample *sample);
+
+/* Multiplies every tally by `factor`, from 0 to 1: for a live view, which forgets. */
+void profile_decay(struct profile *profile, double factor);
+
+struct tally profile_total(const struct profile *profile, uint32_t event);
+
+/*
+ * The struct row that have samples of `event`, heaviest first: by children, or else by self. For
+ * PROFILE_ALL_EVENTS, all rows, by the first event and then the next. Free the array; what the
+ * rows point to is good until the profile is next used.
+ */
+GArray *profile_rows(struct profile *profile, int event, bool children);
+
+uint32_t profile_stack_count(const struct profile *profile);
+struct stack profile_stack(const struct profile *profile, uint32_t index);
+
+/* A frame of a stack: a function, or something finer if the keys are. Ids are dense, from 0. */
+uint32_t profile_node_count(const struct profile *profile);
+const struct code_values *profile_node(const struct profile *profile, uint32_t node);
+
+/* The id of the row that a frame of a stack counts towards. */
+uint32_t profile_row_of(struct profile *profile, const struct stack *stack, uint32_t position);
+
+#endif

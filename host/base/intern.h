@@ -1,0 +1,29 @@
+/*
+ * Gives each distinct key a dense id and a value. A profile makes tens of millions of look-ups and
+ * holds a million stacks, where GHashTable's allocation for each key and call for each comparison
+ * would be most of the time and memory.
+ */
+#ifndef HOST_BASE_INTERN_H
+#define HOST_BASE_INTERN_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct intern *intern_new(size_t value_size);
+void intern_free(struct intern *table);
+
+/*
+ * The id of `key`, whose size is a multiple of 4 and which has no padding. A new key gets the next
+ * id, and a value of zeros.
+ */
+uint32_t intern_add(struct intern *table, const void *key, size_t size);
+
+uint32_t intern_count(const struct intern *table);
+
+/* Both move when a key is added. A key is aligned to 8 if every key's size is a multiple of 8. */
+const void *intern_key(const struct intern *table, uint32_t id);
+void *intern_value(const struct intern *table, uint32_t id);
+
+size_t intern_key_size(const struct intern *table, uint32_t id);
+
+#endif

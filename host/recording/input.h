@@ -1,0 +1,56 @@
+/* The file that a command reads, of whatever format. */
+#ifndef HOST_RECORDING_INPUT_H
+#define HOST_RECORDING_INPUT_H
+
+#include <stdio.h>
+
+#include "host/stream/stream.h"
+
+enum {
+    INPUT_MAGIC_SIZE = 8
+};
+
+/* -i FILE and --image. */
+struct input_choice {
+    const char *path;
+    GPtrArray *images;
+};
+
+extern const struct option_spec input_options[];
+
+struct input {
+    const char *path;
+    FILE *file; /* may be a pipe */
+    const struct input_format *format;
+    void *state; /* the format's */
+    struct run *run;
+    struct images *images;
+    struct stream *stream; /* from input_read() on */
+};
+
+struct input_format {
+    const char *name;
+    const char *magic; /* INPUT_MAGIC_SIZE bytes, which have been read when `open` is called */
+    /* Reads far enough to set input->run. */
+    bool (*open)(struct input *input, GError **error);
+    /* Pushes the records into input->stream. Damage goes into its totals, and is no error. */
+    bool (*read)(struct input *input, GError **error);
+    /* Is called after a failed `open` too. */
+    void (*close)(struct input *input);
+};
+
+extern const struct input_format recording_format;
+
+/* Opens the file of -i or the one operand, or else the default. "-" is standard input. */
+struct input *input_open(const struct input_choice *choice, const struct operands *operands,
+                         GError **error);
+
+/* Reads all of it, once. */
+bool input_read(struct input *input, const struct sink *sink, GError **error);
+
+/* Says on standard error what was lost, damaged or left unnamed. Every command ends with it. */
+void input_warn(struct input *input);
+
+void input_close(struct input *input);
+
+#endif

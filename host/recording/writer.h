@@ -1,0 +1,32 @@
+/* Writes a recording. Each call reaches the file before it returns, so a kill loses nothing. */
+#ifndef HOST_RECORDING_WRITER_H
+#define HOST_RECORDING_WRITER_H
+
+#include "host/stream/stream.h"
+
+#define RECORDING_DEFAULT_PATH "bareperf.data"
+
+/* Refuses a path that could not be written, and touches nothing. Call it before the target runs. */
+bool recording_check_path(const char *path, GError **error);
+
+/*
+ * Keeps an existing file as PATH.old, and writes the description. "-" is standard output. `run` and
+ * `images` must outlive the writer. `sink`, which may be NULL, sees the records in time order.
+ */
+struct recording *recording_create(const char *path, const struct run *run, struct images *images,
+                                   const struct sink *sink, GError **error);
+
+/* Appends a block, as merge_add_block() takes it, after the symbols that it needs. */
+bool recording_add_block(struct recording *recording, const void *block, size_t size,
+                         GError **error);
+
+/* Writes the end, with the run's `outcome` and `unrepeatable` as they are now. */
+bool recording_finish(struct recording *recording, GError **error);
+
+/* So far. They are whole after recording_finish(). */
+const struct totals *recording_totals(const struct recording *recording);
+uint64_t recording_size(const struct recording *recording);
+
+void recording_free(struct recording *recording);
+
+#endif

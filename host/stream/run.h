@@ -1,0 +1,63 @@
+/* The description of a run: what was measured, on what, and how. */
+#ifndef HOST_STREAM_RUN_H
+#define HOST_STREAM_RUN_H
+
+#include <glib.h>
+#include <json-c/json.h>
+
+#include "kernel/counter/control.h"
+
+enum {
+    RUN_EVENTS_MAX = 4096,
+    RUN_CPUS_MAX = 8192,
+};
+
+enum run_origin {
+    RUN_CORE,    /* the target's counter core wrote the samples */
+    RUN_OUTSIDE, /* the virtual PMU did, from outside the guest */
+    RUN_PERF,    /* Linux did */
+};
+
+struct run_event {
+    char *name;
+    struct bp_event event;
+    bool modelled;    /* its counts come from a model, and are not exact */
+    bool unsupported; /* it was optional, and the CPU lacks it */
+};
+
+/* The run owns its strings, and any of them may be NULL. None holds a temporary or output path. */
+struct run {
+    enum run_origin origin;
+    char *target;       /* "reference kernel", or a link as --target names it */
+    char *command_line; /* less -o FILE, which would make two recordings of one command differ */
+    char *cpu_model;    /* of the virtual PMU; NULL on real hardware */
+    char *unrepeatable; /* why another run would give other bytes; NULL if it would not */
+    char *outcome;      /* known at the end: NULL, or what went wrong, as "the kernel panicked" */
+    struct bp_target machine;
+    struct bp_settings settings;
+    uint32_t event_count;
+    struct run_event *events;
+};
+
+/* An empty run of one CPU, whose clock counts nanoseconds. */
+struct run *run_new(void);
+
+/* Takes the machine, settings and events from a control block. Set each event's name next. */
+struct run *run_from_control(const struct bp_control *control);
+
+/* The pointer is good until the next call. */
+struct run_event *run_add_event(struct run *run, const char *name, const struct bp_event *event);
+
+void run_free(struct run *run);
+
+/* The index of the event with this name, which may leave out its modifiers; or -1 and an error. */
+int run_find_event(const struct run *run, const char *name, GError **error);
+
+uint64_t run_nanoseconds(const struct run *run, uint64_t ticks);
+
+json_object *run_to_json(const struct run *run);
+
+/* Checks every field, and makes every string printable. */
+struct run *run_from_json(json_object *json, GError **error);
+
+#endif

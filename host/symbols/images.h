@@ -1,0 +1,62 @@
+/*
+ * The programs and kernels that a run's addresses lie in, and the names of those addresses. What
+ * these functions return lasts until images_free().
+ */
+#ifndef HOST_SYMBOLS_IMAGES_H
+#define HOST_SYMBOLS_IMAGES_H
+
+#include "host/cli/options.h"
+#include "host/symbols/image.h"
+
+/* One distinct address. Everything that is known of it is worked out once. */
+struct place {
+    uint32_t id;           /* dense, from 0 */
+    uint8_t hint;          /* private: see place_return_hint() */
+    struct image *image;   /* NULL if no image holds it */
+    struct symbol *symbol; /* NULL if it has no name */
+    uint64_t address;      /* as the image was linked; else the file offset; else as sampled */
+    const struct source_line *source; /* private: see place_source() */
+};
+
+/* The --image option: a group whose struct is one GPtrArray *. */
+extern const struct option_spec image_options[];
+
+/* `given` has the values of --image, as FILE, FILE@ADDRESS or FOLDER, and may be NULL. */
+struct images *images_new(const GPtrArray *given, GError **error);
+void images_free(struct images *images);
+
+/* Offers one more, as --image does. Give it the PROGRAM. */
+bool images_offer(struct images *images, const char *given, GError **error);
+
+/* The image that a map names. Its file is looked for only once an address needs it. */
+struct image *images_get(struct images *images, struct bp_bytes path, struct bp_bytes build_id);
+
+/* Every struct image, and every struct symbol that was asked for, in order of first use. */
+const GPtrArray *images_list(const struct images *images);
+const GPtrArray *images_symbols(const struct images *images);
+
+/* The place at an image's own address. With no image, `address` is the target's. */
+const struct place *images_place(struct images *images, struct image *image, uint64_t address);
+
+/*
+ * For an address that no map covers: the one image that was put there by @ADDRESS or, with
+ * `linked`, that was given and is linked there. NULL if there is none, or several.
+ */
+struct image *images_at(struct images *images, uint64_t address, bool linked);
+
+/* A printable copy of a name from a target. Equal names give the same pointer. */
+const char *images_intern(struct images *images, struct bp_bytes name);
+
+/* Names each image in use whose file is missing or was rebuilt. */
+void images_warn(struct images *images);
+
+enum return_hint place_return_hint(const struct place *place);
+
+/* The line at a place, with the functions inlined there. Never NULL. */
+const struct source_line *place_source(const struct place *place);
+
+/* The symbol's name, or "[unknown]"; the image's, or the same. */
+const char *place_symbol_name(const struct place *place);
+const char *place_image_name(const struct place *place);
+
+#endif
