@@ -1,0 +1,370 @@
+/* Turns the text of -e into events. */
+#include "host/events/parse.h"
+
+#include <string.h>
+
+#include "hal/x86/field.h"
+#include "host/base/error.h"
+#include "host/base/text.h"
+#include "host/events/names.h"
+#include "host/events/vendor.h"
+
+#define MODIFIERS "ukp"
+#define BLANKS " \t\r\n"
+#define DELIMITERS ",{}/" BLANKS
+
+struct parser {
+    const char *text;
+    const char *at;
+    const char *table; /* of the CPU maker's names; may be NULL */
+    struct event_list *list;
+    GError **error;
+};
+
+/* The event that is being read. */
+struct draft {
+    struct bp_event event;
+    const struct event_term *terms; /* of its unit; NULL if it has none */
+    char *name;                     /* from a name= term */
+};
+
+/* Refuses the text, pointing at `place`. */
+G_GNUC_PRINTF(4, 5)
+static bool reject(const struct parser *parser, const char *place, const char *advice,
+                   const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_autofree char *problem = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return refuse(parser->error, "%s at column %td of '%s' (%s)", problem, place - parser->text + 1,
+                  parser->text, advice ? advice : "see bareperf list");
+}
+
+static char *suggestion(const struct nearest *nearest)
+{
+    return nearest->best ? g_strdup_printf("did you mean %s?", nearest->best) : NULL;
+}
+
+static bool accept(struct parser *parser, char symbol)
+{
+    if (*parser->at != symbol)
+        return false;
+    parser->at++;
+    return true;
+}
+
+static void skip_blanks(struct parser *parser)
+{
+    parser->at += strspn(parser->at, BLANKS);
+}
+
+static char *take_word(struct parser *parser, const char *delimiters)
+{
+    const size_t length = strcspn(parser->at, delimiters);
+
+    parser->at += length;
+    return g_strndup(parser->at - length, length);
+}
+
+/* Hexadecimal after 0x, and otherwise in `base`. */
+static bool to_number(const char *text, unsigned base, uint64_t *value)
+{
+    const bool prefixed = g_ascii_strncasecmp(text, "0x", 2) == 0;
+    guint64 number;
+
+    if (!g_ascii_string_to_unsigned(text + (prefixed ? 2 : 0), prefixed ? 16 : base, 0, UINT64_MAX,
+                                    &number, NULL))
+        return false;
+    *value = number;
+    return true;
+}
+
+static bool parse_modifiers(struct parser *parser, uint16_t *flags)
+{
+    static const uint16_t meanings[] = {BP_EVENT_USER, BP_EVENT_KERNEL, BP_EVENT_PRECISE};
+    static const char letters[] = MODIFIERS;
+
+    if (accept(parser, ':') && !g_ascii_isalpha(*parser->at))
+        return reject(parser, parser->at, "use u, k or p", "a modifier is missing");
+    for (; g_ascii_isalpha(*parser->at); parser->at++) {
+        const char *letter = strchr(letters, *parser->at);
+
+        if (!letter)
+            return reject(parser, parser->at, "use u, k or p", "unknown modifier '%c'",
+                          *parser->at);
+        *flags |= meanings[letter - letters];
+    }
+    return true;
+}
+
+static bool set_field(const struct event_term *term, uint64_t value, uint64_t *config)
+{
+    const uint64_t excess = value >> __builtin_popcountll(term->low);
+
+    if (excess >> __builtin_popcountll(term->high))
+        return false;
+    *config = BP_FIELD_SET(*config, term->low, value);
+    if (term->high)
+        *config = BP_FIELD_SET(*config, term->high, excess);
+    return true;
+}
+
+static bool reject_term(const struct parser *parser, const char *place, const char *key,
+                        const struct event_term *terms)
+{
+    g_autoptr(GString) known = g_string_new("use ");
+    struct nearest nearest = {.word = key};
+
+    for (; terms && terms->name; terms++) {
+        nearest_offer(&nearest, terms->name);
+        g_string_append_printf(known, "%s, ", terms->name);
+    }
+    g_string_append(known, "period, freq or name");
+
+    g_autofree char *advice = suggestion(&nearest);
+
+    return reject(parser, place, advice ? advice : known->str, "unknown term '%s'", key);
+}
+
+static const struct event_term *find_term(const struct event_term *terms, const char *key)
+{
+    for (; terms && terms->name; terms++) {
+        if (strcmp(terms->name, key) == 0)
+            return terms;
+    }
+    return NULL;
+}
+
+static bool parse_term(struct parser *parser, struct draft *draft)
+{
+    const char *const start = parser->at;
+    g_autofree char *key = take_word(parser, "=" DELIMITERS);
+    const char *const place = parser->at + (*parser->at == '=');
+    g_autofree char *text = accept(parser, '=') ? take_word(parser, DELIMITERS) : g_strdup("1");
+    const struct event_term *term = find_term(draft->terms, key);
+    uint64_t value;
+
+    if (strcmp(key, "name") == 0 && *text) {
+        g_free(draft->name);
+        draft->name = g_steal_pointer(&text);
+        return true;
+    }
+    if (!term && !g_strv_contains((const char *const[]){"period", "freq", "config", NULL}, key))
+        return reject_term(parser, start, key, draft->terms);
+    if (!to_number(text, 10, &value))
+        return reject(parser, place, "write 192 or 0xc0", "'%s' is not a number", text);
+
+    if (term && set_field(term, value, &draft->event.config))
+        return true;
+    if (strcmp(key, "config") == 0)
+        draft->event.config = value;
+    else if (strcmp(key, "period") == 0 && value > 0 && value <= INT64_MAX)
+        draft->event.period = value;
+    else if (strcmp(key, "freq") == 0 && value > 0 && value <= UINT32_MAX)
+        draft->event.frequency = (uint32_t)value;
+    else
+        return reject(parser, place, NULL, "%s cannot be %s", key, text);
+    return true;
+}
+
+/* After the first slash, up to and with the second. */
+static bool parse_terms(struct parser *parser, struct draft *draft)
+{
+    if (accept(parser, '/'))
+        return true;
+    while (*parser->at) {
+        skip_blanks(parser);
+        if (!parse_term(parser, draft))
+            return false;
+        if (!accept(parser, ','))
+            break;
+    }
+    return accept(parser, '/') ||
+           reject(parser, parser->at, "terms stand between two slashes", "'/' is missing");
+}
+
+static bool find_symbol(const char *name, struct bp_event *event)
+{
+    for (const struct event_symbol *symbol = event_symbols; symbol->name; symbol++) {
+        if (strcmp(symbol->name, name) == 0 || g_strcmp0(symbol->alias, name) == 0) {
+            event->type = symbol->type;
+            event->config = symbol->config;
+            return true;
+        }
+    }
+    event->type = BP_TYPE_RAW;
+    return name[0] == 'r' && to_number(name + 1, 16, &event->config);
+}
+
+static bool find_unit(const char *name, struct draft *draft)
+{
+    for (const struct event_unit *unit = event_units; unit->name; unit++) {
+        if (strcmp(unit->name, name) == 0) {
+            draft->event.type = unit->type;
+            draft->terms = unit->terms;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool reject_name(const struct parser *parser, const char *place, const char *name,
+                        const char *problem)
+{
+    g_autoptr(GArray) events = vendor_events(parser->table);
+    g_autofree char *stem = g_strndup(name, strcspn(name, ":"));
+    struct nearest nearest = {.word = problem ? name : stem};
+
+    for (const struct event_symbol *symbol = event_symbols; symbol->name; symbol++) {
+        nearest_offer(&nearest, symbol->name);
+        if (symbol->alias)
+            nearest_offer(&nearest, symbol->alias);
+    }
+    nearest_offer(&nearest, "ibs_op//");
+    nearest_offer(&nearest, "ibs_fetch//");
+    for (guint i = 0; i < events->len; i++)
+        nearest_offer(&nearest, g_array_index(events, struct vendor_event, i).name);
+
+    g_autofree char *advice = suggestion(&nearest);
+
+    if (problem)
+        return reject(parser, place, advice, "bad event '%s': %s,", name, problem);
+    return reject(parser, place, advice, "unknown event '%s'", stem);
+}
+
+/* Such a name has colons of its own, so its modifiers are known only by their letters. */
+static bool parse_vendor_name(struct parser *parser, struct bp_event *event)
+{
+    const char *const start = parser->at;
+    g_autofree char *name = take_word(parser, DELIMITERS);
+    char *colon = strrchr(name, ':');
+    const char *problem;
+
+    if (colon && colon[1 + strspn(colon + 1, MODIFIERS)] == '\0') {
+        parser->at = start + (colon - name);
+        *colon = '\0';
+    }
+    event->type = BP_TYPE_RAW;
+    return vendor_encode(parser->table, name, &event->config, &problem) ||
+           reject_name(parser, start, name, problem);
+}
+
+static bool parse_config(struct parser *parser, struct bp_event *event)
+{
+    const char *const start = parser->at;
+    g_autofree char *config = take_word(parser, ":" DELIMITERS);
+
+    return to_number(config, 10, &event->config) ||
+           reject(parser, start, "write TYPE:CONFIG", "'%s' is not a number", config);
+}
+
+static bool parse_name(struct parser *parser, struct draft *draft)
+{
+    const char *const start = parser->at;
+    g_autofree char *word = take_word(parser, ":" DELIMITERS);
+    uint64_t type;
+
+    if (!*word)
+        return reject(parser, start, NULL, "an event is missing");
+    if (find_symbol(word, &draft->event) || (*parser->at == '/' && find_unit(word, draft)))
+        return true;
+    if (to_number(word, 10, &type) && type <= UINT16_MAX && accept(parser, ':')) {
+        draft->event.type = (uint16_t)type;
+        return parse_config(parser, &draft->event);
+    }
+    parser->at = start;
+    return parse_vendor_name(parser, &draft->event);
+}
+
+static bool parse_event(struct parser *parser, uint16_t flags)
+{
+    struct event_list *list = parser->list;
+    struct draft draft = {.event.flags = flags};
+
+    skip_blanks(parser);
+
+    const char *const start = parser->at;
+
+    if (!parse_name(parser, &draft) || (accept(parser, '/') && !parse_terms(parser, &draft)) ||
+        !parse_modifiers(parser, &draft.event.flags)) {
+        g_free(draft.name);
+        return false;
+    }
+
+    g_autofree char *name = draft.name ? draft.name : g_strndup(start, parser->at - start);
+
+    if (list->count == BP_EVENT_CODES)
+        return refuse(parser->error, "too many events: %s is number %d, and the most is %d", name,
+                      BP_EVENT_CODES + 1, BP_EVENT_CODES);
+    list->events[list->count] = draft.event;
+    list->names[list->count++] = g_steal_pointer(&name);
+    skip_blanks(parser);
+    return true;
+}
+
+/* The group's modifiers go to each member, and into its name. */
+static bool parse_group_modifiers(struct parser *parser, uint32_t first)
+{
+    struct event_list *list = parser->list;
+    const char *const start = parser->at + (*parser->at == ':');
+    uint16_t flags = 0;
+
+    if (!parse_modifiers(parser, &flags))
+        return false;
+    for (uint32_t i = first; flags && i < list->count; i++) {
+        g_autofree char *name = list->names[i];
+        const bool bare = !(list->events[i].flags & ~BP_EVENT_GROUPED);
+        const char *const colon = bare && !g_str_has_suffix(name, "/") ? ":" : "";
+
+        list->names[i] = g_strdup_printf("%s%s%.*s", name, colon, (int)(parser->at - start), start);
+        list->events[i].flags |= flags;
+    }
+    skip_blanks(parser);
+    return true;
+}
+
+/* After its opening brace. */
+static bool parse_group(struct parser *parser)
+{
+    const uint32_t first = parser->list->count;
+
+    do {
+        skip_blanks(parser);
+        if (*parser->at == '{')
+            return reject(parser, parser->at, "groups do not nest", "unexpected '{'");
+        if (!parse_event(parser, parser->list->count > first ? BP_EVENT_GROUPED : 0))
+            return false;
+    } while (accept(parser, ','));
+    if (!accept(parser, '}'))
+        return reject(parser, parser->at, "a group stands in braces", "'}' is missing");
+    return parse_group_modifiers(parser, first);
+}
+
+bool events_parse(struct event_list *list, const char *text, const struct bp_pmu_report *cpu,
+                  GError **error)
+{
+    struct parser parser = {text, text, vendor_table(cpu), list, error};
+
+    do {
+        skip_blanks(&parser);
+        if (!(accept(&parser, '{') ? parse_group(&parser) : parse_event(&parser, 0)))
+            return false;
+    } while (accept(&parser, ','));
+    if (*parser.at)
+        return reject(&parser, parser.at, "commas part events", "unexpected '%c'", *parser.at);
+
+    for (uint32_t i = 0; i < list->count; i++) {
+        if (!(list->events[i].flags & EVENT_BOTH_MODES))
+            list->events[i].flags |= EVENT_BOTH_MODES;
+    }
+    return true;
+}
+
+void events_clear(struct event_list *list)
+{
+    for (uint32_t i = 0; i < list->count; i++)
+        g_free(list->names[i]);
+    *list = (struct event_list){0};
+}

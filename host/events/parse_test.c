@@ -1,0 +1,166 @@
+/* The event grammar. Expected numbers are perf's, and those of AMD's and Intel's manuals. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#include "host/events/names.h"
+#include "host/events/parse.h"
+#include "host/events/vendor.h"
+
+enum {
+    U = BP_EVENT_USER,
+    K = BP_EVENT_KERNEL,
+    P = BP_EVENT_PRECISE,
+    G = BP_EVENT_GROUPED,
+};
+
+static const struct bp_pmu_report zen4 = {.vendor = "AuthenticAMD", .signature = 0xa10f11};
+static const struct bp_pmu_report skylake = {.vendor = "GenuineIntel", .signature = 0x506e3};
+
+static struct bp_event parse_one(const char *text, const struct bp_pmu_report *cpu)
+{
+    g_autoptr(GError) error = NULL;
+    struct event_list list = {0};
+
+    if (!events_parse(&list, text, cpu, &error))
+        fail_msg("%s", error->message);
+    assert_int_equal(list.count, 1);
+
+    const struct bp_event event = list.events[0];
+
+    events_clear(&list);
+    return event;
+}
+
+static void each_form_gives_its_event_and_a_name_that_parses_back(void **state)
+{
+    static const struct {
+        const char *text;
+        unsigned type, flags;
+        uint64_t config;
+        const char *name;
+    } rows[] = {
+        {"cpu-cycles", 0, U | K, 0, "cycles"},
+        {" instructions:u ", 0, U, 1, "instructions:u"},
+        {"cycles:kpp", 0, K | P, 0, "cycles:kp"},
+        {"cs", 1, U | K, 3, "context-switches"},
+        {"L1-dcache-load-misses", 3, U | K, 0x10000, "L1-dcache-load-misses"},
+        {"dTLB-stores", 3, U | K, 0x103, "dTLB-stores"},
+        {"rc0:k", 4, K, 0xc0, "rc0:k"},
+        {"0:5", 0, U | K, 5, "branch-misses"},
+        {"4:0xc2:u", 4, U, 0xc2, "rc2:u"},
+        {"cpu/event=0x1c0,umask=3,inv,cmask=2/u", 4, U, 0x1028003c0, "r1028003c0:u"},
+        {"ibs_op//", 9, U | K, 0, "ibs_op//"},
+        {"ibs_op/cnt_ctl,l3missonly=1/:u", 9, U, 0x90000, "ibs_op/cnt_ctl=1,l3missonly=1/u"},
+        {"ibs_fetch/rand_en=1/", 8, U | K, 1ULL << 57, "ibs_fetch/rand_en=1/"},
+        {"9:1", 9, U | K, 1, "9:0x1"},
+        {"RETIRED_INSTRUCTIONS:u", 4, U, 0xc0, "rc0:u"},
+        {"retired_branch_instructions", 4, U | K, 0xc2, "rc2"},
+        {"skl::BR_INST_RETIRED:NEAR_CALL:k", 4, K, 0x2c4, "r2c4:k"},
+    };
+
+    (void)state;
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        const struct bp_event event = parse_one(rows[i].text, &zen4);
+        g_autofree char *name = event_name(&event);
+        const struct bp_event again = parse_one(name, &zen4);
+
+        assert_string_equal(name, rows[i].name);
+        assert_int_equal(event.type, rows[i].type);
+        assert_int_equal(event.flags, rows[i].flags);
+        assert_int_equal(event.config, rows[i].config);
+        assert_memory_equal(&event, &again, sizeof event);
+    }
+}
+
+static void the_cpu_chooses_whose_names_count(void **state)
+{
+    g_autoptr(GArray) events = vendor_events(vendor_table(&zen4));
+    struct event_list list = {0};
+
+    (void)state;
+    assert_int_equal(parse_one("br_inst_retired.near_call", &skylake).config, 0x2c4);
+    assert_false(events_parse(&list, "br_inst_retired.near_call", &zen4, NULL));
+    assert_true(events->len > 100);
+}
+
+static void groups_and_terms_reach_each_member(void **state)
+{
+    struct event_list list = {0};
+
+    (void)state;
+    assert_true(events_parse(&list, "cs/period=5,name=x/, {cycles, rc0/freq=9/k}:u", &zen4, NULL));
+    assert_true(events_parse(&list, "{faults}", &zen4, NULL));
+    assert_int_equal(list.count, 4);
+    assert_string_equal(list.names[0], "x");
+    assert_int_equal(list.events[0].period, 5);
+    assert_string_equal(list.names[1], "cycles:u");
+    assert_int_equal(list.events[1].flags, U);
+    assert_int_equal(list.events[2].flags, U | K | G);
+    assert_int_equal(list.events[2].frequency, 9);
+    assert_int_equal(list.events[3].flags, U | K);
+    events_clear(&list);
+}
+
+static void assert_refused(const char *text, const char *expected)
+{
+    g_autoptr(GError) error = NULL;
+    struct event_list list = {0};
+
+    assert_false(events_parse(&list, text, &zen4, &error));
+    if (!strstr(error->message, expected))
+        fail_msg("%s", error->message);
+    events_clear(&list);
+}
+
+static void a_fault_is_pointed_at(void **state)
+{
+    (void)state;
+    assert_refused("cs,cyclesx:u", "'cyclesx' at column 4 of 'cs,cyclesx:u' (did you mean cycles?");
+    assert_refused("cycle", "did you mean cycles?");
+    assert_refused("ibs_op", "did you mean ibs_op//?");
+    assert_refused("RETIRED_INSTRUCTION", "did you mean RETIRED_INSTRUCTIONS?");
+    assert_refused("RETIRED_INSTRUCTIONS:NOPE", "bad event");
+    assert_refused("", "an event is missing at column 1");
+    assert_refused("cycles,", "an event is missing at column 8");
+    assert_refused("cycles:", "a modifier is missing at column 8");
+    assert_refused("cycles:uz", "unknown modifier 'z' at column 9");
+    assert_refused("{cycles,cs", "'}' is missing at column 11");
+    assert_refused("{{cs}}", "groups do not nest");
+    assert_refused("cs}", "unexpected '}' at column 3");
+    assert_refused("cpu/event=1", "'/' is missing at column 12");
+    assert_refused("cpu/name=a,umsk=1/", "did you mean umask?");
+    assert_refused("cpu/umask=256/", "umask cannot be 256 at column 11");
+    assert_refused("cpu/event=0x1000/", "event cannot be 0x1000");
+    assert_refused("cpu/event=zz/", "'zz' is not a number");
+    assert_refused("cycles/period=0/", "period cannot be 0");
+    assert_refused("r10000000000000000", "unknown event");
+    assert_refused("4:-1", "'-1' is not a number");
+}
+
+static void the_65th_event_is_named(void **state)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    (void)state;
+    for (unsigned i = 0; i < 64; i++)
+        g_string_append(text, "cs,");
+    g_string_append(text, "faults");
+    assert_refused(text->str, "faults is number 65");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_form_gives_its_event_and_a_name_that_parses_back),
+        cmocka_unit_test(the_cpu_chooses_whose_names_count),
+        cmocka_unit_test(groups_and_terms_reach_each_member),
+        cmocka_unit_test(a_fault_is_pointed_at),
+        cmocka_unit_test(the_65th_event_is_named),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
