@@ -38,8 +38,9 @@ struct bp_agent {
     struct bp_system *system;
     const struct bp_agent_port *port;
     enum bp_agent_stage stage;
-    bool news; /* the state has changed since the host was last given the machine */
-    uint32_t program;
+    bool news;        /* the state has changed since the host was last given the machine */
+    uint32_t spawned; /* the pid that waits for a START, or 0 */
+    uint32_t program; /* the pid that is being measured, or 0 */
     struct bp_measurement measurement;
 };
 

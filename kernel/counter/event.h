@@ -72,6 +72,8 @@ enum bp_event_flag {
     BP_EVENT_OPTIONAL = 1 << 4, /* if the CPU lacks it, leave it out and measure the rest */
 };
 
+#define BP_PERIOD_MAX (UINT64_C(1) << 47)
+
 struct bp_event {
     uint16_t type;      /* enum bp_event_type */
     uint16_t flags;     /* enum bp_event_flag */

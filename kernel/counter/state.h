@@ -73,10 +73,12 @@ struct bp_cpu {
     uint32_t random;
 
     const struct bp_measurement *stream; /* the one that has the buffer, while it may write */
-    uint32_t sample_parts;               /* BP_MASK_CHAIN, if it asked for chains */
+    bool chains;
+    bool started;
     bool final_due;
     uint64_t next_flush;
     uint64_t intervals;
+    uint32_t restated_at; /* the block that was open when the task table was last asked for */
     struct bp_buffer buffer;
 
     struct bp_counter counters[BP_MAX_EVENTS];
@@ -95,13 +97,15 @@ struct bp_system {
     struct bp_measurement *stream;
     bool stream_stopped;
     /* Tasks are restated and reported in rounds, which a full ring may spread over many calls. */
-    volatile bool restate;
+    bool restate; /* any CPU may ask for a round by these two */
+    bool report;
     bool rounds_due;
     uint32_t described;
     uint32_t kernel_described;
     uint32_t reported;
-    uint64_t intervals;
-    uint32_t printed_run;
+    uint32_t intervals;
+
+    struct bp_state printed; /* as bp_print_blocks() last gave it */
 };
 
 #endif

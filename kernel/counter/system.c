@@ -1,0 +1,101 @@
+/* Set-up, and the ways to reach every CPU and task. */
+#include "kernel/counter/core.h"
+
+enum bp_status bp_init(struct bp_system *system, const struct bp_setup *setup)
+{
+    static const struct bp_port no_hooks;
+    struct bp_target target = {
+        .clock_hz = setup->clock_hz,
+        .kernel_base = setup->kernel_base,
+        .cpus = setup->cpus,
+        .build_id_size = (uint32_t)setup->build_id.size,
+    };
+
+    if ((uintptr_t)setup->area % BP_AREA_ALIGNMENT != 0 || setup->clock_hz == 0 ||
+        setup->build_id.size > sizeof target.build_id)
+        return BP_INVALID;
+    if (setup->build_id.size != 0)
+        memcpy(target.build_id, setup->build_id.data, setup->build_id.size);
+
+    memset(system, 0, sizeof *system);
+    system->port = setup->port ? setup->port : &no_hooks;
+    system->control = setup->area;
+    return bp_control_init(setup->area, setup->area_size, &target, setup->boot_id) ? BP_OK
+                                                                                   : BP_NO_MEMORY;
+}
+
+void bp_cpu_init(struct bp_cpu *cpu, struct bp_system *system, uint32_t index)
+{
+    memset(cpu, 0, sizeof *cpu);
+    cpu->system = system;
+    cpu->index = index;
+    cpu->random = index;
+    cpu->buffer.ring = bp_ring_of(system->control, index);
+    if (index == 0)
+        system->first_cpu = cpu;
+}
+
+void bp_cpu_set_hal(struct bp_cpu *cpu, const struct bp_hal *hal, void *state)
+{
+    cpu->hal = *hal;
+    cpu->hal_state = state;
+}
+
+void bp_cpu_add_pmu(struct bp_cpu *cpu, const struct bp_pmu *pmu)
+{
+    for (unsigned i = 0; i < BP_MAX_PMUS; i++) {
+        if (!cpu->pmus[i]) {
+            cpu->pmus[i] = pmu;
+            return;
+        }
+    }
+    __builtin_trap(); /* the HAL has more PMUs than BP_MAX_PMUS */
+}
+
+void bp_crashed(struct bp_system *system)
+{
+    BP_PUBLISH(system->control->state.crashed, 1);
+    if (system->port->hold)
+        system->port->hold();
+}
+
+struct visit {
+    bp_cpu_visitor *cpu;
+    bp_task_visitor *task;
+    void *argument;
+};
+
+static void visit_entered(struct bp_cpu *cpu, void *argument)
+{
+    const struct visit *visit = argument;
+
+    bp_enter(cpu);
+    visit->cpu(cpu, visit->argument);
+    bp_leave(cpu);
+}
+
+void bp_visit_cpus(const struct bp_system *system, bp_cpu_visitor *visit, void *argument)
+{
+    struct visit entered = {.cpu = visit, .argument = argument};
+
+    if (system->port->each_cpu)
+        system->port->each_cpu(visit_entered, &entered);
+    else
+        visit_entered(system->first_cpu, &entered);
+}
+
+static void visit_if_alive(struct bp_cpu *cpu, struct bp_task *task, void *argument)
+{
+    const struct visit *visit = argument;
+
+    if (!task->exited)
+        visit->task(cpu, task, visit->argument);
+}
+
+void bp_visit_tasks(const struct bp_system *system, bp_task_visitor *visit, void *argument)
+{
+    struct visit alive = {.task = visit, .argument = argument};
+
+    if (system->port->each_task)
+        system->port->each_task(visit_if_alive, &alive);
+}
