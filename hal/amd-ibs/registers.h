@@ -44,28 +44,6 @@
 #define BP_MSR_IBS_OP_CTL2 0xC001103EU
 #define BP_MSR_IBS_FETCH_CTL2 0xC001103FU
 
-/* The registers of a sample, in the order that perf stores them. One that a CPU lacks is 0. */
-enum bp_ibs_fetch_register {
-    BP_IBS_REG_FETCH_CTL,
-    BP_IBS_REG_FETCH_LINEAR,
-    BP_IBS_REG_FETCH_PHYSICAL,
-    BP_IBS_REG_FETCH_EXTENDED,
-    BP_IBS_FETCH_REGISTERS
-};
-
-enum bp_ibs_op_register {
-    BP_IBS_REG_OP_CTL,
-    BP_IBS_REG_OP_RIP,
-    BP_IBS_REG_OP_DATA,
-    BP_IBS_REG_OP_DATA2,
-    BP_IBS_REG_OP_DATA3,
-    BP_IBS_REG_DATA_LINEAR,
-    BP_IBS_REG_DATA_PHYSICAL,
-    BP_IBS_REG_BRANCH_TARGET,
-    BP_IBS_REG_OP_DATA4,
-    BP_IBS_OP_REGISTERS
-};
-
 /* IBS_CTL. On family 10h it mirrors a register of each northbridge, which software must set. */
 #define BP_IBS_CTL_LVT BP_BITS(3, 0)
 #define BP_IBS_CTL_LVT_VALID BP_BIT(8)

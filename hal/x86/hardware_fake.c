@@ -115,7 +115,9 @@ static void add_ibs(uint32_t ibs)
         add(BP_MSR_IBS_FETCH_EXTENDED, BP_MSR_IBS_FETCH_EXTENDED);
     if (ibs & BP_IBS_CAP_OP_DATA4)
         add(BP_MSR_IBS_OP_DATA4, BP_MSR_IBS_OP_DATA4);
-    if (!(fake_x86.caps.errata & BP_ERRATUM_IBS_NO_LVT))
+    if (fake_x86.caps.errata & BP_ERRATUM_IBS_NO_LVT)
+        add(BP_MSR_AMD_NORTHBRIDGE, BP_MSR_AMD_NORTHBRIDGE);
+    else
         *find(BP_MSR_IBS_CTL) = BP_IBS_CTL_LVT_VALID;
     for (unsigned n = 0; n < BP_APIC_EXTENDED_LVTS; n++)
         bp_apic_write(fake_x86.apic, BP_APIC_EXTENDED_LVT(n), BP_APIC_MASKED);
@@ -343,7 +345,8 @@ void bp_x86_write_port(uint16_t port, uint32_t value)
 {
     if (port == PCI_ADDRESS)
         pci_address = value;
-    else if (pci_address == NORTHBRIDGE_CTL_ADDRESS)
+    else if (pci_address == NORTHBRIDGE_CTL_ADDRESS &&
+             *fake_x86_msr(BP_MSR_AMD_NORTHBRIDGE) == BP_BIT(46))
         *fake_x86_msr(BP_MSR_IBS_CTL) = value;
 }
 

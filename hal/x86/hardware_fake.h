@@ -40,7 +40,7 @@ extern struct fake_x86 {
 } fake_x86;
 
 void fake_x86_reset(const struct fake_cpu *cpu);
-void fake_x86_cpuid(const void *cpu, uint32_t leaf, struct bp_cpuid *answer);
+void fake_x86_cpuid(const void *context, uint32_t leaf, struct bp_cpuid *answer);
 
 /* The register itself, to be set or examined behind the driver's back. */
 uint64_t *fake_x86_msr(uint32_t msr);

@@ -123,6 +123,8 @@
 #define BP_MSR_AMD_FREE_INSTRUCTIONS 0xC00000E9U
 #define BP_MSR_AMD_HWCR 0xC0010015U
 #define BP_AMD_HWCR_FREE_INSTRUCTIONS BP_BIT(30)
+#define BP_MSR_AMD_NORTHBRIDGE 0xC001001FU
+#define BP_AMD_NORTHBRIDGE_WIDE_PCI BP_BIT(46) /* port 0xCF8 reaches registers past 0xFF */
 
 enum bp_amd_event {
     BP_AMD_EVENT_FLOPS = 0x003, /* from family 17h, needs a pair of counters */

@@ -1,0 +1,101 @@
+/* Tries the registers of IBS, and routes its interrupt. */
+#include "hal/amd-ibs/registers.h"
+#include "hal/x86/drivers.h"
+#include "hal/x86/registers.h"
+
+enum {
+    PCI_ADDRESS_PORT = 0xCF8,
+    PCI_DATA_PORT = 0xCFC,
+    FIRST_NORTHBRIDGE = 24, /* on bus 0, one device for each node */
+    NORTHBRIDGES = 8,
+    NORTHBRIDGE_FUNCTION = 3,
+    FAMILY_10H_LVT = 1, /* machine checks have entry 0 */
+};
+
+#define PCI_ENABLE BP_BIT(31)
+#define PCI_REGISTER_HIGH BP_BITS(27, 24) /* AMD's own, under BP_AMD_NORTHBRIDGE_WIDE_PCI */
+#define PCI_DEVICE BP_BITS(15, 11)
+#define PCI_FUNCTION BP_BITS(10, 8)
+#define PCI_REGISTER BP_BITS(7, 0)
+
+static void address_northbridge(unsigned node, unsigned offset)
+{
+    bp_x86_write_port(PCI_ADDRESS_PORT, PCI_ENABLE |
+                                            BP_FIELD_MAKE(PCI_DEVICE, FIRST_NORTHBRIDGE + node) |
+                                            BP_FIELD_MAKE(PCI_FUNCTION, NORTHBRIDGE_FUNCTION) |
+                                            BP_FIELD_MAKE(PCI_REGISTER, offset) |
+                                            BP_FIELD_MAKE(PCI_REGISTER_HIGH, offset >> 8));
+}
+
+/* On family 10h firmware leaves this undone. The first CPU does it for every node. */
+static void assign_lvt(void)
+{
+    uint64_t config;
+
+    if (!bp_x86_try_read_msr(BP_MSR_AMD_NORTHBRIDGE, &config) ||
+        !bp_x86_try_write_msr(BP_MSR_AMD_NORTHBRIDGE, config | BP_AMD_NORTHBRIDGE_WIDE_PCI))
+        return;
+    for (unsigned node = 0; node < NORTHBRIDGES; node++) {
+        address_northbridge(node, 0);
+        if (bp_x86_read_port(PCI_DATA_PORT) != BP_IBS_NORTHBRIDGE_ID)
+            continue;
+        address_northbridge(node, BP_IBS_NORTHBRIDGE_CTL);
+        bp_x86_write_port(PCI_DATA_PORT, BP_IBS_CTL_LVT_VALID | FAMILY_10H_LVT);
+    }
+}
+
+/* Tries every register that the driver will use. Returns an enum bp_finding, or 0. */
+static uint32_t try_units(const struct bp_x86_caps *caps)
+{
+    /* What each needs, from BP_MSR_IBS_FETCH_CTL on. */
+    static const uint16_t needs[] = {
+        BP_IBS_CAP_FETCH,
+        BP_IBS_CAP_FETCH,
+        BP_IBS_CAP_FETCH,
+        BP_IBS_CAP_OP,
+        BP_IBS_CAP_OP,
+        BP_IBS_CAP_OP,
+        BP_IBS_CAP_OP,
+        BP_IBS_CAP_OP,
+        BP_IBS_CAP_OP,
+        BP_IBS_CAP_OP,
+        BP_IBS_CAP_VALID,
+        BP_IBS_CAP_BRANCH_TARGET,
+        BP_IBS_CAP_FETCH_EXTENDED,
+        BP_IBS_CAP_OP_DATA4,
+    };
+
+    for (unsigned i = 0; i < sizeof needs / sizeof *needs; i++) {
+        const uint32_t msr = BP_MSR_IBS_FETCH_CTL + i;
+        uint64_t value;
+
+        if (!(caps->ibs & needs[i]))
+            continue;
+        if (!bp_x86_try_read_msr(msr, &value))
+            return BP_FOUND_MSR_FAULT;
+        if (msr != BP_MSR_IBS_FETCH_CTL && msr != BP_MSR_IBS_OP_CTL)
+            continue;
+        if (value & (msr == BP_MSR_IBS_OP_CTL ? BP_IBS_OP_ENABLE : BP_IBS_FETCH_ENABLE))
+            return BP_FOUND_HELD_COUNTER;
+        if (!bp_x86_try_write_msr(msr, 0))
+            return BP_FOUND_MSR_FAULT;
+    }
+    return 0;
+}
+
+uint32_t bp_ibs_set_up(struct bp_x86 *x86)
+{
+    const uint32_t finding = try_units(&x86->caps);
+
+    if (finding)
+        return finding;
+    if ((x86->caps.errata & BP_ERRATUM_IBS_NO_LVT) &&
+        !(bp_x86_read_msr(BP_MSR_IBS_CTL) & BP_IBS_CTL_LVT_VALID))
+        assign_lvt();
+
+    const uint32_t ctl = bp_x86_read_msr(BP_MSR_IBS_CTL);
+    const unsigned lvt = BP_FIELD_GET(ctl, BP_IBS_CTL_LVT);
+    const bool routed = (ctl & BP_IBS_CTL_LVT_VALID) && lvt < BP_APIC_EXTENDED_LVTS &&
+                        bp_x86_route_nmi(x86, BP_APIC_EXTENDED_LVT(lvt));
+    return routed ? 0 : BP_FOUND_IBS_UNUSABLE;
+}

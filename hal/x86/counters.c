@@ -1,0 +1,205 @@
+/*
+ * The driver of AMD's and Intel's counters. They differ in the numbers of their registers, which
+ * counters_setup.c finds, and in little else.
+ *
+ * Of a bp_counter, `code` is the event select, `last` the value last seen in the hardware, `slot`
+ * the slot while it runs, and `detail` the set of slots that could hold it.
+ */
+#include "hal/x86/counters.h"
+
+#include "hal/x86/apic.h"
+#include "hal/x86/drivers.h"
+
+/* Intel's counters take 32 bits, and extend the sign. A longer period is armed in stretches. */
+#define MAX_PERIOD INT32_MAX
+#define MERGE_SELECT (BP_SELECT(BP_AMD_EVENT_MERGE, 0) | BP_SELECT_ENABLE)
+/* In `detail`: the event takes the next slot too. */
+#define PAIRED (1U << 31)
+
+static void select_fixed(unsigned slot, uint32_t select)
+{
+    const unsigned shift = bp_x86_fixed_shift(slot);
+    const uint32_t bits = (select & BP_SELECT_KERNEL ? BP_INTEL_FIXED_KERNEL : 0) |
+                          (select & BP_SELECT_USER ? BP_INTEL_FIXED_USER : 0) |
+                          (select & BP_SELECT_INTERRUPT ? BP_INTEL_FIXED_INTERRUPT : 0);
+    const uint64_t others = bp_x86_read_msr(BP_MSR_INTEL_FIXED_CONTROL) &
+                            ~(uint64_t)(BP_INTEL_FIXED_CONTROL_MASK << shift);
+
+    bp_x86_write_msr(BP_MSR_INTEL_FIXED_CONTROL, others | bits << shift);
+}
+
+void bp_x86_select(const struct bp_x86 *x86, unsigned slot, uint64_t select)
+{
+    if (slot < BP_X86_FIXED_SLOT(0))
+        bp_x86_write_msr(x86->slots[slot].select_msr, select);
+    else
+        select_fixed(slot, select);
+}
+
+static bool accept_event(struct bp_cpu *cpu, struct bp_counter *counter)
+{
+    const struct bp_x86 *x86 = bp_x86_of(cpu);
+    const struct bp_event *event = counter->event;
+    uint64_t select;
+
+    if (!bp_x86_event_select(&x86->caps, event, &select))
+        return false;
+    /* The same count, without the limits that erratum HSW11 puts on the period. */
+    if (x86->caps.vendor == BP_X86_INTEL && select == BP_INTEL_EVENT_INSTRUCTIONS_PRECISE)
+        select = BP_INTEL_EVENT_INSTRUCTIONS;
+
+    counter->detail = bp_x86_event_slots(&x86->caps, select) & x86->usable;
+    if (bp_x86_event_is_paired(&x86->caps, select))
+        counter->detail = (counter->detail & x86->usable >> 1) | PAIRED;
+
+    if (event->flags & BP_EVENT_USER)
+        select |= BP_SELECT_USER;
+    if (event->flags & BP_EVENT_KERNEL)
+        select |= BP_SELECT_KERNEL;
+    if (event->period) {
+        if ((event->flags & BP_EVENT_PRECISE) || !x86->counters_interrupt)
+            return false;
+        select |= BP_SELECT_INTERRUPT;
+    }
+    counter->code = select | BP_SELECT_ENABLE;
+    return counter->detail & ~PAIRED;
+}
+
+static inline __attribute__((always_inline)) uint64_t
+take_events(const struct bp_x86 *x86, const struct bp_x86_slot *slot, struct bp_counter *counter)
+{
+    const uint64_t now = bp_x86_read_pmc(slot->pmc);
+    const uint64_t events = (now - counter->last) & x86->counter_mask;
+
+    counter->last = now;
+    return events;
+}
+
+static uint64_t read_counter(struct bp_cpu *cpu, struct bp_counter *counter)
+{
+    const struct bp_x86 *x86 = bp_x86_of(cpu);
+
+    return take_events(x86, &x86->slots[counter->slot], counter);
+}
+
+static inline __attribute__((always_inline)) void
+arm_counter(const struct bp_x86 *x86, const struct bp_x86_slot *slot, struct bp_counter *counter)
+{
+    int64_t period = counter->left;
+
+    if (period > MAX_PERIOD)
+        period = MAX_PERIOD;
+    if (period < x86->min_period)
+        period = x86->min_period;
+    counter->last = -period & x86->counter_mask;
+    bp_x86_write_msr(slot->counter_msr, counter->last);
+    if (__builtin_expect(counter->detail & PAIRED, 0))
+        bp_x86_write_msr(slot[1].counter_msr, BP_AMD_MERGE_COUNT);
+}
+
+static void unmask_lvt(const struct bp_x86 *x86)
+{
+    bp_apic_write(x86->xapic, BP_APIC_LVT_COUNTERS, BP_APIC_NMI);
+}
+
+static enum bp_status start_counter(struct bp_cpu *cpu, struct bp_counter *counter)
+{
+    struct bp_x86 *x86 = bp_x86_of(cpu);
+    const bool paired = counter->detail & PAIRED;
+    const uint32_t choices = counter->detail & x86->free & (paired ? x86->free >> 1 : ~0U);
+
+    if (!choices)
+        return BP_BUSY;
+    /* The highest leaves free those in most demand: Intel's general ones, and 15h's first three. */
+    const unsigned index = 31 - __builtin_clz(choices);
+    struct bp_x86_slot *slot = &x86->slots[index];
+
+    counter->slot = index;
+    slot->owner = counter;
+    x86->free &= ~((paired ? 3U : 1U) << index);
+    if (counter->code & BP_SELECT_INTERRUPT) {
+        x86->armed |= 1U << index;
+        arm_counter(x86, slot, counter);
+        if (x86->caps.vendor == BP_X86_INTEL)
+            unmask_lvt(x86); /* a late NMI may have masked it since */
+    } else {
+        counter->last = bp_x86_read_pmc(slot->pmc);
+    }
+    if (paired)
+        bp_x86_select(x86, index + 1, MERGE_SELECT);
+    bp_x86_select(x86, index, counter->code);
+    return BP_OK;
+}
+
+static void stop_counter(struct bp_cpu *cpu, struct bp_counter *counter)
+{
+    struct bp_x86 *x86 = bp_x86_of(cpu);
+    const unsigned index = counter->slot;
+    const uint32_t bit = 1U << index;
+
+    bp_x86_select(x86, index, 0);
+    x86->free |= bit;
+    if (counter->detail & PAIRED) {
+        bp_x86_select(x86, index + 1, 0);
+        x86->free |= bit << 1;
+    }
+    if (x86->armed & bit) {
+        x86->armed &= ~bit;
+        if (x86->status_msr)
+            bp_x86_write_msr(x86->status_msr + BP_X86_GLOBAL_CLEAR, bp_x86_global_bits(bit));
+        bp_x86_expect_late_nmi(x86);
+    }
+}
+
+/* With no status register, an armed counter has wrapped if its top bit is clear. */
+static uint32_t wrapped_slots(const struct bp_x86 *x86)
+{
+    uint32_t wrapped = 0;
+
+    for (uint32_t rest = x86->armed; rest; rest &= rest - 1) {
+        if (bp_x86_read_pmc(x86->slots[__builtin_ctz(rest)].pmc) <= x86->counter_mask / 2)
+            wrapped |= rest & -rest;
+    }
+    return wrapped;
+}
+
+/* Stops our counters, so that they do not count the handler. Returns those that overflowed. */
+static inline __attribute__((always_inline)) uint32_t freeze(const struct bp_x86 *x86)
+{
+    const uint32_t status_msr = x86->status_msr;
+
+    bp_x86_write_msr(status_msr + BP_X86_GLOBAL_CONTROL, x86->frozen);
+    const uint64_t status = bp_x86_read_msr(status_msr) & x86->ours;
+    bp_x86_write_msr(status_msr + BP_X86_GLOBAL_CLEAR, status);
+    return bp_x86_global_slots(status) & x86->armed;
+}
+
+static bool serve_overflows(struct bp_cpu *cpu, const struct bp_frame *interrupted)
+{
+    struct bp_x86 *x86 = bp_x86_of(cpu);
+    const uint32_t overflowed = x86->status_msr ? freeze(x86) : wrapped_slots(x86);
+
+    for (uint32_t rest = overflowed; rest; rest &= rest - 1) {
+        const struct bp_x86_slot *slot = &x86->slots[__builtin_ctz(rest)];
+        struct bp_counter *counter = slot->owner;
+
+        bp_overflow(cpu, counter, take_events(x86, slot, counter), interrupted);
+        arm_counter(x86, slot, counter);
+        bp_x86_expect_late_nmi(x86);
+    }
+    /* Before the reloads it would cause stray NMIs; after the thaw it could miss a real one. */
+    if (x86->unmask_lvt)
+        unmask_lvt(x86);
+    if (x86->status_msr)
+        bp_x86_write_msr(x86->status_msr + BP_X86_GLOBAL_CONTROL, x86->running);
+    return overflowed;
+}
+
+const struct bp_pmu bp_x86_counters = {
+    .name = "cpu",
+    .accept = accept_event,
+    .start = start_counter,
+    .stop = stop_counter,
+    .read = read_counter,
+    .overflow = serve_overflows,
+};

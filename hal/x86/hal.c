@@ -1,0 +1,125 @@
+/* Sets up one CPU: its clocks, its PMUs, and the report of what was found. */
+#include "hal/x86/hal.h"
+
+#include "hal/x86/apic.h"
+#include "hal/x86/drivers.h"
+#include "kernel/counter/freestanding.h"
+
+enum {
+    CLOCK_TEST_ROUNDS = 64,
+    /* An NMI may be an eighth of a second late: a hypervisor can put its guest aside meanwhile. */
+    LATE_NMI_SHARE_OF_SECOND = 8,
+};
+
+static void ask_this_cpu(const void *context, uint32_t leaf, struct bp_cpuid *answer)
+{
+    (void)context;
+    bp_x86_cpuid(leaf, 0, answer);
+}
+
+static uint64_t read_time(void)
+{
+    return bp_x86_read_tsc();
+}
+
+static uint64_t read_mperf(void)
+{
+    return bp_x86_read_msr(BP_MSR_MPERF);
+}
+
+/* Hypervisors pass on its feature bit, and let the register stand still. */
+static bool mperf_runs(const struct bp_x86_caps *caps)
+{
+    uint64_t before;
+
+    if (!(caps->features & BP_X86_MPERF) || !bp_x86_try_read_msr(BP_MSR_MPERF, &before))
+        return false;
+    bp_x86_known_loop(CLOCK_TEST_ROUNDS);
+    return read_mperf() != before;
+}
+
+bool bp_x86_route_nmi(const struct bp_x86 *x86, unsigned lvt)
+{
+    if (!x86->xapic)
+        return bp_x86_try_write_msr(BP_MSR_X2APIC(lvt), BP_APIC_NMI);
+    bp_apic_write(x86->xapic, lvt, BP_APIC_NMI);
+    return true;
+}
+
+static void report_identity(struct bp_pmu_report *report)
+{
+    struct bp_cpuid leaf;
+
+    bp_x86_cpuid(BP_CPUID_VENDOR, 0, &leaf);
+    const uint32_t vendor[] = {leaf.ebx, leaf.edx, leaf.ecx};
+    __builtin_memcpy(report->vendor, vendor, sizeof vendor);
+    bp_x86_cpuid(BP_CPUID_FEATURES, 0, &leaf);
+    report->signature = leaf.eax;
+
+    bp_x86_cpuid(BP_CPUID_EXTENDED, 0, &leaf);
+    if (leaf.eax < BP_CPUID_BRAND + BP_CPUID_BRAND_LEAVES - 1)
+        return;
+    for (unsigned i = 0; i < BP_CPUID_BRAND_LEAVES; i++) {
+        bp_x86_cpuid(BP_CPUID_BRAND + i, 0, &leaf);
+        __builtin_memcpy(report->brand + i * sizeof leaf, &leaf, sizeof leaf);
+    }
+}
+
+static void report_pmus(struct bp_pmu_report *report, const struct bp_x86 *x86)
+{
+    for (unsigned slot = 0; slot < BP_X86_SLOTS; slot++) {
+        uint8_t *count = slot < BP_X86_MAX_COUNTERS ? &report->counters : &report->fixed_counters;
+
+        *count += x86->usable >> slot & 1;
+    }
+    report->counter_width = x86->caps.counter_bits;
+    report->ibs_capabilities = BP_WITH_IBS && !x86->ibs_finding ? x86->caps.ibs : 0;
+}
+
+void bp_x86_report(const struct bp_cpu *cpu, uint32_t findings)
+{
+    __atomic_fetch_or(&cpu->system->control->target.pmu.findings, findings, __ATOMIC_RELAXED);
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): it is written through x86->xapic */
+void bp_x86_init(struct bp_x86 *x86, struct bp_cpu *cpu, volatile uint32_t *xapic)
+{
+    struct bp_hal hal = {.now = read_time, .run_clock = read_time};
+
+    memset(x86, 0, sizeof *x86);
+    x86->xapic = xapic;
+    bp_x86_read_caps(&x86->caps, ask_this_cpu, NULL);
+    if (mperf_runs(&x86->caps))
+        hal.run_clock = read_mperf;
+    if (BP_WITH_CHAINS)
+        hal.walk = bp_x86_walk;
+    bp_cpu_set_hal(cpu, &hal, x86);
+
+    bp_x86_report(cpu, bp_x86_set_up_counters(x86));
+    bp_cpu_add_pmu(cpu, &bp_x86_counters);
+    if (BP_WITH_IBS && x86->caps.ibs) {
+        x86->ibs_finding = bp_ibs_set_up(x86);
+        if (x86->ibs_finding)
+            bp_x86_report(cpu, x86->ibs_finding | BP_FOUND_IBS_UNUSABLE);
+        else
+            bp_cpu_add_pmu(cpu, &bp_ibs);
+    }
+    if (cpu->index == 0) {
+        report_identity(&cpu->system->control->target.pmu);
+        report_pmus(&cpu->system->control->target.pmu, x86);
+    }
+}
+
+bool bp_x86_claim_late_nmi(struct bp_cpu *cpu)
+{
+    struct bp_x86 *x86 = bp_x86_of(cpu);
+
+    if (!x86 || !x86->last_cause)
+        return false;
+    if (read_time() - x86->last_cause >
+        cpu->system->control->target.clock_hz / LATE_NMI_SHARE_OF_SECOND)
+        return false;
+    x86->late_nmis++;
+    bp_x86_report(cpu, BP_FOUND_LATE_NMI);
+    return true;
+}
