@@ -68,7 +68,10 @@ void bp_crashed(struct bp_system *system);
 
 /* Hooks for the kernel's own events */
 
-/* Returns whether the NMI was a PMU's. NMIs must not nest. */
+/*
+ * Returns whether the NMI was a PMU's. NMIs must not nest. A HAL may wrap this, to claim the NMIs
+ * that come late too.
+ */
 bool bp_nmi(struct bp_cpu *cpu, const struct bp_frame *interrupted);
 
 /* From each CPU's timer interrupt, about every millisecond. */

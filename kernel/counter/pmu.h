@@ -63,8 +63,8 @@ struct bp_pmu {
     uint64_t (*read)(struct bp_cpu *cpu, struct bp_counter *counter);
     /*
      * Runs in an NMI, or just after one that was put off. Reports each overflow with
-     * bp_overflow() or bp_overflow_ibs(), and re-arms from counter->left. Returns whether the
-     * interrupt was this PMU's, late ones included. It is called only once the PMU has sampled.
+     * bp_overflow() or bp_overflow_ibs(), and re-arms from counter->left. Returns whether it
+     * served any. It is called only once the PMU has been given a sampling event.
      */
     bool (*overflow)(struct bp_cpu *cpu, const struct bp_frame *interrupted);
 };
