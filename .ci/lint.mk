@@ -22,12 +22,12 @@ $(BUILD)/tidy/%.ok: % .clang-tidy
 		{ cat $@.log; exit 1; }
 	@touch $@
 
-.PHONY: lint lint-format lint-tidy lint-cppcheck lint-scripts format
+.PHONY: lint lint-format lint-tidy lint-cppcheck lint-scripts lint-layers format
 
 lint:
 	@.ci/packages install $(BUILD_NEEDS) $(TEST_NEEDS) $(LINT_NEEDS)
 	@$(MAKE) products
-	@$(MAKE) lint-format lint-tidy lint-cppcheck lint-scripts
+	@$(MAKE) lint-format lint-tidy lint-cppcheck lint-scripts $(if $(ONLY),,lint-layers)
 
 lint-format:
 	$(if $(LINT_C)$(LINT_HEADERS),@clang-format --dry-run -Werror $(LINT_C) $(LINT_HEADERS))
@@ -45,6 +45,9 @@ lint-scripts:
 	$(if $(TYPED_PYTHON),@MYPYPATH=qemu-tests $(PYTHON) -m mypy --disallow-untyped-defs \
 		--ignore-missing-imports --no-error-summary --cache-dir $(BUILD)/mypy $(TYPED_PYTHON))
 	$(if $(LINT_SHELL),@shfmt -i 4 -d $(LINT_SHELL) && shellcheck $(LINT_SHELL))
+
+lint-layers:
+	@.ci/layers
 
 format:
 	$(if $(LINT_C)$(LINT_HEADERS),@clang-format -i $(LINT_C) $(LINT_HEADERS))
