@@ -29,9 +29,8 @@ struct draft {
 };
 
 /* Refuses the text, pointing at `place`. */
-G_GNUC_PRINTF(4, 5)
-static bool reject(const struct parser *parser, const char *place, const char *advice,
-                   const char *format, ...)
+static __attribute__((format(printf, 4, 5))) bool
+reject(const struct parser *parser, const char *place, const char *advice, const char *format, ...)
 {
     va_list arguments;
 

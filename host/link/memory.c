@@ -70,30 +70,18 @@ static bool map_image(struct memory *memory, GError **error)
     return true;
 }
 
-/* Takes over `fd`, which is -1 if errno says why it could not be had. */
-static struct link *make_link(int fd, const char *name, enum link_access access, GError **error)
+static struct link *memory_open(const char *path, enum link_access access, GError **error)
 {
+    const int mode = access == LINK_CONTROL ? O_RDWR : O_RDONLY;
     struct memory *memory = g_new0(struct memory, 1);
 
-    memory->link = (struct link){&memory_link, g_strdup(name)};
+    memory->link = (struct link){&memory_link, g_strdup(path)};
     memory->access = access;
-    memory->image.fd = fd;
+    memory->image.fd = open(path, mode | O_CLOEXEC | O_NONBLOCK);
     if (map_image(memory, error))
         return &memory->link;
     link_close(&memory->link);
     return NULL;
-}
-
-static struct link *memory_open(const char *path, enum link_access access, GError **error)
-{
-    const int mode = access == LINK_CONTROL ? O_RDWR : O_RDONLY;
-
-    return make_link(open(path, mode | O_CLOEXEC | O_NONBLOCK), path, access, error);
-}
-
-struct link *memory_link_of(int fd, const char *name, GError **error)
-{
-    return make_link(fcntl(fd, F_DUPFD_CLOEXEC, 0), name, LINK_CONTROL, error);
 }
 
 bool memory_is_image(const char *path)
