@@ -171,6 +171,13 @@ static enum bp_status start_ibs(struct bp_cpu *cpu, struct bp_counter *counter)
     return BP_OK;
 }
 
+void bp_ibs_disable(const struct bp_x86 *x86, uint32_t msr, uint64_t enable)
+{
+    if (x86->caps.errata & BP_ERRATUM_IBS_STUCK_NMI)
+        bp_x86_write_msr(msr, enable);
+    bp_x86_write_msr(msr, 0);
+}
+
 static void stop_ibs(struct bp_cpu *cpu, struct bp_counter *counter)
 {
     struct bp_x86 *x86 = bp_x86_of(cpu);
@@ -180,9 +187,7 @@ static void stop_ibs(struct bp_cpu *cpu, struct bp_counter *counter)
     /* Its registers stay as they are only until the valid bit is cleared. */
     if (has_sample(counter, ctl))
         take_sample(cpu, counter, ctl, NULL);
-    if (x86->caps.errata & BP_ERRATUM_IBS_STUCK_NMI)
-        bp_x86_write_msr(msr, counter->code);
-    bp_x86_write_msr(msr, 0);
+    bp_ibs_disable(x86, msr, counter->code);
     x86->ibs_owners[counter->slot] = NULL;
     bp_x86_expect_late_nmi(x86);
 }

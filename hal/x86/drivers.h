@@ -20,6 +20,9 @@ uint64_t bp_x86_count_loop(const struct bp_x86 *x86, unsigned slot, uint64_t sel
 extern const struct bp_pmu bp_ibs;
 uint32_t bp_ibs_set_up(struct bp_x86 *x86);
 
+/* Stops the unit with that control register, whose enable bit is among those of `enable`. */
+void bp_ibs_disable(const struct bp_x86 *x86, uint32_t msr, uint64_t enable);
+
 /* Points an entry of the local vector table at the NMI. Fails if there is no such entry. */
 bool bp_x86_route_nmi(const struct bp_x86 *x86, unsigned lvt);
 

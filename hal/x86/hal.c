@@ -114,12 +114,16 @@ bool bp_x86_claim_late_nmi(struct bp_cpu *cpu)
 {
     struct bp_x86 *x86 = bp_x86_of(cpu);
 
-    if (!x86 || !x86->last_cause)
+    if (!x86)
         return false;
-    if (read_time() - x86->last_cause >
-        cpu->system->control->target.clock_hz / LATE_NMI_SHARE_OF_SECOND)
+    x86->unexplained_nmis++;
+    if (x86->claims_all)
+        return true;
+
+    const uint64_t patience = cpu->system->control->target.clock_hz / LATE_NMI_SHARE_OF_SECOND;
+
+    if (!x86->last_cause || read_time() - x86->last_cause > patience)
         return false;
-    x86->late_nmis++;
     bp_x86_report(cpu, BP_FOUND_LATE_NMI);
     return true;
 }

@@ -24,6 +24,8 @@
 #define BP_CPUID_EDX_TSC BP_BIT(4)
 #define BP_CPUID_EDX_APIC BP_BIT(9)
 
+#define BP_CPUID_INTEL_CACHES 0x4U /* a subleaf for each */
+
 #define BP_CPUID_POWER 0x6U
 #define BP_CPUID_ECX_MPERF BP_BIT(0)
 
@@ -38,6 +40,8 @@
 #define BP_CPUID_EDX_FIXED_COUNTERS BP_BITS(4, 0)
 #define BP_CPUID_EDX_FIXED_BITS BP_BITS(12, 5)
 #define BP_CPUID_EDX_NO_ANY_THREAD BP_BIT(15)
+
+#define BP_CPUID_INTEL_TLBS 0x18U /* a subleaf for each */
 
 #define BP_CPUID_INTEL_CORE_TYPE 0x1AU
 #define BP_CPUID_EAX_CORE_TYPE BP_BITS(31, 24)
@@ -62,6 +66,8 @@
 #define BP_CPUID_EBX_BRANCH_SAMPLING BP_BIT(31)
 
 #define BP_CPUID_IBS 0x8000001BU /* EAX holds the BP_IBS_CAP_ bits */
+
+#define BP_CPUID_AMD_CACHES 0x8000001DU /* laid out as Intel's */
 
 #define BP_CPUID_AMD_PERFMON 0x80000022U
 #define BP_CPUID_EAX_PERFMON_V2 BP_BIT(0)

@@ -28,8 +28,9 @@ struct bp_x86_slot {
 struct bp_x86 {
     struct bp_x86_caps caps;
     volatile uint32_t *xapic;
-    uint64_t last_cause;         /* the TSC, when there was last a reason for an NMI */
-    volatile uint32_t late_nmis; /* how many were claimed for that reason alone */
+    uint64_t last_cause; /* the TSC, when there was last a reason for an NMI */
+    bool claims_all;     /* a source is in use whose NMIs leave no trace: the timer, or a probe */
+    volatile uint32_t unexplained_nmis;
 
     /* These three are sets of slots. */
     uint32_t usable;
@@ -47,6 +48,9 @@ struct bp_x86 {
 
     uint32_t ibs_finding; /* the enum bp_finding that keeps IBS from being used, or 0 */
     struct bp_counter *ibs_owners[BP_IBS_UNITS];
+
+    struct bp_x86_timer *timer;
+    struct bp_counter *timer_owner;
 };
 
 static inline struct bp_x86 *bp_x86_of(const struct bp_cpu *cpu)
