@@ -48,22 +48,26 @@ follow_frames(struct bp_chain *chain, uintptr_t fp, uintptr_t last_frame)
     return fp;
 }
 
+/* In a function that has made no frame, or not yet, one of these is the return address. */
+static inline __attribute__((always_inline)) bool
+add_top_words(struct walk *walk, struct bp_chain *chain, uintptr_t sp)
+{
+    if (!reach(walk, sp))
+        return false;
+    bp_chain_add_word(chain, BP_CONTEXT_WORD0, word_at(sp));
+    if (!reach(walk, sp + WORD))
+        return false;
+    bp_chain_add_word(chain, BP_CONTEXT_WORD1, word_at(sp + WORD));
+    return true;
+}
+
 void bp_x86_walk(struct bp_chain *chain, const struct bp_frame *frame, const struct bp_port *port)
 {
+    struct walk walk = {port, frame->kernel, {0, 0}};
     const uintptr_t sp = frame->sp;
     uintptr_t fp = frame->fp;
 
-    if (!port->readable || !sp)
-        return;
-
-    struct walk walk = {port, frame->kernel, {0, 0}};
-    if (!reach(&walk, sp))
-        return;
-    bp_chain_add_word(chain, BP_CONTEXT_WORD0, word_at(sp));
-    if (!reach(&walk, sp + WORD))
-        return;
-    bp_chain_add_word(chain, BP_CONTEXT_WORD1, word_at(sp + WORD));
-    if (fp < sp)
+    if ((sp && !add_top_words(&walk, chain, sp)) || fp < sp)
         return;
 
     /* A frame may lie across two stretches. */

@@ -108,6 +108,13 @@ static void a_wild_or_looping_frame_pointer_ends_the_chain(void **state)
     assert_int_equal(walk(stack, 8, sizeof bytes), 0);
 }
 
+static void with_no_stack_pointer_the_frames_are_still_followed(void **state)
+{
+    (void)state;
+    make_frames(10);
+    assert_int_equal(walk(NULL, (uintptr_t)&stack[3], sizeof bytes), 10);
+}
+
 static void a_threads_missing_return_address_is_left_out(void **state)
 {
     (void)state;
@@ -130,6 +137,7 @@ int main(void)
         cmocka_unit_test(a_chain_has_the_top_words_and_each_return_for_one_question),
         cmocka_unit_test(a_frame_may_lie_across_two_stretches),
         cmocka_unit_test(a_wild_or_looping_frame_pointer_ends_the_chain),
+        cmocka_unit_test(with_no_stack_pointer_the_frames_are_still_followed),
         cmocka_unit_test(a_threads_missing_return_address_is_left_out),
         cmocka_unit_test(a_chain_that_does_not_fit_is_marked_as_cut),
     };
