@@ -1,0 +1,188 @@
+/* Reads what a Multiboot or Multiboot2 loader hands over: command line, modules and memory. */
+#include "boards/pc/pc.h"
+
+enum {
+    MULTIBOOT_LOADER = 0x2badb002,
+    MULTIBOOT2_LOADER = 0x36d76289,
+    MEMORY_USABLE = 1,
+
+    HAS_COMMAND_LINE = 1 << 2,
+    HAS_MODULES = 1 << 3,
+    HAS_MEMORY_MAP = 1 << 6,
+
+    TAG_END = 0,
+    TAG_COMMAND_LINE = 1,
+    TAG_MODULE = 3,
+    TAG_MEMORY_MAP = 6,
+    TAG_OLD_RSDP = 14,
+    TAG_NEW_RSDP = 15,
+    TAG_ALIGNMENT = 8,
+};
+
+struct info {
+    uint32_t flags;
+    uint32_t unused[3];
+    uint32_t command_line;
+    uint32_t module_count;
+    uint32_t modules;
+    uint32_t symbols[4];
+    uint32_t memory_map_size;
+    uint32_t memory_map;
+};
+
+struct module {
+    uint32_t start;
+    uint32_t end;
+    uint32_t command_line;
+    uint32_t reserved;
+};
+
+struct __attribute__((packed)) region {
+    uint64_t start;
+    uint64_t size;
+    uint32_t type;
+};
+
+struct __attribute__((packed)) sized_region {
+    uint32_t size; /* of what follows */
+    struct region region;
+};
+
+struct tag {
+    uint32_t type;
+    uint32_t size;
+};
+
+struct module_tag {
+    struct tag tag;
+    uint32_t start;
+    uint32_t end;
+    char command_line[];
+};
+
+struct memory_map_tag {
+    struct tag tag;
+    uint32_t region_size;
+    uint32_t version;
+};
+
+/* Returns false if the text is too long. */
+static bool copy_whole(char *to, size_t size, const char *from)
+{
+    for (size_t i = 0; i < size; i++) {
+        to[i] = from[i];
+        if (!from[i])
+            return true;
+    }
+    return false;
+}
+
+static const char *set_command_line(struct board *board, const char *text)
+{
+    if (!copy_whole(board->command_line, sizeof board->command_line, text))
+        return "the command line is over 8191 bytes long";
+    return NULL;
+}
+
+static const char *add_module(struct board *board, uint32_t start, uint32_t end, const char *text)
+{
+    struct board_module *module = &board->modules[board->module_count];
+    const char *last_word = text;
+
+    if (board->module_count == BOARD_MAX_MODULES)
+        return "the loader gave more than 64 modules";
+    for (; *text; text++) {
+        if (*text == ' ')
+            last_word = text + 1;
+    }
+    if (!copy_whole(module->name, sizeof module->name, last_word))
+        return "a module's name is over 255 bytes long";
+    module->memory = (struct memory_range){start, end};
+    board->module_count++;
+    return NULL;
+}
+
+/* Regions may overlap, and then the unusable one counts. So those go in a second pass. */
+static void add_regions(struct board *board, const char *first, const char *end, size_t stride)
+{
+    for (const char *at = first; at < end; at += stride) {
+        const struct region *region = (const void *)at;
+
+        if (region->type == MEMORY_USABLE)
+            memory_map_add(&board->free_memory, region->start, region->size);
+    }
+    for (const char *at = first; at < end; at += stride) {
+        const struct region *region = (const void *)at;
+
+        if (region->type != MEMORY_USABLE)
+            memory_map_remove(&board->free_memory, region->start, region->size);
+    }
+}
+
+static const char *read_version_1(struct board *board, const struct info *info)
+{
+    const struct module *modules = physical_to_virtual(info->modules);
+    const struct sized_region *regions = physical_to_virtual(info->memory_map);
+    unsigned module_count = info->flags & HAS_MODULES ? info->module_count : 0;
+    const char *problem = NULL;
+
+    if (info->flags & HAS_MEMORY_MAP) {
+        add_regions(board, (const char *)&regions->region,
+                    (const char *)regions + info->memory_map_size,
+                    sizeof regions->size + regions->size);
+    }
+    if (info->flags & HAS_COMMAND_LINE)
+        problem = set_command_line(board, physical_to_virtual(info->command_line));
+    for (unsigned i = 0; i < module_count && !problem; i++) {
+        uint32_t text = modules[i].command_line;
+
+        problem = add_module(board, modules[i].start, modules[i].end,
+                             text ? physical_to_virtual(text) : "");
+    }
+    return problem;
+}
+
+static const char *read_tag(struct board *board, const struct tag *tag, const void **rsdp)
+{
+    const struct module_tag *module = (const void *)tag;
+    const struct memory_map_tag *map = (const void *)tag;
+
+    switch (tag->type) {
+    case TAG_COMMAND_LINE:
+        return set_command_line(board, (const char *)(tag + 1));
+    case TAG_MODULE:
+        return add_module(board, module->start, module->end, module->command_line);
+    case TAG_MEMORY_MAP:
+        add_regions(board, (const char *)(map + 1), (const char *)tag + tag->size,
+                    map->region_size);
+        return NULL;
+    case TAG_OLD_RSDP:
+    case TAG_NEW_RSDP:
+        if (!*rsdp || tag->type == TAG_NEW_RSDP)
+            *rsdp = tag + 1;
+        return NULL;
+    default:
+        return NULL;
+    }
+}
+
+static const char *read_version_2(struct board *board, const char *info, const void **rsdp)
+{
+    const struct tag *tag = (const void *)(info + TAG_ALIGNMENT);
+    const char *problem = NULL;
+
+    while (tag->type != TAG_END && !problem) {
+        problem = read_tag(board, tag, rsdp);
+        tag += (tag->size + TAG_ALIGNMENT - 1) / TAG_ALIGNMENT;
+    }
+    return problem;
+}
+
+const char *multiboot_read(struct board *board, uint32_t magic, const void *info, const void **rsdp)
+{
+    if (magic == MULTIBOOT_LOADER)
+        return read_version_1(board, info);
+    if (magic == MULTIBOOT2_LOADER)
+        return read_version_2(board, info, rsdp);
+    return "the loader speaks neither Multiboot nor Multiboot2";
+}

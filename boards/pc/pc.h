@@ -1,0 +1,53 @@
+/* What the parts of the PC board need of each other. */
+#ifndef BOARDS_PC_PC_H
+#define BOARDS_PC_PC_H
+
+#include "boards/board.h"
+
+/* Reads the loader's information. Sets `*rsdp` if that has a copy of ACPI's root pointer. */
+const char *multiboot_read(struct board *board, uint32_t magic, const void *info,
+                           const void **rsdp);
+
+/* What ACPI's tables say of the devices that the board drives. */
+struct acpi_devices {
+    uint16_t timer_port;
+    uint32_t io_apic_address; /* of the one that has the first interrupts; 0 if there is none */
+    uint32_t pit_interrupt;
+};
+
+/* Adds the CPUs that are not in `board` yet. With no `rsdp`, searches the BIOS's memory for it. */
+const char *acpi_read(struct board *board, const void *rsdp, struct acpi_devices *devices);
+
+/* Times the TSC against ACPI's timer. Returns whole megahertz, or 0 if that timer stands still. */
+uint64_t tsc_measure_hz(uint16_t timer_port);
+
+void timer_nmi_init(const struct acpi_devices *devices);
+void uart_init(enum board_uart uart);
+
+static inline uint8_t in8(uint16_t port)
+{
+    uint8_t value;
+
+    __asm__ volatile("inb %1, %0" : "=a"(value) : "Nd"(port));
+    return value;
+}
+
+static inline uint32_t in32(uint16_t port)
+{
+    uint32_t value;
+
+    __asm__ volatile("inl %1, %0" : "=a"(value) : "Nd"(port));
+    return value;
+}
+
+static inline void out8(uint16_t port, uint8_t value)
+{
+    __asm__ volatile("outb %0, %1" : : "a"(value), "Nd"(port));
+}
+
+static inline void out16(uint16_t port, uint16_t value)
+{
+    __asm__ volatile("outw %0, %1" : : "a"(value), "Nd"(port));
+}
+
+#endif

@@ -1,0 +1,22 @@
+/* Time, in nanoseconds since boot, and sleeping for a while. */
+#ifndef KERNEL_OS_CLOCK_H
+#define KERNEL_OS_CLOCK_H
+
+#include <stdint.h>
+
+#define MICROSECOND UINT64_C(1000)
+#define MILLISECOND (1000 * MICROSECOND)
+#define SECOND (1000 * MILLISECOND)
+#define TICK MILLISECOND
+
+void clock_init(uint64_t tsc_hz);
+uint64_t clock_now(void);
+uint64_t tsc_to_nanoseconds(uint64_t cycles);
+
+/* Sleeps until the first tick after that long, or until the task is killed. */
+void clock_sleep(uint64_t duration);
+
+/* From one CPU's tick. */
+void clock_wake_sleepers(void);
+
+#endif

@@ -1,0 +1,21 @@
+/* The kernel's command line. Other words are ignored: a loader may add the kernel's own path. */
+#ifndef KERNEL_OS_OPTIONS_H
+#define KERNEL_OS_OPTIONS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct options {
+    size_t ring_size; /* ring=BYTES, for each CPU; rounded up to a power of two */
+    bool shell;       /* start `sh` on the console */
+    bool load;        /* the host may send programs, and run them */
+    bool hold;        /* wait for the host after each block, so that a run repeats */
+};
+
+/* Set once, at boot. */
+extern struct options options;
+
+/* Cuts the line into words, in place. */
+void options_parse(char *line);
+
+#endif
