@@ -66,7 +66,7 @@ static bool accept_event(struct bp_cpu *cpu, struct bp_counter *counter)
 }
 
 static inline __attribute__((always_inline)) uint64_t
-take_events(const struct bp_x86 *x86, const struct bp_x86_slot *slot, struct bp_counter *counter)
+take_count(const struct bp_x86 *x86, const struct bp_x86_slot *slot, struct bp_counter *counter)
 {
     const uint64_t now = bp_x86_read_pmc(slot->pmc);
     const uint64_t events = (now - counter->last) & x86->counter_mask;
@@ -79,7 +79,7 @@ static uint64_t read_counter(struct bp_cpu *cpu, struct bp_counter *counter)
 {
     const struct bp_x86 *x86 = bp_x86_of(cpu);
 
-    return take_events(x86, &x86->slots[counter->slot], counter);
+    return take_count(x86, &x86->slots[counter->slot], counter);
 }
 
 static inline __attribute__((always_inline)) void
@@ -183,7 +183,7 @@ static bool serve_overflows(struct bp_cpu *cpu, const struct bp_frame *interrupt
         const struct bp_x86_slot *slot = &x86->slots[__builtin_ctz(rest)];
         struct bp_counter *counter = slot->owner;
 
-        bp_overflow(cpu, counter, take_events(x86, slot, counter), interrupted);
+        bp_overflow(cpu, counter, take_count(x86, slot, counter), interrupted);
         arm_counter(x86, slot, counter);
         bp_x86_expect_late_nmi(x86);
     }

@@ -127,7 +127,7 @@ static bool op_is_consistent(const struct bp_x86 *x86)
            (uintptr_t)bp_x86_read_msr(BP_MSR_IBS_DATA_LINEAR) == (uintptr_t)&x86->unexplained_nmis;
 }
 
-static void probe_ibs(const struct bp_x86 *x86, bool op, struct bp_probe_ibs *result)
+static inline void probe_ibs(const struct bp_x86 *x86, bool op, struct bp_probe_ibs *result)
 {
     const uint32_t msr = op ? BP_MSR_IBS_OP_CTL : BP_MSR_IBS_FETCH_CTL;
     const uint64_t enable = op ? BP_IBS_OP_ENABLE : BP_IBS_FETCH_ENABLE;

@@ -114,8 +114,8 @@ void bp_refresh(struct bp_cpu *cpu)
 }
 
 /* The event happens in the caller of the function whose frame record this is. */
-static void count_in_caller(struct bp_cpu *cpu, enum bp_software_event event,
-                            const uintptr_t *frame_record)
+static inline void count_in_caller(struct bp_cpu *cpu, enum bp_software_event event,
+                                   const uintptr_t *frame_record)
 {
     const struct bp_frame frame = {.pc = frame_record[1], .fp = frame_record[0], .kernel = true};
 

@@ -5,7 +5,7 @@ enum {
     WINDOW_HZ_SHIFT = 12, /* the share of NMIs is judged about every 250 microseconds */
 };
 
-static void open_on_cpu(struct bp_cpu *cpu, void *argument)
+static void give_ring(struct bp_cpu *cpu, void *argument)
 {
     const struct bp_measurement *stream = argument;
     struct bp_system *system = cpu->system;
@@ -29,7 +29,7 @@ void bp_stream_open(struct bp_measurement *measurement)
     struct bp_system *system = measurement->system;
 
     bp_control_assign(system->control, &measurement->settings, &system->events[measurement->first]);
-    bp_visit_cpus(system, open_on_cpu, measurement);
+    bp_visit_cpus(system, give_ring, measurement);
     BP_PUBLISH(system->control->state.phase, BP_PHASE_OPEN);
     system->stream_stopped = false;
     system->report = false;
