@@ -11,7 +11,6 @@
 
 #define BP_HOLD_PORT 0xeb
 
-/* The plugin knows the instruction by its immediate operand, so the port must not go in DX. */
 static inline void bp_hold_machine(void)
 {
     __asm__ volatile("outb %%al, %0" : : "N"(BP_HOLD_PORT), "a"(0) : "memory");

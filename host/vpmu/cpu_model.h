@@ -9,6 +9,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "hal/x86/caps.h"
+#include "host/vpmu/geometry.h"
+
 #define VPMU_DEFAULT_MODEL "zen4"
 #define VPMU_MODEL_SUFFIX ".cpu"
 /* A guest's brand string is this, a space and the model's name. */
@@ -19,29 +22,12 @@ struct vpmu_leaf {
     uint32_t eax, ebx, ecx, edx;
 };
 
-/* A cache, whose size is in bytes, or a TLB, whose size is in entries. Size 0: there is none. */
-struct vpmu_level {
-    uint32_t size;
-    uint32_t ways;
-    uint32_t latency; /* cycles that an access costs when it ends here */
-};
-
-struct vpmu_geometry {
-    struct vpmu_level l1i, l1d, l2, l3;
-    struct vpmu_level itlb, dtlb, l2_itlb, l2_dtlb;
-    uint32_t line_size;
-    uint32_t physical; /* 1: caches go by physical address; 0: by virtual */
-    uint32_t memory_latency;
-    uint32_t walk_latency;
-    uint32_t branch_counters, branch_history, branch_targets, return_stack;
-    uint32_t mispredict_latency;
-};
-
 struct vpmu_cpu_model {
     char *name;
     char *path; /* absolute */
     char *description;
-    GArray *leaves; /* struct vpmu_leaf */
+    GArray *leaves;          /* struct vpmu_leaf */
+    struct bp_x86_caps caps; /* what the leaves promise */
     struct vpmu_geometry geometry;
 };
 

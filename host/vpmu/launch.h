@@ -13,6 +13,8 @@ struct vpmu_options {
     bool realtime;                /* idle time passes at the host's pace, so runs do not repeat */
     int hold_fd;                  /* a socket that QEMU inherits (boards/qemu/hold.h); 0 for none */
     const char *const *plugin_arguments; /* further KEY=VALUE, for the plugin as they are */
+    const char *qemu_cpu; /* the -cpu that gives all but the model's identity and PMU; NULL: max */
+    const char *shift;    /* of -icount; NULL is 0, which makes an instruction a nanosecond */
 };
 
 /*
@@ -21,6 +23,9 @@ struct vpmu_options {
  */
 bool vpmu_add_arguments(GPtrArray *arguments, const char *qemu, const struct vpmu_options *options,
                         GError **error);
+
+/* Only checks the options. Returns the model that they give. */
+struct vpmu_cpu_model *vpmu_check_options(const struct vpmu_options *options, GError **error);
 
 /* The names of the shipped models, sorted. */
 GStrv vpmu_list_models(void);

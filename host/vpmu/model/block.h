@@ -1,0 +1,91 @@
+/*
+ * A block: instructions that run in a row, of which only the last can branch. It is decoded once,
+ * when the emulator translates it. It holds no address, since the emulator runs one translation
+ * wherever its page is mapped.
+ */
+#ifndef HOST_VPMU_MODEL_BLOCK_H
+#define HOST_VPMU_MODEL_BLOCK_H
+
+#include <stddef.h>
+
+#include "host/vpmu/geometry.h"
+#include "host/vpmu/model/event.h"
+
+#define VPMU_PAGE_SIZE 4096U
+#define VPMU_MAX_INSTRUCTION_LENGTH 15
+
+enum vpmu_flow {
+    VPMU_FLOW_ON,
+    VPMU_FLOW_REPEAT, /* a REP instruction, which runs again for each element */
+    VPMU_FLOW_JUMP,
+    VPMU_FLOW_FAR,  /* far jumps, calls and returns, IRET, and system calls and their returns */
+    VPMU_FLOW_TRAP, /* INT n and its kin */
+    /* From here on, the predictor takes part. */
+    VPMU_FLOW_CONDITIONAL,
+    VPMU_FLOW_CALL,
+    VPMU_FLOW_RETURN,
+    VPMU_FLOW_INDIRECT_JUMP,
+    VPMU_FLOW_INDIRECT_CALL,
+};
+
+/* Instructions that need more than counting. */
+enum vpmu_role {
+    VPMU_ROLE_NONE,
+    VPMU_ROLE_CPUID,
+    VPMU_ROLE_RDMSR,
+    VPMU_ROLE_WRMSR,
+    VPMU_ROLE_RDPMC,
+    VPMU_ROLE_NEW_PAGE_TABLES,
+    VPMU_ROLE_INVLPG,
+    VPMU_ROLE_SEARCH, /* REP CMPS or SCAS; see vpmu_block_set_searching() */
+};
+
+struct vpmu_instruction {
+    uint64_t data_address; /* of its latest access, while VPMU_MEMORY runs */
+    uint16_t offset;       /* from the block's start */
+    uint8_t length;
+    uint8_t flow;  /* enum vpmu_flow */
+    uint8_t role;  /* enum vpmu_role */
+    uint8_t width; /* bytes of its widest memory operand, up to a line; 0 if it has none */
+    uint8_t address_bits;
+    uint8_t loads : 2;
+    uint8_t stores : 2;
+    uint8_t fetches : 2; /* lines of code that it is the block's first to touch */
+    uint8_t locked : 1;
+    uint8_t searching : 1;
+};
+
+struct vpmu_block {
+    vpmu_counts counts[2]; /* when control goes on to the next address, and when it goes away */
+    uint64_t segment_base; /* of CS */
+    uint64_t address_mask; /* linear addresses wrap at 4 GiB outside 64-bit code */
+    uint64_t fetch_epoch;  /* the last in which fetching it changed nothing */
+    uint16_t size;         /* in bytes */
+    uint16_t length;       /* in instructions */
+    uint8_t mode;          /* enum vpmu_mode */
+    uint8_t flow;          /* of the last instruction */
+    uint8_t code_bits;     /* 16, 32 or 64 */
+    struct vpmu_instruction instructions[];
+};
+
+/* Has room for `capacity` instructions. Free it with g_free(). */
+struct vpmu_block *vpmu_block_new(size_t capacity, enum vpmu_mode mode, unsigned code_bits,
+                                  uint64_t segment_base);
+
+/*
+ * Appends the instruction at `address`. Returns false, and appends nothing, for a later instruction
+ * that the page's end cuts short: QEMU lists such a one, but runs it in the next block.
+ */
+bool vpmu_block_append(struct vpmu_block *block, uint64_t address, const uint8_t *code,
+                       size_t length);
+
+/*
+ * A REP instruction is run once more after its last element, to find its count at zero. Only a
+ * search can also end in a run that does read; say before each run whether its count is not zero.
+ */
+void vpmu_block_set_searching(struct vpmu_block *block, bool searching);
+
+/* What one run of the instruction adds. `away`: control did not go on to the next address. */
+vpmu_counts vpmu_instruction_counts(const struct vpmu_instruction *instruction, bool away);
+
+#endif

@@ -1,0 +1,51 @@
+/* A set-associative store of tags: a cache, or a TLB. */
+#ifndef HOST_VPMU_MODEL_CACHE_H
+#define HOST_VPMU_MODEL_CACHE_H
+
+#include "host/vpmu/model/block.h"
+
+struct vpmu_cache {
+    uint64_t *tags; /* each set has its newest first; 0 is an empty way */
+    uint32_t set_mask;
+    uint32_t ways; /* 0: there is no such level, and everything misses */
+};
+
+/* `entries / ways` must be a power of two, or `entries` 0. */
+void vpmu_cache_init(struct vpmu_cache *cache, uint32_t entries, uint32_t ways);
+void vpmu_cache_destroy(struct vpmu_cache *cache);
+void vpmu_cache_empty(struct vpmu_cache *cache);
+
+/* A line's tag is the address of its last byte, so that none is 0. */
+static inline uint64_t vpmu_line_tag(uint64_t address)
+{
+    return address | (VPMU_LINE_SIZE - 1);
+}
+
+static inline uint64_t *vpmu_cache_set(const struct vpmu_cache *cache, uint64_t tag)
+{
+    return cache->tags + (size_t)((tag / VPMU_LINE_SIZE & cache->set_mask) * cache->ways);
+}
+
+/* Returns whether the tag was there, and makes it the newest of its set: LRU. */
+static inline bool vpmu_cache_touch(struct vpmu_cache *cache, uint64_t tag)
+{
+    if (cache->ways == 0)
+        return false;
+    uint64_t *set = vpmu_cache_set(cache, tag);
+    uint64_t moving = tag;
+
+    for (uint32_t way = 0; way < cache->ways; way++) {
+        const uint64_t here = set[way];
+
+        set[way] = moving;
+        if (here == tag)
+            return true;
+        moving = here;
+    }
+    return false;
+}
+
+/* The same, but a hit changes nothing: FIFO. `evicted` gets the tag that a miss pushed out. */
+bool vpmu_cache_admit(struct vpmu_cache *cache, uint64_t tag, uint64_t *evicted);
+
+#endif

@@ -1,0 +1,342 @@
+/* Totals and watches, and the slow way of retiring a block: one instruction at a time. */
+#include "host/vpmu/model/fast.h"
+
+#define UNWATCHED (INT64_MAX / 2)
+
+void vpmu_machine_init(struct vpmu_machine *machine, const struct vpmu_geometry *geometry,
+                       const struct vpmu_guest *guest)
+{
+    *machine = (struct vpmu_machine){.geometry = geometry, .guest = guest};
+    vpmu_cache_init(&machine->l3, geometry->l3.size / VPMU_LINE_SIZE, geometry->l3.ways);
+}
+
+void vpmu_machine_destroy(struct vpmu_machine *machine)
+{
+    vpmu_cache_destroy(&machine->l3);
+}
+
+static void new_fetch_epoch(struct vpmu_cpu *cpu)
+{
+    cpu->fetch_epoch = ++cpu->machine->fetch_epochs;
+}
+
+void vpmu_cpu_init(struct vpmu_cpu *cpu, struct vpmu_machine *machine)
+{
+    memset(cpu, 0, sizeof *cpu);
+    cpu->machine = machine;
+    cpu->gate = VPMU_GATE_SHUT;
+    cpu->mispredict_latency = machine->geometry->mispredict_latency;
+    new_fetch_epoch(cpu);
+    vpmu_predictor_init(&cpu->predictor, machine->geometry);
+    vpmu_memory_init(&cpu->memory, machine->geometry, &machine->l3, machine->guest);
+}
+
+void vpmu_cpu_destroy(struct vpmu_cpu *cpu)
+{
+    vpmu_predictor_destroy(&cpu->predictor);
+    vpmu_memory_destroy(&cpu->memory);
+}
+
+void vpmu_cpu_need(struct vpmu_cpu *cpu, unsigned parts)
+{
+    cpu->machine->wanted_parts |= parts;
+    if (parts & ~cpu->machine->parts)
+        cpu->yield = true;
+}
+
+void vpmu_cpu_remap(struct vpmu_cpu *cpu, bool empty_tlbs)
+{
+    vpmu_memory_remap(&cpu->memory, empty_tlbs);
+    new_fetch_epoch(cpu);
+}
+
+uint64_t vpmu_cpu_total(const struct vpmu_cpu *cpu, enum vpmu_event event, unsigned modes)
+{
+    return (modes & VPMU_IN(VPMU_KERNEL) ? cpu->totals[VPMU_KERNEL][event] : 0) +
+           (modes & VPMU_IN(VPMU_USER) ? cpu->totals[VPMU_USER][event] : 0);
+}
+
+void vpmu_cpu_unwatch(struct vpmu_cpu *cpu, const struct vpmu_watch *watch)
+{
+    for (struct vpmu_watch **link = &cpu->watches; *link; link = &(*link)->next) {
+        if (*link == watch) {
+            *link = watch->next;
+            return;
+        }
+    }
+}
+
+void vpmu_cpu_watch(struct vpmu_cpu *cpu, struct vpmu_watch *watch, uint64_t target)
+{
+    vpmu_cpu_unwatch(cpu, watch);
+    watch->target = target;
+    watch->next = cpu->watches;
+    cpu->watches = watch;
+    cpu->gate = VPMU_GATE_SHUT;
+}
+
+/* Works out how far the fast path may go in the present mode. */
+static void grant_allowance(struct vpmu_cpu *cpu)
+{
+    struct vpmu_allowance *left = &cpu->left;
+
+    *left = (struct vpmu_allowance){(vpmu_counts){0} + INT16_MAX, UNWATCHED, UNWATCHED};
+    cpu->misses_left = UNWATCHED;
+    cpu->gate = cpu->mode;
+    for (const struct vpmu_watch *watch = cpu->watches; watch; watch = watch->next) {
+        const uint64_t total = vpmu_cpu_total(cpu, watch->event, watch->modes);
+        const int64_t room = (int64_t)MIN(watch->target - total, UNWATCHED) - 1;
+
+        if (total >= watch->target)
+            cpu->gate = VPMU_GATE_SHUT;
+        else if (!(watch->modes & VPMU_IN(cpu->mode)))
+            continue;
+        else if (watch->event < VPMU_STATIC_EVENTS)
+            left->counts[watch->event] = MIN(left->counts[watch->event], room);
+        else if (watch->event == VPMU_CYCLES)
+            left->cycles = MIN(left->cycles, room);
+        else if (watch->event == VPMU_BRANCH_MISSES)
+            left->branch_misses = MIN(left->branch_misses, room);
+        else
+            cpu->misses_left = MIN(cpu->misses_left, room);
+    }
+    cpu->granted = *left;
+}
+
+static void add_counts(uint64_t *totals, vpmu_counts counts)
+{
+    for (unsigned event = 0; event < VPMU_STATIC_EVENTS; event++)
+        totals[event] += counts[event];
+}
+
+/* Adds what the fast path has used to the totals. */
+static void settle_allowance(struct vpmu_cpu *cpu)
+{
+    uint64_t *totals = cpu->totals[cpu->mode];
+
+    add_counts(totals, cpu->granted.counts - cpu->left.counts);
+    totals[VPMU_CYCLES] += cpu->granted.cycles - cpu->left.cycles;
+    totals[VPMU_BRANCH_MISSES] += cpu->granted.branch_misses - cpu->left.branch_misses;
+    cpu->gate = VPMU_GATE_SHUT;
+}
+
+static uint32_t stall_of(struct vpmu_outcome outcome)
+{
+    return outcome.cache_latency + outcome.tlb_latency;
+}
+
+/* Counts a miss in every event but cycles. `times` is 1, or -1 to take it back. */
+static inline void count_miss(uint64_t *totals, const struct vpmu_miss *miss, int64_t times)
+{
+    const struct vpmu_outcome outcome = miss->outcome;
+    const bool data = miss->side == VPMU_DATA;
+
+    totals[data ? VPMU_L1D_MISSES : VPMU_L1I_MISSES] += times * (outcome.source > VPMU_FROM_L1);
+    totals[VPMU_L2_REFERENCES] += times * (outcome.source > VPMU_FROM_L1);
+    totals[VPMU_L2_MISSES] += times * (outcome.source > VPMU_FROM_L2);
+    totals[VPMU_L3_MISSES] += times * (outcome.source > VPMU_FROM_L3);
+    if (outcome.tlb == VPMU_TLB_HIT)
+        return;
+    totals[VPMU_DTLB_MISSES] += times * data;
+    if (outcome.tlb == VPMU_TLB_WALK)
+        totals[data ? VPMU_DTLB_WALKS : VPMU_ITLB_WALKS] += times;
+    else if (!data)
+        totals[VPMU_ITLB_REFILLS] += times;
+}
+
+/* The clock only falls between two grants, so it tells one run of a block from the next. */
+static void drop_stale_misses(struct vpmu_cpu *cpu)
+{
+    if (cpu->misses_stamp != cpu->left.counts[VPMU_CLOCK])
+        cpu->miss_count = 0;
+    cpu->misses_stamp = cpu->left.counts[VPMU_CLOCK];
+}
+
+/* A miss counts at once, so that its block can pass. It is logged in case the block cannot. */
+static void access_line(struct vpmu_cpu *cpu, unsigned index, enum vpmu_side side, uint64_t address)
+{
+    const struct vpmu_miss miss = {index, side, vpmu_memory_access(&cpu->memory, side, address)};
+
+    if (miss.outcome.source == VPMU_FROM_L1 && miss.outcome.tlb == VPMU_TLB_HIT)
+        return;
+    count_miss(cpu->totals[cpu->mode], &miss, 1);
+    cpu->left.cycles -= stall_of(miss.outcome);
+    if (--cpu->misses_left < 0)
+        cpu->gate = VPMU_GATE_SHUT;
+    drop_stale_misses(cpu);
+    if (cpu->miss_count < VPMU_MAX_MISSES)
+        cpu->misses[cpu->miss_count++] = miss;
+}
+
+void vpmu_cpu_access(struct vpmu_cpu *cpu, const struct vpmu_instruction *instruction,
+                     uint64_t address, unsigned size)
+{
+    if (!cpu->open)
+        return;
+    const uintptr_t index =
+        ((uintptr_t)instruction - (uintptr_t)cpu->open->instructions) / sizeof *instruction;
+    const uint64_t last = address + size - 1;
+
+    if (index >= cpu->open->length)
+        return;
+    access_line(cpu, index, VPMU_DATA, address);
+    if (vpmu_line_tag(last) != vpmu_line_tag(address))
+        access_line(cpu, index, VPMU_DATA, last);
+}
+
+static unsigned index_at(const struct vpmu_block *block, uint64_t offset)
+{
+    unsigned index = 0;
+
+    while (index + 1 < block->length && block->instructions[index + 1].offset <= offset)
+        index++;
+    return index;
+}
+
+void vpmu_cpu_fetch(struct vpmu_cpu *cpu, struct vpmu_block *block)
+{
+    const uint64_t start = cpu->end - block->size;
+
+    block->fetch_epoch = cpu->fetch_epoch;
+    for (uint64_t at = start; at - start < block->size; at = vpmu_line_tag(at) + 1) {
+        if (!vpmu_port_is_unmoved(&cpu->memory.ports[VPMU_CODE], at, 1)) {
+            access_line(cpu, index_at(block, at - start), VPMU_CODE, at);
+            new_fetch_epoch(cpu);
+        }
+    }
+}
+
+void vpmu_cpu_open(struct vpmu_cpu *cpu, struct vpmu_block *block, uint64_t address)
+{
+    cpu->mode = block->mode;
+    cpu->open = block;
+    cpu->end = address + block->size;
+    grant_allowance(cpu);
+    if (cpu->machine->parts & VPMU_MEMORY)
+        vpmu_cpu_fetch(cpu, block);
+}
+
+static void fire_watches(struct vpmu_cpu *cpu, const struct vpmu_retired *retired)
+{
+    struct vpmu_watch *watch = cpu->watches;
+
+    while (watch) {
+        if (vpmu_cpu_total(cpu, watch->event, watch->modes) < watch->target) {
+            watch = watch->next;
+            continue;
+        }
+        vpmu_cpu_unwatch(cpu, watch);
+        watch->reached(watch, retired);
+        watch = cpu->watches; /* the callback may have changed the list */
+    }
+}
+
+/* `retired` comes with its instruction, its addresses, and the cost of its misses. */
+static void retire(struct vpmu_cpu *cpu, struct vpmu_retired *retired)
+{
+    const struct vpmu_instruction *instruction = retired->instruction;
+    const uint64_t end = retired->address + instruction->length;
+    uint64_t *totals = cpu->totals[cpu->mode];
+
+    retired->mode = cpu->mode;
+    retired->counts = vpmu_instruction_counts(instruction, retired->next != end);
+    retired->mispredicted =
+        (cpu->machine->parts & VPMU_PREDICTOR) &&
+        vpmu_mispredicts(&cpu->predictor, instruction->flow, end, retired->next);
+    retired->cycles += 1 + retired->mispredicted * cpu->mispredict_latency;
+
+    add_counts(totals, retired->counts);
+    totals[VPMU_CYCLES] += retired->cycles;
+    totals[VPMU_BRANCH_MISSES] += retired->mispredicted;
+    fire_watches(cpu, retired);
+}
+
+void vpmu_cpu_step(struct vpmu_cpu *cpu, const struct vpmu_instruction *instruction,
+                   uint64_t address, uint64_t next)
+{
+    struct vpmu_retired retired = {.instruction = instruction, .address = address, .next = next};
+
+    retire(cpu, &retired);
+}
+
+/* Adds the logged misses of instructions from `first` on to the totals, `times` times. */
+static void recount_misses(struct vpmu_cpu *cpu, unsigned first, int64_t times)
+{
+    uint64_t *totals = cpu->totals[cpu->mode];
+
+    for (const struct vpmu_miss *miss = cpu->misses; miss < cpu->misses + cpu->miss_count; miss++) {
+        if (miss->instruction >= first) {
+            count_miss(totals, miss, times);
+            totals[VPMU_CYCLES] += times * stall_of(miss->outcome);
+        }
+    }
+}
+
+static void charge_misses(struct vpmu_cpu *cpu, unsigned index, struct vpmu_retired *retired)
+{
+    for (const struct vpmu_miss *miss = cpu->misses; miss < cpu->misses + cpu->miss_count; miss++) {
+        struct vpmu_outcome *worst = &retired->worst[miss->side];
+
+        if (miss->instruction != index)
+            continue;
+        count_miss(cpu->totals[cpu->mode], miss, 1);
+        retired->cycles += stall_of(miss->outcome);
+        if (stall_of(miss->outcome) >= stall_of(*worst))
+            *worst = miss->outcome;
+    }
+}
+
+/* Retires the open block's first `length` instructions, the last of which led to `next`. */
+static void retire_block(struct vpmu_cpu *cpu, unsigned length, uint64_t next)
+{
+    const struct vpmu_block *block = cpu->open;
+    const uint64_t start = cpu->end - block->size;
+
+    drop_stale_misses(cpu);
+    settle_allowance(cpu);
+    recount_misses(cpu, 0, -1);
+    cpu->open = NULL;
+    for (unsigned index = 0; index < length; index++) {
+        const struct vpmu_instruction *instruction = &block->instructions[index];
+        const uint64_t address = start + instruction->offset;
+        struct vpmu_retired retired = {
+            .instruction = instruction,
+            .address = address,
+            .next = index + 1 == length ? next : address + instruction->length,
+        };
+
+        charge_misses(cpu, index, &retired);
+        retire(cpu, &retired);
+    }
+    /* What did not retire has still been through the caches. */
+    recount_misses(cpu, length, 1);
+    cpu->miss_count = 0;
+}
+
+void vpmu_cpu_close(struct vpmu_cpu *cpu, uint64_t next)
+{
+    if (cpu->open)
+        retire_block(cpu, cpu->open->length, next);
+}
+
+const struct vpmu_instruction *vpmu_cpu_find(const struct vpmu_cpu *cpu, uint64_t address)
+{
+    const struct vpmu_block *block = cpu->open;
+
+    if (!block)
+        return NULL;
+    const uint64_t offset = address - (cpu->end - block->size);
+    const struct vpmu_instruction *instruction = &block->instructions[index_at(block, offset)];
+
+    return instruction->offset == offset ? instruction : NULL;
+}
+
+void vpmu_cpu_cut(struct vpmu_cpu *cpu, uint64_t address)
+{
+    const struct vpmu_instruction *stopped = vpmu_cpu_find(cpu, address);
+
+    if (stopped)
+        retire_block(cpu, stopped - cpu->open->instructions, address);
+    else
+        vpmu_cpu_close(cpu, address);
+}

@@ -1,0 +1,59 @@
+/* The page walk. QEMU's own is private to each version, and does not give the page's size. */
+#include "host/vpmu/model/paging.h"
+
+#include "hal/x86/field.h"
+
+#define CR0_PAGING BP_BIT(31)
+#define CR4_LARGE_PAGES BP_BIT(4)
+#define CR4_PAE BP_BIT(5)
+#define CR4_FIVE_LEVELS BP_BIT(12)
+#define CR3_PAE_TABLE BP_BITS(31, 5)
+#define ENTRY_PRESENT BP_BIT(0)
+#define ENTRY_LARGE BP_BIT(7)
+#define ENTRY_ADDRESS BP_BITS(51, 12)
+
+struct form {
+    unsigned levels;
+    unsigned index_bits;
+    unsigned entry_size;
+    bool large_pages;
+    uint64_t root;
+};
+
+static struct form form_of(const struct vpmu_paging *paging)
+{
+    if (paging->long_mode)
+        return (struct form){paging->cr4 & CR4_FIVE_LEVELS ? 5 : 4, 9, sizeof(uint64_t), true,
+                             paging->cr3 & ENTRY_ADDRESS};
+    if (paging->cr4 & CR4_PAE)
+        return (struct form){3, 9, sizeof(uint64_t), true, paging->cr3 & CR3_PAE_TABLE};
+    return (struct form){2, 10, sizeof(uint32_t), (paging->cr4 & CR4_LARGE_PAGES) != 0,
+                         paging->cr3 & ENTRY_ADDRESS};
+}
+
+bool vpmu_translate(const struct vpmu_guest *guest, uint64_t address, struct vpmu_mapping *mapping)
+{
+    const struct vpmu_paging paging = guest->paging();
+    const struct form form = form_of(&paging);
+    uint64_t table = form.root;
+
+    *mapping = (struct vpmu_mapping){address, VPMU_SHIFT_4K};
+    if (!(paging.cr0 & CR0_PAGING))
+        return true;
+
+    for (unsigned level = form.levels - 1;; level--) {
+        const unsigned shift = VPMU_SHIFT_4K + level * form.index_bits;
+        const uint64_t index = address >> shift & (BP_BIT(form.index_bits) - 1);
+        const uint64_t within = BP_BIT(shift) - 1;
+        uint64_t entry = 0;
+
+        guest->read_physical(table + index * form.entry_size, &entry, form.entry_size);
+        if (!(entry & ENTRY_PRESENT))
+            return false;
+        table = entry & ENTRY_ADDRESS;
+        if (level == 0 || (form.large_pages && (entry & ENTRY_LARGE))) {
+            *mapping = (struct vpmu_mapping){(table & ~within) | (address & within), shift};
+            return true;
+        }
+    }
+}

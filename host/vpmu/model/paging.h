@@ -1,0 +1,35 @@
+/* Walks a guest's page tables, in any of x86's four forms. */
+#ifndef HOST_VPMU_MODEL_PAGING_H
+#define HOST_VPMU_MODEL_PAGING_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum vpmu_page_shift {
+    VPMU_SHIFT_4K = 12,
+    VPMU_SHIFT_2M = 21,
+    VPMU_SHIFT_1G = 30
+};
+
+struct vpmu_paging {
+    uint64_t cr0, cr3, cr4;
+    bool long_mode;
+};
+
+/* What the model asks of the emulator. */
+struct vpmu_guest {
+    /* Of the CPU that is running. */
+    struct vpmu_paging (*paging)(void);
+    void (*read_physical)(uint64_t address, void *bytes, size_t size);
+};
+
+struct vpmu_mapping {
+    uint64_t physical;
+    unsigned page_shift;
+};
+
+/* Returns false where nothing is mapped. It checks no rights, and changes nothing. */
+bool vpmu_translate(const struct vpmu_guest *guest, uint64_t address, struct vpmu_mapping *mapping);
+
+#endif

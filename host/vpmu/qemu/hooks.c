@@ -1,0 +1,185 @@
+/*
+ * The plugin API says when a block starts, but not when one ends early, nor where it led if an
+ * interrupt follows. Each of those passes through the CPU's table of operations, TCGCPUOps, so the
+ * CPU is given a copy in which five entries are wrapped. They cost nothing while blocks run.
+ */
+#include <dlfcn.h>
+#include <malloc.h>
+
+#include "host/vpmu/qemu/plugin.h"
+#include "host/vpmu/qemu/port.h"
+
+/* QEMU's own turns are millions of instructions long, in which other CPUs miss their timers. */
+#define TURN_TICKS 10000
+
+#define TABLE_ENTRIES 48 /* more than any version has */
+#define NOT_FOUND TABLE_ENTRIES
+
+/* These three have no exported names, but always stand just before the debug handler. */
+enum distance_to_debug_handler {
+    EXIT_DISTANCE = 1,
+    ENTER_DISTANCE,
+    RESTORE_DISTANCE
+};
+
+static struct {
+    void (*restore)(struct qemu_cpu *cpu, const void *tb, const uint64_t *data);
+    void (*enter)(struct qemu_cpu *cpu);
+    void (*exit)(struct qemu_cpu *cpu);
+} original;
+
+void vcpu_rewind(struct vcpu *vcpu, uintptr_t host_pc)
+{
+    cpu_restore_state(vcpu->handle, host_pc);
+    vcpu->rerunning = false;
+}
+
+void vcpu_restart(struct vcpu *vcpu)
+{
+    vcpu->restart_due = false;
+    if (vcpu->model.yield)
+        cpu_exit(vcpu->handle);
+    cpu_loop_exit_noexc(vcpu->handle);
+}
+
+static void end_turn(struct vpmu_watch *watch, const struct vpmu_retired *retired G_GNUC_UNUSED)
+{
+    struct vpmu_cpu *model = watch->owner;
+
+    model->yield = true;
+}
+
+static void on_enter(struct qemu_cpu *cpu)
+{
+    struct vcpu *vcpu = vcpu_of(cpu);
+    struct vpmu_cpu *model = &vcpu->model;
+
+    original.enter(cpu);
+    plugin.running = vcpu;
+    if (plugin.vcpus->len == 1)
+        return;
+    vcpu->turn = (struct vpmu_watch){VPMU_CLOCK, VPMU_IN_ALL_MODES, end_turn, model, 0, NULL};
+    vpmu_cpu_watch(model, &vcpu->turn,
+                   vpmu_cpu_total(model, VPMU_CLOCK, VPMU_IN_ALL_MODES) + TURN_TICKS);
+}
+
+static void start_wanted_parts(struct qemu_cpu *cpu, uint64_t data G_GNUC_UNUSED)
+{
+    if (plugin.machine.parts != plugin.machine.wanted_parts)
+        port_flush(cpu);
+}
+
+static void on_exit_loop(struct qemu_cpu *cpu)
+{
+    struct vcpu *vcpu = plugin.running;
+
+    vpmu_cpu_close(&vcpu->model, registers_pc(&vcpu->registers));
+    vpmu_cpu_unwatch(&vcpu->model, &vcpu->turn);
+    original.exit(cpu);
+    vcpu->model.yield = false;
+    CALL_FACES(pause, vcpu)
+    /* QEMU does not run a CPU that has work waiting. */
+    if (plugin.machine.parts != plugin.machine.wanted_parts)
+        async_run_on_cpu(cpu, start_wanted_parts, 0);
+}
+
+/* A block stops short: for a fault, or to run a store into code or a device access by itself. */
+static void on_restore(struct qemu_cpu *cpu, const void *tb, const uint64_t *data)
+{
+    struct vcpu *vcpu = plugin.running;
+
+    original.restore(cpu, tb, data);
+    vcpu->rerunning = true;
+    vcpu->rerun_address = registers_pc(&vcpu->registers);
+    vpmu_cpu_cut(&vcpu->model, vcpu->rerun_address);
+}
+
+static void on_exception(struct qemu_cpu *cpu)
+{
+    struct vcpu *vcpu = plugin.running;
+    const uint64_t pc = registers_pc(&vcpu->registers);
+    const struct vpmu_instruction *cause = vpmu_cpu_find(&vcpu->model, pc);
+    const bool trap =
+        cause && cause->flow == VPMU_FLOW_TRAP && !registers_forbid_int(&vcpu->registers);
+
+    vcpu->rerunning = false;
+    vpmu_cpu_cut(&vcpu->model, pc);
+    /* If INT n itself faults, this call does not return, and the instruction does not retire. */
+    x86_cpu_do_interrupt(cpu);
+    if (trap)
+        vpmu_cpu_step(&vcpu->model, cause, pc, registers_pc(&vcpu->registers));
+}
+
+static bool on_interrupt_request(struct qemu_cpu *cpu, int requests)
+{
+    struct vcpu *vcpu = plugin.running;
+
+    /* QEMU 7.2 would run the handler's first instruction as the rerun, which has no callback. */
+    if (vcpu->rerunning) {
+        vcpu->restart_due = true;
+        return false;
+    }
+    vpmu_cpu_close(&vcpu->model, registers_pc(&vcpu->registers));
+    if (vcpu->restart_due)
+        vcpu_restart(vcpu);
+    return x86_cpu_exec_interrupt(cpu, requests);
+}
+
+static size_t entry_of(void *const *table, const void *function)
+{
+    size_t entry = 0;
+
+    while (entry < TABLE_ENTRIES && table[entry] != function)
+        entry++;
+    return entry;
+}
+
+/* Of the class's pointers into QEMU's binary, the table's is the nearest before a known entry. */
+static void ***find_table(void ***class)
+{
+    void ***found = NULL;
+    size_t nearest = NOT_FOUND;
+    Dl_info binary;
+
+    for (size_t i = 0; i < malloc_usable_size(class) / sizeof *class; i++) {
+        const size_t entry =
+            dladdr(class[i], &binary) ? entry_of(class[i], x86_cpu_do_interrupt) : NOT_FOUND;
+
+        if (entry < nearest) {
+            nearest = entry;
+            found = &class[i];
+        }
+    }
+    return found;
+}
+
+static void *wrap(void **entry, void *wrapper)
+{
+    void *wrapped = *entry;
+
+    *entry = wrapper;
+    return wrapped;
+}
+
+bool hooks_install(struct qemu_cpu *cpu)
+{
+    static void *table[TABLE_ENTRIES];
+    void ***pointer = find_table(object_get_class(cpu));
+
+    if (!pointer)
+        return false;
+    memcpy(table, *pointer, sizeof table);
+
+    const size_t debug = entry_of(table, breakpoint_handler);
+    const size_t request = entry_of(table, x86_cpu_exec_interrupt);
+
+    if (debug == NOT_FOUND || debug < RESTORE_DISTANCE || request == NOT_FOUND)
+        return false;
+    original.restore = wrap(&table[debug - RESTORE_DISTANCE], on_restore);
+    original.enter = wrap(&table[debug - ENTER_DISTANCE], on_enter);
+    original.exit = wrap(&table[debug - EXIT_DISTANCE], on_exit_loop);
+    table[request] = on_interrupt_request;
+    table[entry_of(table, x86_cpu_do_interrupt)] = on_exception;
+    *pointer = table;
+    return original.restore && original.enter && original.exit;
+}

@@ -1,0 +1,130 @@
+/* The plugin's entry: its arguments, and its set-up when the machine first resets. */
+#include "host/vpmu/qemu/plugin.h"
+
+#include <stdlib.h>
+
+#include "host/base/error.h"
+#include "host/vpmu/qemu/port.h"
+
+static const struct face *const faces[] = {&driver_face, &hold_face, NULL};
+
+struct plugin plugin = {.faces = faces};
+
+void plugin_map(struct qemu_region *space, uint64_t address, uint64_t size,
+                const struct qemu_region_ops *ops, void *data)
+{
+    struct qemu_region *region = g_malloc0(QEMU_REGION_SIZE);
+
+    memory_region_init_io(region, NULL, ops, data, "bareperf", size);
+    memory_region_add_subregion_overlap(space, address, region, INT_MAX);
+}
+
+struct vcpu *vcpu_of(struct qemu_cpu *handle)
+{
+    for (unsigned i = 0; i < plugin.vcpus->len; i++) {
+        struct vcpu *known = plugin.vcpus->pdata[i];
+
+        if (known->handle == handle)
+            return known;
+    }
+    struct vcpu *vcpu = g_new0(struct vcpu, 1);
+
+    vcpu->handle = handle;
+    vcpu->index = plugin.vcpus->len;
+    vcpu->registers = registers_of(handle);
+    vpmu_cpu_init(&vcpu->model, &plugin.machine);
+    g_ptr_array_add(plugin.vcpus, vcpu);
+    CALL_FACES(reset, vcpu)
+    return vcpu;
+}
+
+static struct vpmu_paging running_paging(void)
+{
+    return registers_paging(&plugin.running->registers);
+}
+
+static void read_physical(uint64_t address, void *bytes, size_t size)
+{
+    address_space_rw(address_space_memory, address, 0, bytes, size, false);
+}
+
+static noreturn void give_up(const char *cause)
+{
+    note("the virtual PMU cannot run: %s", cause);
+    exit(EXIT_FAILURE);
+}
+
+static void attach(struct qemu_cpu *first)
+{
+    if (!use_icount)
+        give_up("QEMU needs -accel tcg and -icount");
+    if (!first || !registers_locate(first))
+        give_up("this QEMU keeps its registers in an unknown way");
+    if (!hooks_install(first))
+        give_up("this QEMU runs its CPUs in an unknown way");
+    CALL_FACES(attach)
+    for (int index = 0; qemu_get_cpu(index); index++)
+        vcpu_of(qemu_get_cpu(index));
+    plugin.running = vcpu_of(first);
+}
+
+static void reset_machine(void *data G_GNUC_UNUSED)
+{
+    if (!plugin.running) {
+        attach(qemu_get_cpu(0));
+        return;
+    }
+    for (unsigned i = 0; i < plugin.vcpus->len; i++) {
+        struct vcpu *vcpu = plugin.vcpus->pdata[i];
+
+        vpmu_cpu_remap(&vcpu->model, true);
+        CALL_FACES(reset, vcpu)
+    }
+}
+
+static bool configure_face(const char *key, const char *value, GError **error)
+{
+    for (const struct face *const *face = faces; *face && !*error; face++) {
+        if ((*face)->configure && (*face)->configure(key, value, error))
+            return true;
+    }
+    return !*error && refuse(error, "the plugin has no argument '%s'", key);
+}
+
+/* QEMU gives every argument as KEY=VALUE. */
+static bool configure(int argc, char **argv, GError **error)
+{
+    g_autoptr(GPtrArray) overrides = g_ptr_array_new();
+    const char *model = NULL;
+
+    for (int i = 0; i < argc; i++) {
+        g_autofree char *key = g_strndup(argv[i], strcspn(argv[i], "="));
+        char *value = argv[i] + strlen(key) + 1;
+
+        if (g_str_equal(key, "model"))
+            model = value;
+        else if (g_str_equal(key, "set"))
+            g_ptr_array_add(overrides, value);
+        else if (!configure_face(key, value, error))
+            return false;
+    }
+    if (!model)
+        return refuse(error, "the plugin needs model=FILE");
+    g_ptr_array_add(overrides, NULL);
+    plugin.cpu_model = vpmu_cpu_model_read(model, (const char *const *)overrides->pdata, error);
+    return plugin.cpu_model != NULL;
+}
+
+int qemu_plugin_install(uint64_t id, const struct qemu_info *info, int argc, char **argv)
+{
+    static const struct vpmu_guest guest = {running_paging, read_physical};
+    g_autoptr(GError) error = NULL;
+
+    if (!configure(argc, argv, &error))
+        return report_error(error);
+    plugin.vcpus = g_ptr_array_new();
+    vpmu_machine_init(&plugin.machine, &plugin.cpu_model->geometry, &guest);
+    port_install(id, info);
+    qemu_register_reset(reset_machine, NULL);
+    return 0;
+}

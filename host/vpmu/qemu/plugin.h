@@ -1,0 +1,76 @@
+/*
+ * The plugin's state, and its faces. The core keeps the model in step with QEMU; a face puts the
+ * model to some use. Under -icount one thread runs every CPU, so nothing here has a lock.
+ */
+#ifndef HOST_VPMU_QEMU_PLUGIN_H
+#define HOST_VPMU_QEMU_PLUGIN_H
+
+#include "host/vpmu/cpu_model.h"
+#include "host/vpmu/model/cpu.h"
+#include "host/vpmu/qemu/registers.h"
+
+struct vcpu {
+    struct registers registers;
+    struct vpmu_cpu model;
+    struct qemu_cpu *handle;
+    unsigned index;
+    struct vpmu_watch turn;
+    /* QEMU has cut a block at `rerun_address`, and will run the instruction there by itself. */
+    bool rerunning;
+    uint64_t rerun_address;
+    bool restart_due; /* see vcpu_restart() */
+};
+
+/* Any hook may be NULL. */
+struct face {
+    /* Takes a plugin argument. Returns false if it is not this face's, or sets `error` too. */
+    bool (*configure)(const char *key, const char *value, GError **error);
+    /* Once, when the machine has been built. */
+    void (*attach)(void);
+    /* When a CPU is new, in the order of their indices, and at each reset of the machine. */
+    void (*reset)(struct vcpu *vcpu);
+    /* May register callbacks of its own. They run after the core's, with the block open. */
+    void (*translate)(struct vpmu_block *block, struct qemu_tb *tb);
+    /* The CPU's turn is over, and no block is open. It may be sent an interrupt. */
+    void (*pause)(struct vcpu *vcpu);
+};
+
+extern const struct face driver_face, hold_face;
+
+struct plugin {
+    struct vcpu *running; /* or the last that ran */
+    GPtrArray *vcpus;
+    struct vpmu_machine machine;
+    struct vpmu_cpu_model *cpu_model;
+    const struct face *const *faces; /* ends in NULL */
+};
+
+extern struct plugin plugin __attribute__((visibility("hidden")));
+
+#define CALL_FACES(hook, ...)                                            \
+    for (const struct face *const *face = plugin.faces; *face; face++) { \
+        if ((*face)->hook)                                               \
+            (*face)->hook(__VA_ARGS__);                                  \
+    }
+
+/* Lays a device of the plugin's over whatever `space` has at `address`. */
+void plugin_map(struct qemu_region *space, uint64_t address, uint64_t size,
+                const struct qemu_region_ops *ops, void *data);
+
+/* The plugin's side of a CPU, which it makes at first sight. */
+struct vcpu *vcpu_of(struct qemu_cpu *handle);
+
+/*
+ * From a callback, takes the running CPU back to just before the callback's instruction, and cuts
+ * the open block there. `host_pc` is the callback's return address. The block cannot go on.
+ */
+void vcpu_rewind(struct vcpu *vcpu, uintptr_t host_pc);
+
+/* Returns to QEMU's loop, which takes pending interrupts, and ends the turn if the model yields. */
+noreturn void vcpu_restart(struct vcpu *vcpu);
+
+/* Has QEMU tell the plugin whenever a CPU leaves its blocks. False if this QEMU is not understood.
+ */
+bool hooks_install(struct qemu_cpu *cpu);
+
+#endif

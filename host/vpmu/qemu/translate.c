@@ -1,0 +1,157 @@
+/* The callbacks that drive the model from translated code, and the choice of them for a block. */
+#include "host/vpmu/qemu/translate.h"
+
+#include "hal/x86/field.h"
+#include "host/vpmu/model/fast.h"
+#include "host/vpmu/qemu/plugin.h"
+#include "host/vpmu/qemu/port.h"
+
+/* Every block that QEMU may still run. */
+static GSList *blocks;
+
+static G_GNUC_NO_INLINE void start_block_slowly(struct vcpu *vcpu, struct vpmu_block *block,
+                                                uint64_t address, uintptr_t host_pc)
+{
+    vcpu->rerunning = false;
+    vpmu_cpu_close(&vcpu->model, address);
+    if (vcpu->model.yield || vcpu->restart_due) {
+        vcpu_rewind(vcpu, host_pc);
+        vcpu_restart(vcpu);
+    }
+    vpmu_cpu_open(&vcpu->model, block, address);
+}
+
+/* One callback for each set of parts, so that none tests for what it does not do. */
+#define BLOCK_CALLBACK(name, parts)                                                           \
+    static void name(unsigned index G_GNUC_UNUSED, void *data)                                \
+    {                                                                                         \
+        struct vcpu *vcpu = plugin.running;                                                   \
+        struct vpmu_block *block = data;                                                      \
+        const uint64_t ip = *(const uint64_t *)vcpu->registers.ip;                            \
+        const uint64_t address = (ip + block->segment_base) & block->address_mask;            \
+                                                                                              \
+        if (!vpmu_cpu_pass(&vcpu->model, block, address, parts))                              \
+            start_block_slowly(vcpu, block, address, (uintptr_t)__builtin_return_address(0)); \
+    }
+
+BLOCK_CALLBACK(start_block, 0)
+BLOCK_CALLBACK(start_block_predicting, VPMU_PREDICTOR)
+BLOCK_CALLBACK(start_block_fetching, VPMU_MEMORY)
+BLOCK_CALLBACK(start_block_fully, VPMU_ALL_PARTS)
+
+static qemu_run_fn *const block_callbacks[] = {
+    [0] = start_block,
+    [VPMU_PREDICTOR] = start_block_predicting,
+    [VPMU_MEMORY] = start_block_fetching,
+    [VPMU_ALL_PARTS] = start_block_fully,
+};
+
+static G_GNUC_NO_INLINE void access_slowly(uint32_t info, uint64_t address,
+                                           const struct vpmu_instruction *instruction)
+{
+    vpmu_cpu_access(&plugin.running->model, instruction, address,
+                    1U << qemu_plugin_mem_size_shift(info));
+}
+
+static void on_access(unsigned index G_GNUC_UNUSED, uint32_t info, uint64_t address, void *data)
+{
+    if (G_UNLIKELY(!vpmu_cpu_hits(&plugin.running->model, data, address)))
+        access_slowly(info, address, data);
+}
+
+/* An instruction that QEMU reruns for a device access is a block with no callback but this. */
+static void on_lone_access(unsigned index G_GNUC_UNUSED, uint32_t info G_GNUC_UNUSED,
+                           uint64_t address G_GNUC_UNUSED, void *data)
+{
+    struct vcpu *vcpu = plugin.running;
+    struct vpmu_block *block = data;
+
+    if (G_LIKELY(!vcpu->rerunning))
+        return;
+    vcpu->rerunning = false;
+    if (block->instructions[0].role == VPMU_ROLE_SEARCH)
+        vpmu_block_set_searching(block, true);
+    vpmu_cpu_open(&vcpu->model, block, vcpu->rerun_address);
+    vcpu->model.gate = VPMU_GATE_SHUT; /* a restart may be due */
+}
+
+static void before_search(unsigned index G_GNUC_UNUSED, void *data)
+{
+    struct vpmu_block *block = data;
+    const unsigned bits = block->instructions[block->length - 1].address_bits;
+    const uint64_t count = registers_get(&plugin.running->registers, GUEST_CX);
+
+    vpmu_block_set_searching(block, (count & BP_BITS(bits - 1, 0)) != 0);
+}
+
+static void before_remap(unsigned index G_GNUC_UNUSED, void *data)
+{
+    const struct vpmu_instruction *instruction = data;
+
+    vpmu_cpu_remap(&plugin.running->model, instruction->role == VPMU_ROLE_NEW_PAGE_TABLES);
+}
+
+static void instrument(struct vpmu_block *block, struct vpmu_instruction *instruction,
+                       struct qemu_insn *insn, bool alone)
+{
+    const enum vpmu_role role = instruction->role;
+
+    if (role == VPMU_ROLE_SEARCH)
+        qemu_plugin_register_vcpu_insn_exec_cb(insn, before_search, QEMU_READS_REGISTERS, block);
+    if (alone && instruction->width)
+        qemu_plugin_register_vcpu_mem_cb(insn, on_lone_access, QEMU_NO_REGISTERS, QEMU_ALL_ACCESSES,
+                                         block);
+    if (!(plugin.machine.parts & VPMU_MEMORY))
+        return;
+    if (instruction->width)
+        qemu_plugin_register_vcpu_mem_cb(insn, on_access, QEMU_NO_REGISTERS, QEMU_ALL_ACCESSES,
+                                         instruction);
+    if (role == VPMU_ROLE_NEW_PAGE_TABLES || role == VPMU_ROLE_INVLPG)
+        qemu_plugin_register_vcpu_insn_exec_cb(insn, before_remap, QEMU_NO_REGISTERS, instruction);
+}
+
+static struct vpmu_block *decode_block(const struct qemu_tb *tb)
+{
+    const struct registers *registers = &plugin.running->registers;
+    const size_t listed = qemu_plugin_tb_n_insns(tb);
+    struct vpmu_block *block =
+        vpmu_block_new(listed, registers_mode(registers), registers_code_bits(registers),
+                       registers_code_base(registers));
+
+    for (size_t i = 0; i < listed; i++) {
+        const struct qemu_insn *insn = qemu_plugin_tb_get_insn(tb, i);
+        const size_t length = MIN(qemu_plugin_insn_size(insn), VPMU_MAX_INSTRUCTION_LENGTH);
+        uint8_t code[VPMU_MAX_INSTRUCTION_LENGTH];
+
+        port_read_code(insn, code, length);
+        if (!vpmu_block_append(block, qemu_plugin_insn_vaddr(insn), code, length))
+            break;
+    }
+    return block;
+}
+
+void translate_block(struct qemu_tb *tb)
+{
+    struct vpmu_block *block = decode_block(tb);
+
+    blocks = g_slist_prepend(blocks, block);
+    qemu_plugin_register_vcpu_tb_exec_cb(tb, block_callbacks[plugin.machine.parts],
+                                         QEMU_NO_REGISTERS, block);
+    for (unsigned i = 0; i < block->length; i++)
+        instrument(block, &block->instructions[i], qemu_plugin_tb_get_insn(tb, i),
+                   block->length == 1);
+    CALL_FACES(translate, block, tb)
+}
+
+void translations_flushed(void)
+{
+    for (unsigned i = 0; i < plugin.vcpus->len; i++) {
+        struct vcpu *vcpu = plugin.vcpus->pdata[i];
+
+        vpmu_cpu_close(&vcpu->model, registers_pc(&vcpu->registers));
+        /* QEMU 7.2 keeps a pointer to the freed callbacks of its helpers, until a restart. */
+        vcpu->restart_due = true;
+    }
+    g_slist_free_full(g_steal_pointer(&blocks), g_free);
+    plugin.machine.parts = plugin.machine.wanted_parts;
+}
