@@ -13,7 +13,10 @@
 
 #define SELFTEST_GUEST "vpmu-selftest.elf"
 #define SELFTEST_MODEL "zen4"
-#define SELFTEST_SECONDS "60" /* it needs a fifth of one */
+#define SELFTEST_SECONDS "60" /* it needs less than one */
+#define SELFTEST_MACHINE                                                 \
+    "-nodefaults -no-user-config -display none -no-reboot -smp 2 -m 16 " \
+    "-device isa-debug-exit,iobase=" G_STRINGIFY(SELFTEST_EXIT_PORT)
 
 /* What QEMU says of a plugin that was built for an API that it does not have. */
 #define OTHER_API "requires API version"
@@ -90,27 +93,9 @@ static GPtrArray *selftest_command(const char *qemu, const char *plugin, int res
     g_autoptr(VpmuCpuModel) model = vpmu_load_model(SELFTEST_MODEL, NULL, error);
     g_autofree char *guest = path_in_library(SELFTEST_GUEST);
     g_autofree char *console = g_strdup_printf("file:/dev/fd/%d", results_fd);
-    const char *const words[] = {
-        "timeout",
-        "--signal=KILL",
-        SELFTEST_SECONDS,
-        qemu,
-        "-nodefaults",
-        "-no-user-config",
-        "-display",
-        "none",
-        "-no-reboot",
-        "-smp",
-        "2",
-        "-m",
-        "16",
-        "-kernel",
-        guest,
-        "-debugcon",
-        console,
-        "-device",
-        "isa-debug-exit,iobase=" G_STRINGIFY(SELFTEST_EXIT_PORT),
-    };
+    g_auto(GStrv) machine = g_strsplit(SELFTEST_MACHINE, " ", 0);
+    const char *const words[] = {"timeout", "-sKILL", SELFTEST_SECONDS, qemu,
+                                 "-kernel", guest,    "-debugcon",      console};
 
     if (!model)
         return NULL;
@@ -118,6 +103,8 @@ static GPtrArray *selftest_command(const char *qemu, const char *plugin, int res
 
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
         g_ptr_array_add(command, g_strdup(words[i]));
+    for (char **word = machine; *word; word++)
+        g_ptr_array_add(command, g_strdup(*word));
     vpmu_append_arguments(command, plugin, model, &(struct vpmu_options){0});
     return command;
 }
