@@ -36,6 +36,9 @@ struct board {
     uint32_t apic_ids[BOARD_MAX_CPUS]; /* the boot CPU comes first; CPUs past the limit stay off */
     unsigned cpu_count;
     uint64_t tsc_hz;
+    bool has_timer_nmi;
+    /* Some hypervisors interpret ring 0: a thousand times slower, and not every instruction. */
+    bool kernel_is_interpreted;
     uint64_t boot_time; /* in no unit, but greater for a later second */
 };
 
@@ -57,8 +60,11 @@ const char *board_init(struct board *board);
 /* Readies the code that a CPU starts in, to run on `stack_top`. Returns its physical address. */
 uint32_t board_prepare_cpu(void *stack_top);
 
-/* Sends NMIs to a CPU at about `hz`, or stops them if that is 0. Returns the true rate. */
-uint32_t board_set_timer_nmi(uint32_t apic_id, uint32_t hz);
+/*
+ * Sends every CPU an NMI about each `cycles` of the TSC, or stops if that is 0. Asked for the same
+ * period again, it keeps its phase. The caller keeps other CPUs out.
+ */
+void board_pace_nmis(uint64_t cycles);
 
 bool board_has_uart(enum board_uart uart);
 /* Waits until the UART has taken every byte. The caller keeps other CPUs out. */

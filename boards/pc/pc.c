@@ -83,11 +83,14 @@ const char *board_init(struct board *board)
     problem = acpi_read(board, rsdp, &devices);
     if (problem)
         return problem;
-    timer_nmi_init(&devices);
 
     board->boot_time = read_calendar();
     board->tsc_hz = tsc_measure_hz(devices.timer_port);
-    return board->tsc_hz ? NULL : "ACPI's timer does not run";
+    if (!board->tsc_hz)
+        return "ACPI's timer does not run";
+    board->kernel_is_interpreted = tsc_finds_interpreter();
+    board->has_timer_nmi = timer_nmi_init(&devices, board->tsc_hz);
+    return NULL;
 }
 
 uint32_t board_prepare_cpu(void *stack_top)

@@ -21,7 +21,11 @@ const char *acpi_read(struct board *board, const void *rsdp, struct acpi_devices
 /* Times the TSC against ACPI's timer. Returns whole megahertz, or 0 if that timer stands still. */
 uint64_t tsc_measure_hz(uint16_t timer_port);
 
-void timer_nmi_init(const struct acpi_devices *devices);
+/* Whether a plain instruction takes many cycles here. */
+bool tsc_finds_interpreter(void);
+
+/* Returns false if there is no I/O APIC to send them. */
+bool timer_nmi_init(const struct acpi_devices *devices, uint64_t tsc_hz);
 void uart_init(enum board_uart uart);
 
 static inline uint8_t in8(uint16_t port)

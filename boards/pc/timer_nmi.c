@@ -7,13 +7,14 @@ enum {
     PIT_COMMAND = 0x43,
     PIT_ONE_SHOT = 0x30, /* counter 0, both bytes; it then stands until it is given a count */
     PIT_PERIODIC = 0x34,
-    PIT_MIN_COUNT = 2,
+    PIT_MIN_COUNT = 24, /* 20 microseconds: much less would leave no time between NMIs */
 
     IO_APIC_ROUTES = 0x10, /* two registers for each interrupt */
     ROUTE_NMI = 4 << 8,
     ROUTE_MASKED = 1 << 16,
-    ROUTE_DESTINATION_SHIFT = 24,
 };
+
+#define ROUTE_TO_ALL_CPUS 0xff000000U
 
 struct io_apic {
     uint32_t index;
@@ -23,6 +24,7 @@ struct io_apic {
 
 static volatile struct io_apic *io_apic;
 static uint32_t pit_route;
+static uint64_t cycles_per_second;
 
 static void io_apic_write(uint32_t index, uint32_t value)
 {
@@ -30,33 +32,40 @@ static void io_apic_write(uint32_t index, uint32_t value)
     io_apic->data = value;
 }
 
-void timer_nmi_init(const struct acpi_devices *devices)
+bool timer_nmi_init(const struct acpi_devices *devices, uint64_t tsc_hz)
 {
     /* The BIOS leaves it running. */
     out8(PIT_COMMAND, PIT_ONE_SHOT);
-    if (devices->io_apic_address)
-        io_apic = physical_to_virtual(devices->io_apic_address);
+    if (!devices->io_apic_address)
+        return false;
+    io_apic = physical_to_virtual(devices->io_apic_address);
     pit_route = IO_APIC_ROUTES + 2 * devices->pit_interrupt;
+    cycles_per_second = tsc_hz;
+    io_apic_write(pit_route, ROUTE_NMI | ROUTE_MASKED);
+    io_apic_write(pit_route + 1, ROUTE_TO_ALL_CPUS);
+    return true;
 }
 
-uint32_t board_set_timer_nmi(uint32_t apic_id, uint32_t hz)
+static void set_period(uint64_t cycles)
 {
-    uint32_t count;
+    uint64_t count = cycles < cycles_per_second ? cycles * PIT_HZ / cycles_per_second : PIT_HZ;
 
-    if (!io_apic)
-        return 0;
-    io_apic_write(pit_route, ROUTE_NMI | ROUTE_MASKED);
-    out8(PIT_COMMAND, hz ? PIT_PERIODIC : PIT_ONE_SHOT);
-    if (!hz)
-        return 0;
-    count = PIT_HZ / hz;
     if (count < PIT_MIN_COUNT)
         count = PIT_MIN_COUNT;
     if (count > UINT16_MAX)
         count = UINT16_MAX;
+    out8(PIT_COMMAND, PIT_PERIODIC);
     out8(PIT_COUNTER, count & UINT8_MAX);
     out8(PIT_COUNTER, count >> 8);
-    io_apic_write(pit_route + 1, apic_id << ROUTE_DESTINATION_SHIFT);
-    io_apic_write(pit_route, ROUTE_NMI);
-    return PIT_HZ / count;
+}
+
+void board_pace_nmis(uint64_t cycles)
+{
+    static uint64_t period;
+
+    if (cycles && cycles != period) {
+        period = cycles;
+        set_period(period);
+    }
+    io_apic_write(pit_route, cycles ? ROUTE_NMI : ROUTE_NMI | ROUTE_MASKED);
 }

@@ -8,6 +8,8 @@ enum {
     PRECISION = 8000,              /* one part in this many is enough to round 1 GHz right */
     MAX_READS = 1000,              /* no machine reads the timer so often within one tick */
     MEGAHERTZ = 1000000,
+    DAWDLE_ROUNDS = 1000,
+    INTERPRETED_ROUND_CYCLES = 200,
 };
 
 /* A moment at which the timer stepped, and the TSC's values just before and after. */
@@ -39,7 +41,7 @@ static bool await_edge(uint16_t port, struct edge *edge)
 /* An emulator runs plain instructions far faster than it reads ports or the TSC. */
 static void dawdle(void)
 {
-    for (unsigned i = 0; i < 2000; i++)
+    for (unsigned i = 0; i < DAWDLE_ROUNDS; i++)
         __asm__ volatile("");
 }
 
@@ -66,4 +68,17 @@ uint64_t tsc_measure_hz(uint16_t timer_port)
     } while (cycles < doubt * PRECISION && ticks < LONGEST_TICKS);
 
     return (cycles * TIMER_HZ / ticks + MEGAHERTZ / 2) / MEGAHERTZ * MEGAHERTZ;
+}
+
+/* One quick try settles it. A slow one may have met an SMI, or a busy host. */
+bool tsc_finds_interpreter(void)
+{
+    for (unsigned i = 0; i < 3; i++) {
+        uint64_t start = __builtin_ia32_rdtsc();
+
+        dawdle();
+        if (__builtin_ia32_rdtsc() - start < DAWDLE_ROUNDS * INTERPRETED_ROUND_CYCLES)
+            return false;
+    }
+    return true;
 }

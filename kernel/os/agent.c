@@ -81,7 +81,7 @@ static void serve_host(void)
 
 void agent_start(void)
 {
-    static struct bp_agent_port port = {.input = console_supply};
+    static struct bp_agent_port port = {.input = console_supply, .probe = port_probe};
     struct process *process = process_create();
     struct task *task = task_create(serve_host);
 

@@ -6,7 +6,7 @@
 
 /* In nanoseconds. */
 enum {
-    TIMER_TRIAL = 50 * MICROSECOND,
+    LONGEST_TRIAL = 20 * MILLISECOND,
     STARTUP_DELAY = 200 * MICROSECOND,
     INIT_DELAY = 10 * MILLISECOND,
 };
@@ -29,7 +29,7 @@ static uint64_t sample_timer(uint32_t *count)
     return (before + clock_now()) / 2;
 }
 
-/* The trial grows until the time that a reading takes is under a thousandth of it. */
+/* The trial grows until the time that a reading takes hardly matters. */
 static uint32_t measure_timer(void)
 {
     uint32_t first;
@@ -43,8 +43,8 @@ static uint32_t measure_timer(void)
     reading_time = sample_timer(&last) - start;
     do
         end = sample_timer(&last);
-    while (end - start < 1000 * reading_time && end - start < TIMER_TRIAL);
-    return (uint32_t)((uint64_t)(first - last) * TICK / (end - start));
+    while (end - start < 200 * reading_time && end - start < LONGEST_TRIAL);
+    return (uint32_t)((uint64_t)(first - last) * clock_tick_length() / (end - start));
 }
 
 void apic_init(void)

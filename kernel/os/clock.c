@@ -7,12 +7,20 @@
 
 static uint64_t cycles_per_second;
 static uint64_t boot_tsc;
+static uint64_t tick_length;
 static struct list sleepers = {&sleepers, &sleepers}; /* the soonest first */
 
-void clock_init(uint64_t tsc_hz)
+void clock_init(const struct board *board)
 {
-    cycles_per_second = tsc_hz;
+    cycles_per_second = board->tsc_hz;
     boot_tsc = bp_x86_read_tsc();
+    /* Interpreted, each tick takes half a millisecond. */
+    tick_length = board->kernel_is_interpreted ? 20 * MILLISECOND : MILLISECOND;
+}
+
+uint64_t clock_tick_length(void)
+{
+    return tick_length;
 }
 
 uint64_t tsc_to_nanoseconds(uint64_t cycles)

@@ -2,14 +2,14 @@
 #ifndef KERNEL_OS_CLOCK_H
 #define KERNEL_OS_CLOCK_H
 
-#include <stdint.h>
+#include "boards/board.h"
 
 #define MICROSECOND UINT64_C(1000)
 #define MILLISECOND (1000 * MICROSECOND)
 #define SECOND (1000 * MILLISECOND)
-#define TICK MILLISECOND
 
-void clock_init(uint64_t tsc_hz);
+void clock_init(const struct board *board);
+uint64_t clock_tick_length(void);
 uint64_t clock_now(void);
 uint64_t tsc_to_nanoseconds(uint64_t cycles);
 

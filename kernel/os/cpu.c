@@ -51,7 +51,9 @@ void cpus_create(const struct board *board)
     struct bp_cpuid features;
 
     bp_x86_cpuid(BP_CPUID_FEATURES, 0, &features);
-    has_avx = (features.ecx & bit_XSAVE) && (features.ecx & bit_AVX);
+    /* An interpreter knows FXSAVE, but not XSAVE. */
+    has_avx =
+        (features.ecx & bit_XSAVE) && (features.ecx & bit_AVX) && !board->kernel_is_interpreted;
 
     for (cpu_count = 0; cpu_count < board->cpu_count; cpu_count++) {
         struct cpu *cpu = pages_allocate_zeroed(sizeof *cpu);

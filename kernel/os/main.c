@@ -50,7 +50,7 @@ void kernel_main(void)
     if (problem)
         panic("%s", problem);
     options_parse(board.command_line);
-    clock_init(board.tsc_hz);
+    clock_init(&board);
     page_init(&board.free_memory);
     file_init(&board);
     cpus_create(&board);
@@ -59,6 +59,8 @@ void kernel_main(void)
 
     init_this_cpu(cpus[0]);
     start_other_cpus();
+    if (options.probe)
+        port_print_probe();
     agent_start();
     if (options.shell)
         start_shell();

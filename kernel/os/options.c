@@ -34,6 +34,8 @@ static void parse_word(const char *word)
         options.shell = true;
     else if (strcmp(word, "load") == 0)
         options.load = true;
+    else if (strcmp(word, "probe") == 0)
+        options.probe = true;
     else if (strcmp(word, "hold") == 0)
         options.hold = true;
     else if (memcmp(word, ring, strlen(ring)) == 0)

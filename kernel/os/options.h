@@ -9,6 +9,7 @@ struct options {
     size_t ring_size; /* ring=BYTES, for each CPU; rounded up to a power of two */
     bool shell;       /* start `sh` on the console */
     bool load;        /* the host may send programs, and run them */
+    bool probe;       /* test the PMU at boot, and print the result */
     bool hold;        /* wait for the host after each block, so that a run repeats */
 };
 

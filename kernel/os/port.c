@@ -6,7 +6,10 @@
 #include "kernel/os/port.h"
 
 #include "boards/qemu/hold.h"
+#include "hal/x86/probe.h"
+#include "hal/x86/timer.h"
 #include "kernel/os/apic.h"
+#include "kernel/os/console.h"
 #include "kernel/os/log.h"
 #include "kernel/os/options.h"
 #include "kernel/os/page.h"
@@ -16,6 +19,7 @@ extern const char kernel_start[], kernel_end[], kernel_notes[], kernel_notes_end
 
 struct bp_system counter_system;
 static bool core_is_up;
+static struct bp_x86_timer timer;
 
 static struct bp_cpu *this_core(void)
 {
@@ -157,6 +161,8 @@ void port_init(const struct board *board)
         .build_id = kernel_build_id(),
     };
 
+    if (board->has_timer_nmi)
+        timer.pace = board_pace_nmis;
     if (options.hold)
         port.hold = bp_hold_machine;
     if (!setup.area || bp_init(&counter_system, &setup) != BP_OK)
@@ -169,6 +175,31 @@ void port_init_cpu(struct cpu *cpu)
 {
     bp_cpu_init(&cpu->core_state, &counter_system, cpu->index);
     bp_x86_init(&cpu->hal_state, &cpu->core_state, xapic_page);
+    if (timer.pace && counter_system.control->target.pmu.counters == 0)
+        bp_x86_add_timer(&cpu->core_state, &timer);
+}
+
+/* The PMU's self-test. */
+
+enum bp_status port_probe(void *report, size_t *size)
+{
+    if (*size < sizeof(struct bp_probe))
+        return BP_NO_MEMORY;
+    *size = sizeof(struct bp_probe);
+    return bp_x86_probe(this_core(), report);
+}
+
+static void put_on_console(char character)
+{
+    console_write(CONSOLE_OUTPUT, &character, 1);
+}
+
+void port_print_probe(void)
+{
+    static struct bp_probe report;
+
+    if (bp_x86_probe(this_core(), &report) == BP_OK)
+        bp_probe_print(&report, put_on_console);
 }
 
 /* The kernel's events. */

@@ -11,6 +11,10 @@ void port_init(const struct board *board);
 /* On each CPU, once it can take a #GP and its APIC is on. */
 void port_init_cpu(struct cpu *cpu);
 
+/* Both test the calling CPU's PMU: for the agent, and for the console. */
+enum bp_status port_probe(void *report, size_t *size);
+void port_print_probe(void);
+
 /* From entry.S, when bp_nmi() has found no overflow. */
 void port_unclaimed_nmi(void);
 void port_tick(const struct trap_frame *frame);

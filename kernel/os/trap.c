@@ -125,6 +125,15 @@ static void handle_program_exception(const struct trap_frame *frame)
     process_exit(signal);
 }
 
+/* KVM's software flavour, PVM, lets SYSCALL jump to the kernel but leaves it in ring 3, to fault.
+ */
+static void finish_syscall_instruction(struct trap_frame *frame)
+{
+    frame->rip = frame->rcx;
+    frame->rflags = FLAG_INTERRUPTS;
+    handle_syscall(frame);
+}
+
 static void handle_kernel_exception(struct trap_frame *frame)
 {
     uintptr_t resume = frame->vector == VECTOR_PROTECTION ? bp_x86_fix_fault(frame->rip) : 0;
@@ -143,6 +152,8 @@ void handle_trap(struct trap_frame *frame)
 
     if (frame->vector >= FIRST_INTERRUPT)
         handle_interrupt(frame);
+    else if (from_user && frame->rip == (uint64_t)syscall_entry && frame->rcx < USER_END)
+        finish_syscall_instruction(frame);
     else if (from_user && !disaster)
         handle_program_exception(frame);
     else
