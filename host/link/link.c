@@ -6,16 +6,23 @@
 #include "host/base/error.h"
 #include "host/link/log.h"
 #include "host/link/memory.h"
+#include "host/link/stream.h"
 
-static const struct link_type *const link_types[] = {&memory_link, &log_link, NULL};
+static const struct link_type *const link_types[] = {
+    &memory_link, &serial_link, &unix_link, &tcp_link, &usb_link, &log_link, NULL,
+};
 
 static const struct link_type *choose_type(const char *name, const char **address, GError **error)
 {
     g_autoptr(GString) forms = g_string_new(NULL);
 
     for (const struct link_type *const *type = link_types; *type; type++) {
-        if (g_str_has_prefix(name, (*type)->prefix)) {
-            *address = name + strlen((*type)->prefix);
+        const size_t colon = strlen((*type)->prefix) - 1;
+
+        /* With no address to follow it, as in "usb", the colon may be left out. */
+        if (strncmp(name, (*type)->prefix, colon) == 0 &&
+            (name[colon] == ':' || (name[colon] == '\0' && (*type)->form[0] == '['))) {
+            *address = name + colon + (name[colon] == ':');
             return *type;
         }
         g_string_append_printf(forms, "%s%s%s", forms->len ? ", " : "", (*type)->prefix,
@@ -81,4 +88,11 @@ bool link_check_control(const struct bp_control *control, GError **error)
         (control->state.phase != BP_PHASE_IDLE && !has_sound_measurement(control)))
         return refuse(error, "the control block is damaged (did the target write over it?)");
     return true;
+}
+
+uint32_t link_oldest_block(const struct bp_geometry *geometry, uint32_t head, uint32_t wanted)
+{
+    const uint32_t most_sealed = geometry->block_count - 1;
+
+    return head - wanted > most_sealed ? head - most_sealed : wanted;
 }

@@ -25,7 +25,8 @@ struct block_sink {
 /* The start of each type's own struct. */
 struct link {
     const struct link_type *type;
-    char *name; /* for messages */
+    char *name;                /* for messages */
+    uint32_t bytes_per_second; /* of a slow line; else 0 */
 };
 
 /* An error with STATUS_TARGET_LOST says that a target which was there has gone. */
@@ -58,6 +59,9 @@ void link_close(struct link *link);
 
 /* Whether the version is known, and every count and size is within the format's limits. */
 bool link_check_control(const struct bp_control *control, GError **error);
+
+/* `wanted`, or if a ring with that head has written over it, the oldest block that it still has. */
+uint32_t link_oldest_block(const struct bp_geometry *geometry, uint32_t head, uint32_t wanted);
 
 typedef struct link Link;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Link, link_close)

@@ -190,13 +190,11 @@ static bool take_block(struct memory *memory, uint32_t cpu, const struct block_s
 static uint32_t catch_up(struct memory *memory, uint32_t cpu)
 {
     const struct bp_ring *ring = ring_of(memory, cpu);
-    const uint32_t most_sealed = memory->control.geometry.block_count - 1;
     const uint32_t head = BP_OBSERVE(ring->head);
 
     if (!memory->reading)
         memory->next[cpu] = memory->access == LINK_CONTROL ? BP_OBSERVE(ring->tail) : 0;
-    if (head - memory->next[cpu] > most_sealed)
-        memory->next[cpu] = head - most_sealed;
+    memory->next[cpu] = link_oldest_block(&memory->control.geometry, head, memory->next[cpu]);
     return head;
 }
 

@@ -31,6 +31,7 @@ extern "C" {
 #include "hal/x86/probe.h"
 #include "hal/x86/timer.h"
 #include "kernel/agent/agent.h"
+#include "kernel/agent/wire.h"
 #include "kernel/counter/counter.h"
 
 #ifdef __cplusplus
