@@ -78,17 +78,24 @@ uint16_t bp_x86_ibs_errata(unsigned family, unsigned model)
     return 0;
 }
 
-static void read_amd(struct bp_x86_caps *caps, struct cpuid_reader *reader)
+static void read_ibs_caps(struct bp_x86_caps *caps, struct cpuid_reader *reader, bool offered)
 {
-    const uint32_t features = read_leaf(reader, BP_CPUID_EXTENDED_FEATURES)->ecx;
     const uint32_t ibs = read_leaf(reader, BP_CPUID_IBS)->eax;
 
-    if (features & BP_CPUID_ECX_IBS) {
+    if (offered) {
         caps->ibs = ibs & BP_IBS_CAP_VALID ? ibs : BP_IBS_CAPS_DEFAULT;
         caps->errata = bp_x86_ibs_errata(caps->family, caps->model);
     } else if (ibs & BP_IBS_CAP_VALID) {
         caps->features |= BP_X86_IBS_HIDDEN;
     }
+}
+
+static void read_amd(struct bp_x86_caps *caps, struct cpuid_reader *reader)
+{
+    const uint32_t features = read_leaf(reader, BP_CPUID_EXTENDED_FEATURES)->ecx;
+
+    if (BP_WITH_IBS)
+        read_ibs_caps(caps, reader, features & BP_CPUID_ECX_IBS);
 
     /* The legacy counters have no feature bit. */
     caps->counters = BP_AMD_LEGACY_COUNTERS;
@@ -144,10 +151,11 @@ void bp_x86_read_caps(struct bp_x86_caps *caps, bp_cpuid_fn *cpuid, const void *
     read_identity(caps, &reader);
     if (vendor == BP_CPUID_EBX_INTEL) {
         caps->vendor = BP_X86_INTEL;
-        read_intel(caps, &reader);
+        if (BP_WITH_INTEL)
+            read_intel(caps, &reader);
     } else if (vendor == BP_CPUID_EBX_AMD || vendor == BP_CPUID_EBX_HYGON) {
         caps->vendor = vendor == BP_CPUID_EBX_AMD ? BP_X86_AMD : BP_X86_HYGON;
-        if (caps->family >= FAMILY_P6)
+        if (BP_WITH_AMD && caps->family >= FAMILY_P6)
             read_amd(caps, &reader);
     }
     if (caps->counters > BP_X86_MAX_COUNTERS)

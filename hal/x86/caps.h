@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "kernel/counter/config.h"
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -80,7 +82,13 @@ uint16_t bp_x86_ibs_errata(unsigned family, unsigned model);
 
 static inline bool bp_x86_is_amd(const struct bp_x86_caps *caps)
 {
-    return caps->vendor == BP_X86_AMD || caps->vendor == BP_X86_HYGON;
+    return BP_WITH_AMD && (caps->vendor == BP_X86_AMD || caps->vendor == BP_X86_HYGON);
+}
+
+/* Whether the counters are Intel's, if there are any. A build for one vendor needs no test. */
+static inline bool bp_x86_is_intel(const struct bp_x86_caps *caps)
+{
+    return BP_WITH_INTEL && (!BP_WITH_AMD || caps->vendor == BP_X86_INTEL);
 }
 
 #ifdef __cplusplus

@@ -14,7 +14,7 @@
 #define MAX_PERIOD INT32_MAX
 #define MERGE_SELECT (BP_SELECT(BP_AMD_EVENT_MERGE, 0) | BP_SELECT_ENABLE)
 /* In `detail`: the event takes the next slot too. */
-#define PAIRED (1U << 31)
+#define PAIRED (BP_WITH_AMD ? 1U << 31 : 0)
 
 static void select_fixed(unsigned slot, uint32_t select)
 {
@@ -30,10 +30,10 @@ static void select_fixed(unsigned slot, uint32_t select)
 
 void bp_x86_select(const struct bp_x86 *x86, unsigned slot, uint64_t select)
 {
-    if (slot < BP_X86_FIXED_SLOT(0))
-        bp_x86_write_msr(x86->slots[slot].select_msr, select);
-    else
+    if (bp_x86_is_fixed(slot))
         select_fixed(slot, select);
+    else
+        bp_x86_write_msr(x86->slots[slot].select_msr, select);
 }
 
 static bool accept_event(struct bp_cpu *cpu, struct bp_counter *counter)
@@ -45,7 +45,7 @@ static bool accept_event(struct bp_cpu *cpu, struct bp_counter *counter)
     if (!bp_x86_event_select(&x86->caps, event, &select))
         return false;
     /* The same count, without the limits that erratum HSW11 puts on the period. */
-    if (x86->caps.vendor == BP_X86_INTEL && select == BP_INTEL_EVENT_INSTRUCTIONS_PRECISE)
+    if (bp_x86_is_intel(&x86->caps) && select == BP_INTEL_EVENT_INSTRUCTIONS_PRECISE)
         select = BP_INTEL_EVENT_INSTRUCTIONS;
 
     counter->detail = bp_x86_event_slots(&x86->caps, select) & x86->usable;
@@ -120,7 +120,7 @@ static enum bp_status start_counter(struct bp_cpu *cpu, struct bp_counter *count
     if (counter->code & BP_SELECT_INTERRUPT) {
         x86->armed |= 1U << index;
         arm_counter(x86, slot, counter);
-        if (x86->caps.vendor == BP_X86_INTEL)
+        if (bp_x86_is_intel(&x86->caps))
             unmask_lvt(x86); /* a late NMI may have masked it since */
     } else {
         counter->last = bp_x86_read_pmc(slot->pmc);

@@ -14,11 +14,11 @@ enum {
 static void name_registers(struct bp_x86_slot *slot, const struct bp_x86_caps *caps, unsigned n)
 {
     slot->pmc = n;
-    if (n >= BP_X86_FIXED_SLOT(0)) {
+    if (bp_x86_is_fixed(n)) {
         slot->select_msr = BP_MSR_INTEL_FIXED_CONTROL;
         slot->counter_msr = BP_MSR_INTEL_FIXED_COUNTER(n - BP_X86_FIXED_SLOT(0));
         slot->pmc = BP_RDPMC_FIXED + n - BP_X86_FIXED_SLOT(0);
-    } else if (caps->vendor == BP_X86_INTEL) {
+    } else if (bp_x86_is_intel(caps)) {
         slot->select_msr = BP_MSR_INTEL_SELECT(n);
         slot->counter_msr = BP_MSR_INTEL_COUNTER(n);
     } else if (caps->features & BP_X86_EXTENDED_COUNTERS) {
@@ -33,9 +33,9 @@ static void name_registers(struct bp_x86_slot *slot, const struct bp_x86_caps *c
 /* Returns the enum bp_finding that rules the counter out, or 0. */
 static uint32_t try_registers(const struct bp_x86_slot *slot, unsigned index)
 {
-    const uint32_t in_use = index < BP_X86_FIXED_SLOT(0)
-                                ? BP_SELECT_ENABLE
-                                : BP_INTEL_FIXED_CONTROL_MASK << bp_x86_fixed_shift(index);
+    const uint32_t in_use = bp_x86_is_fixed(index)
+                                ? BP_INTEL_FIXED_CONTROL_MASK << bp_x86_fixed_shift(index)
+                                : BP_SELECT_ENABLE;
     uint64_t value;
 
     if (!bp_x86_try_read_msr(slot->select_msr, &value))
@@ -65,12 +65,11 @@ uint64_t bp_x86_count_loop(const struct bp_x86 *x86, unsigned slot, uint64_t sel
 /* Too high a count is no fault: firmware may have interrupted the loop. */
 static uint32_t try_counting(const struct bp_x86 *x86, unsigned slot)
 {
-    /* Both vendors have one code for instructions. Two of the fixed counters count cycles. */
+    /* Both vendors have one code for instructions. */
     const uint64_t count =
         bp_x86_count_loop(x86, slot, BP_AMD_EVENT_INSTRUCTIONS | BP_SELECT_KERNEL, TEST_ROUNDS);
-    const uint32_t least = slot <= BP_X86_FIXED_SLOT(BP_INTEL_FIXED_INSTRUCTIONS)
-                               ? TEST_ROUNDS * BP_X86_LOOP_INSTRUCTIONS
-                               : TEST_ROUNDS / ROUNDS_PER_CYCLE;
+    const uint32_t least = bp_x86_counts_cycles(slot) ? TEST_ROUNDS / ROUNDS_PER_CYCLE
+                                                      : TEST_ROUNDS * BP_X86_LOOP_INSTRUCTIONS;
 
     if (count == 0)
         return BP_FOUND_DEAD_COUNTER;
@@ -86,9 +85,9 @@ static uint32_t take_global_control(struct bp_x86 *x86)
     uint32_t msr = BP_MSR_INTEL_GLOBAL_STATUS;
     uint64_t value;
 
-    if (x86->caps.features & BP_X86_PERFMON_V2)
+    if (BP_WITH_AMD && (x86->caps.features & BP_X86_PERFMON_V2))
         msr = BP_MSR_AMD_GLOBAL_STATUS;
-    else if (x86->caps.intel_version < 2)
+    else if (!BP_WITH_INTEL || x86->caps.intel_version < 2)
         return 0;
 
     x86->ours = bp_x86_global_bits(x86->usable);
@@ -106,12 +105,12 @@ static uint32_t take_global_control(struct bp_x86 *x86)
 uint32_t bp_x86_set_up_counters(struct bp_x86 *x86)
 {
     const struct bp_x86_caps *caps = &x86->caps;
-    const bool intel = caps->vendor == BP_X86_INTEL;
+    const bool intel = bp_x86_is_intel(caps);
     uint32_t promised = (1U << caps->counters) - 1;
 
     if (!promised || caps->counter_bits < 32 || caps->counter_bits > 64)
         return BP_FOUND_NO_PMU;
-    if (caps->fixed_bits == caps->counter_bits)
+    if (intel && caps->fixed_bits == caps->counter_bits)
         promised |= caps->fixed_counters << BP_X86_FIXED_SLOT(0);
     x86->counter_mask = ~0ULL >> (64 - caps->counter_bits);
     x86->min_period = intel ? INTEL_MIN_PERIOD : AMD_MIN_PERIOD;

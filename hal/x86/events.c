@@ -36,7 +36,10 @@ static const struct event_code {
     uint32_t unit_mask : 8;
 } event_codes[] = {
     {BP_CYCLES, AMD, BP_AMD_EVENT_CYCLES, 0x00},
+    {BP_CYCLES, INTEL, BP_INTEL_EVENT_CYCLES, 0x00},
     {BP_INSTRUCTIONS, AMD | INTEL, BP_AMD_EVENT_INSTRUCTIONS, 0x00},
+
+#if BP_WITH_ALL_EVENTS
     {BP_BRANCHES, AMD, BP_AMD_EVENT_BRANCHES, 0x00},
     {BP_BRANCH_MISSES, AMD, BP_AMD_EVENT_BRANCH_MISSES, 0x00},
     {CACHE(BRANCH, READ, ACCESS), AMD, BP_AMD_EVENT_BRANCHES, 0x00},
@@ -73,7 +76,6 @@ static const struct event_code {
     {CACHE(ITLB, READ, ACCESS), ZEN, 0x84, 0x00},
     {CACHE(ITLB, READ, MISS), ZEN, 0x85, 0xFF},
 
-    {BP_CYCLES, INTEL, 0x3C, 0x00},
     {BP_BUS_CYCLES, INTEL, 0x3C, 0x01},
     {BP_REF_CYCLES, INTEL, 0x00, 0x03},
     {BP_CACHE_REFERENCES, INTEL, 0x2E, 0x4F},
@@ -93,13 +95,16 @@ static const struct event_code {
     {CACHE(DTLB, WRITE, MISS), SKYLAKE, 0x49, 0x0E},
     {CACHE(ITLB, READ, ACCESS), SKYLAKE, 0x85, 0x20},
     {CACHE(ITLB, READ, MISS), SKYLAKE, 0x85, 0x0E},
+#endif
 };
 
 static unsigned generations_of(const struct bp_x86_caps *caps)
 {
     static const uint8_t skylake_models[] = {0x4E, 0x55, 0x5E, 0x8E, 0x9E, 0xA5, 0xA6};
 
-    if (caps->vendor == BP_X86_INTEL) {
+    if (!BP_WITH_ALL_EVENTS)
+        return bp_x86_is_intel(caps) ? INTEL : AMD;
+    if (bp_x86_is_intel(caps)) {
         for (unsigned i = 0; i < sizeof skylake_models; i++) {
             if (caps->family == 6 && caps->model == skylake_models[i])
                 return INTEL | SKYLAKE;
@@ -134,9 +139,9 @@ static unsigned key_of(const struct bp_x86_caps *caps, const struct bp_event *ev
     const uint64_t result = BP_FIELD_GET(config, CONFIG_RESULT);
 
     if (event->type == BP_TYPE_HARDWARE && config < BP_HARDWARE_EVENTS)
-        return caps->missing_events & architectural[config] ? NO_KEY : config;
-    if (event->type == BP_TYPE_CACHE && cache < BP_CACHES && operation < BP_CACHE_OPERATIONS &&
-        result <= BP_CACHE_MISS)
+        return BP_WITH_INTEL && (caps->missing_events & architectural[config]) ? NO_KEY : config;
+    if (BP_WITH_ALL_EVENTS && event->type == BP_TYPE_CACHE && cache < BP_CACHES &&
+        operation < BP_CACHE_OPERATIONS && result <= BP_CACHE_MISS)
         return CACHE_KEY(cache, operation, result);
     return NO_KEY;
 }
@@ -162,7 +167,7 @@ bool bp_x86_event_select(const struct bp_x86_caps *caps, const struct bp_event *
 {
     if (event->type == BP_TYPE_RAW) {
         /* A reserved bit would raise #GP. As in perf, the driver's own bits are ignored. */
-        *select = event->config & (RAW_FIELDS | (bp_x86_is_amd(caps) ? BP_SELECT_EVENT_HIGH : 0));
+        *select = event->config & (RAW_FIELDS | (bp_x86_is_intel(caps) ? 0 : BP_SELECT_EVENT_HIGH));
     } else if (!look_up(caps, event, select)) {
         return false;
     }
@@ -209,7 +214,7 @@ uint32_t bp_x86_event_slots(const struct bp_x86_caps *caps, uint64_t select)
     const uint32_t even = 0x55;
     const uint32_t general = (1U << caps->counters) - 1;
 
-    if (caps->vendor == BP_X86_INTEL)
+    if (bp_x86_is_intel(caps))
         return intel_slots(caps, select, general);
     if (caps->family == 0x15 && (caps->features & BP_X86_EXTENDED_COUNTERS))
         return general & family_15h_slots(select);
@@ -218,6 +223,6 @@ uint32_t bp_x86_event_slots(const struct bp_x86_caps *caps, uint64_t select)
 
 bool bp_x86_event_is_paired(const struct bp_x86_caps *caps, uint64_t select)
 {
-    return bp_x86_is_amd(caps) && caps->family >= 0x17 &&
+    return !bp_x86_is_intel(caps) && caps->family >= 0x17 &&
            (select & (BP_SELECT_EVENT | BP_SELECT_EVENT_HIGH)) == BP_AMD_EVENT_FLOPS;
 }

@@ -1,9 +1,8 @@
 /* What the measurements of a probe mean. */
 #include "hal/amd-ibs/registers.h"
-#include "hal/x86/events.h"
+#include "hal/x86/counters.h"
 #include "hal/x86/hardware.h"
 #include "hal/x86/probe.h"
-#include "hal/x86/registers.h"
 
 enum {
     LOOP_INSTRUCTIONS = BP_PROBE_ROUNDS * BP_X86_LOOP_INSTRUCTIONS,
@@ -48,7 +47,7 @@ static struct bp_judgement judge_finding(uint32_t finding)
 struct bp_judgement bp_probe_judge_counter(const struct bp_probe *probe, unsigned slot)
 {
     const struct bp_probe_counter *result = &probe->counters[slot];
-    const bool cycles = slot > BP_X86_FIXED_SLOT(BP_INTEL_FIXED_INSTRUCTIONS);
+    const bool cycles = bp_x86_counts_cycles(slot);
 
     if (!(probe->slots >> slot & 1))
         return absent("this CPU has no such counter");

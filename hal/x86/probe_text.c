@@ -1,10 +1,9 @@
 /* A probe as text, with no C library, so that a target can print it on its own console. */
 #include <stdarg.h>
 
-#include "hal/x86/events.h"
+#include "hal/x86/counters.h"
 #include "hal/x86/hardware.h"
 #include "hal/x86/probe.h"
-#include "hal/x86/registers.h"
 
 typedef void put_char_fn(char character);
 
@@ -78,12 +77,11 @@ static void print_counter(const struct bp_probe *probe, unsigned slot, put_char_
 {
     const struct bp_probe_counter *result = &probe->counters[slot];
 
-    say(put, slot < BP_X86_FIXED_SLOT(0) ? "counter %u  " : "fixed %u    ",
-        slot % BP_X86_MAX_COUNTERS);
+    say(put, bp_x86_is_fixed(slot) ? "fixed %u    " : "counter %u  ", slot % BP_X86_MAX_COUNTERS);
     if (!print_verdict(bp_probe_judge_counter(probe, slot), !result->finding, put))
         return;
     say(put, "%u bits; %u ", (unsigned)result->width, (unsigned)result->count);
-    if (slot > BP_X86_FIXED_SLOT(BP_INTEL_FIXED_INSTRUCTIONS))
+    if (bp_x86_counts_cycles(slot))
         say(put, "cycles");
     else
         say(put, "of %u instructions", BP_PROBE_ROUNDS * BP_X86_LOOP_INSTRUCTIONS);

@@ -23,8 +23,31 @@
 #ifndef BP_WITH_MARKS /* custom payloads and named regions */
 #define BP_WITH_MARKS 1
 #endif
+#ifndef BP_WITH_AMD /* the counters of AMD's and Hygon's CPUs */
+#define BP_WITH_AMD 1
+#endif
+#ifndef BP_WITH_INTEL
+#define BP_WITH_INTEL 1
+#endif
 #ifndef BP_WITH_IBS
-#define BP_WITH_IBS 1
+#define BP_WITH_IBS BP_WITH_AMD
+#endif
+#ifndef BP_WITH_ALL_EVENTS /* names for events other than cycles and instructions */
+#define BP_WITH_ALL_EVENTS 1
+#endif
+
+/* These leave whole files out of the library's bareperf.c. */
+#ifndef BP_WITH_AGENT /* answers the host's requests */
+#define BP_WITH_AGENT 1
+#endif
+#ifndef BP_WITH_STREAM_LINK /* the agent over a UART or USB, and not only through memory */
+#define BP_WITH_STREAM_LINK BP_WITH_AGENT
+#endif
+#ifndef BP_WITH_PROBE /* the PMU's self-test */
+#define BP_WITH_PROBE 1
+#endif
+#ifndef BP_WITH_TIMER /* sampling by a timer's NMI */
+#define BP_WITH_TIMER 1
 #endif
 
 #endif

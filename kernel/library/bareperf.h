@@ -5,20 +5,6 @@
 #ifndef BAREPERF_H
 #define BAREPERF_H
 
-/* Set to 0, each of these leaves its part out of bareperf.c. More switches follow. */
-#ifndef BP_WITH_AGENT /* answers the host's requests */
-#define BP_WITH_AGENT 1
-#endif
-#ifndef BP_WITH_STREAM_LINK /* the agent over a UART or USB, and not only through memory */
-#define BP_WITH_STREAM_LINK BP_WITH_AGENT
-#endif
-#ifndef BP_WITH_PROBE /* the PMU's self-test */
-#define BP_WITH_PROBE 1
-#endif
-#ifndef BP_WITH_TIMER /* sampling by a timer's NMI */
-#define BP_WITH_TIMER 1
-#endif
-
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
