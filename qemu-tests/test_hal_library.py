@@ -39,6 +39,12 @@ def test_each_feature_can_be_left_out(tmp_path, off):
     assert imports(built) <= {"memcpy", "memset"}
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_the_smallest_build_stands_alone(tmp_path, compiler):
+    built = compile_library(tmp_path, compiler, "-O0", "-DBP_SMALLEST=1")
+    assert imports(built) <= {"memcpy", "memset"}
+
+
 @pytest.mark.parametrize("architecture", ["x86_64", "i386"])
 def test_the_archive_has_only_prefixed_names_and_no_vector_code(architecture):
     archive = LIBRARY / architecture / "libbareperf.a"

@@ -150,14 +150,14 @@ static void take_sample(struct bp_cpu *cpu, struct bp_counter *counter, uint64_t
                         const struct bp_frame *interrupted)
 {
     struct bp_x86 *x86 = bp_x86_of(cpu);
-    struct bp_ibs_sample sample;
+    struct bp_ibs_sample *sample = &x86->ibs_sample;
 
-    sample.registers[0] = ctl;
-    sample.count = 1;
+    sample->registers[0] = ctl;
+    sample->count = 1;
     const bool keep =
-        counter->slot == BP_IBS_OP ? read_op(x86, &sample, interrupted) : read_fetch(x86, &sample);
+        counter->slot == BP_IBS_OP ? read_op(x86, sample, interrupted) : read_fetch(x86, sample);
     bp_overflow_ibs(cpu, counter, take_progress(x86, counter, ctl), interrupted,
-                    keep ? &sample : NULL);
+                    keep ? sample : NULL);
 }
 
 static enum bp_status start_ibs(struct bp_cpu *cpu, struct bp_counter *counter)

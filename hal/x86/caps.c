@@ -47,7 +47,7 @@ static void read_identity(struct bp_x86_caps *caps, struct cpuid_reader *reader)
         caps->features |= BP_X86_X2APIC;
     if (leaf->ecx & BP_CPUID_ECX_HYPERVISOR)
         caps->features |= BP_X86_HYPERVISOR;
-    if (read_leaf(reader, BP_CPUID_POWER)->ecx & BP_CPUID_ECX_MPERF)
+    if (!BP_SMALLEST && (read_leaf(reader, BP_CPUID_POWER)->ecx & BP_CPUID_ECX_MPERF))
         caps->features |= BP_X86_MPERF;
 }
 
@@ -114,7 +114,7 @@ static void read_amd(struct bp_x86_caps *caps, struct cpuid_reader *reader)
 
 static void read_intel(struct bp_x86_caps *caps, struct cpuid_reader *reader)
 {
-    if (read_leaf(reader, BP_CPUID_STRUCTURED)->edx & BP_CPUID_EDX_HYBRID)
+    if (BP_WITH_PROBE && (read_leaf(reader, BP_CPUID_STRUCTURED)->edx & BP_CPUID_EDX_HYBRID))
         caps->features |= BP_X86_HYBRID;
 
     const struct bp_cpuid *leaf = read_leaf(reader, BP_CPUID_INTEL_PERFMON);
@@ -129,7 +129,7 @@ static void read_intel(struct bp_x86_caps *caps, struct cpuid_reader *reader)
     caps->missing_events = leaf->ebx;
     if (known_events < BP_INTEL_ARCH_EVENTS)
         caps->missing_events |= ~0U << known_events;
-    if (caps->intel_version == 1)
+    if (!BP_X86_WITH_FIXED || caps->intel_version == 1)
         return;
 
     caps->fixed_bits = BP_FIELD_GET(leaf->edx, BP_CPUID_EDX_FIXED_BITS);

@@ -13,6 +13,9 @@ extern "C" {
 
 #define BP_X86_MAX_COUNTERS 8 /* general ones; a CPU's further counters go unused */
 
+/* Cycles and instructions do not need Intel's fixed counters. */
+#define BP_X86_WITH_FIXED (BP_WITH_INTEL && BP_WITH_ALL_EVENTS)
+
 struct bp_cpuid {
     uint32_t eax;
     uint32_t ebx;

@@ -14,7 +14,7 @@
 #define MAX_PERIOD INT32_MAX
 #define MERGE_SELECT (BP_SELECT(BP_AMD_EVENT_MERGE, 0) | BP_SELECT_ENABLE)
 /* In `detail`: the event takes the next slot too. */
-#define PAIRED (BP_WITH_AMD ? 1U << 31 : 0)
+#define PAIRED (BP_WITH_AMD && BP_WITH_ALL_EVENTS ? 1U << 31 : 0)
 
 static void select_fixed(unsigned slot, uint32_t select)
 {
@@ -45,7 +45,8 @@ static bool accept_event(struct bp_cpu *cpu, struct bp_counter *counter)
     if (!bp_x86_event_select(&x86->caps, event, &select))
         return false;
     /* The same count, without the limits that erratum HSW11 puts on the period. */
-    if (bp_x86_is_intel(&x86->caps) && select == BP_INTEL_EVENT_INSTRUCTIONS_PRECISE)
+    if (BP_WITH_ALL_EVENTS && bp_x86_is_intel(&x86->caps) &&
+        select == BP_INTEL_EVENT_INSTRUCTIONS_PRECISE)
         select = BP_INTEL_EVENT_INSTRUCTIONS;
 
     counter->detail = bp_x86_event_slots(&x86->caps, select) & x86->usable;

@@ -15,18 +15,18 @@ enum {
 
 static inline bool bp_x86_is_fixed(unsigned slot)
 {
-    return BP_WITH_INTEL && slot >= BP_X86_FIXED_SLOT(0);
+    return BP_X86_WITH_FIXED && slot >= BP_X86_FIXED_SLOT(0);
 }
 
 /* Whether a slot counts some kind of cycle, whatever it is asked to. */
 static inline bool bp_x86_counts_cycles(unsigned slot)
 {
-    return BP_WITH_INTEL && slot > BP_X86_FIXED_SLOT(BP_INTEL_FIXED_INSTRUCTIONS);
+    return BP_X86_WITH_FIXED && slot > BP_X86_FIXED_SLOT(BP_INTEL_FIXED_INSTRUCTIONS);
 }
 
 static inline uint64_t bp_x86_global_bits(uint32_t slots)
 {
-    if (!BP_WITH_INTEL)
+    if (!BP_X86_WITH_FIXED)
         return slots;
     return (slots & BP_X86_GENERAL_SLOTS) |
            BP_FIELD_MAKE(BP_INTEL_GLOBAL_FIXED, slots >> BP_X86_FIXED_SLOT(0));
@@ -34,7 +34,7 @@ static inline uint64_t bp_x86_global_bits(uint32_t slots)
 
 static inline uint32_t bp_x86_global_slots(uint64_t bits)
 {
-    if (!BP_WITH_INTEL)
+    if (!BP_X86_WITH_FIXED)
         return (uint32_t)bits;
     return (uint32_t)(bits & BP_X86_GENERAL_SLOTS) |
            (uint32_t)BP_FIELD_GET(bits, BP_INTEL_GLOBAL_FIXED) << BP_X86_FIXED_SLOT(0);

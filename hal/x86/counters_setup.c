@@ -110,7 +110,7 @@ uint32_t bp_x86_set_up_counters(struct bp_x86 *x86)
 
     if (!promised || caps->counter_bits < 32 || caps->counter_bits > 64)
         return BP_FOUND_NO_PMU;
-    if (intel && caps->fixed_bits == caps->counter_bits)
+    if (BP_X86_WITH_FIXED && caps->fixed_bits == caps->counter_bits)
         promised |= caps->fixed_counters << BP_X86_FIXED_SLOT(0);
     x86->counter_mask = ~0ULL >> (64 - caps->counter_bits);
     x86->min_period = intel ? INTEL_MIN_PERIOD : AMD_MIN_PERIOD;

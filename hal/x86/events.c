@@ -165,7 +165,7 @@ static bool look_up(const struct bp_x86_caps *caps, const struct bp_event *event
 bool bp_x86_event_select(const struct bp_x86_caps *caps, const struct bp_event *event,
                          uint64_t *select)
 {
-    if (event->type == BP_TYPE_RAW) {
+    if (BP_WITH_ALL_EVENTS && event->type == BP_TYPE_RAW) {
         /* A reserved bit would raise #GP. As in perf, the driver's own bits are ignored. */
         *select = event->config & (RAW_FIELDS | (bp_x86_is_intel(caps) ? 0 : BP_SELECT_EVENT_HIGH));
     } else if (!look_up(caps, event, select)) {
@@ -215,7 +215,7 @@ uint32_t bp_x86_event_slots(const struct bp_x86_caps *caps, uint64_t select)
     const uint32_t general = (1U << caps->counters) - 1;
 
     if (bp_x86_is_intel(caps))
-        return intel_slots(caps, select, general);
+        return BP_X86_WITH_FIXED ? intel_slots(caps, select, general) : general;
     if (caps->family == 0x15 && (caps->features & BP_X86_EXTENDED_COUNTERS))
         return general & family_15h_slots(select);
     return bp_x86_event_is_paired(caps, select) ? general >> 1 & even : general;
@@ -223,6 +223,6 @@ uint32_t bp_x86_event_slots(const struct bp_x86_caps *caps, uint64_t select)
 
 bool bp_x86_event_is_paired(const struct bp_x86_caps *caps, uint64_t select)
 {
-    return !bp_x86_is_intel(caps) && caps->family >= 0x17 &&
+    return BP_WITH_ALL_EVENTS && !bp_x86_is_intel(caps) && caps->family >= 0x17 &&
            (select & (BP_SELECT_EVENT | BP_SELECT_EVENT_HIGH)) == BP_AMD_EVENT_FLOPS;
 }

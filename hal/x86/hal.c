@@ -89,7 +89,7 @@ void bp_x86_init(struct bp_x86 *x86, struct bp_cpu *cpu, volatile uint32_t *xapi
     memset(x86, 0, sizeof *x86);
     x86->xapic = xapic;
     bp_x86_read_caps(&x86->caps, ask_this_cpu, NULL);
-    if (mperf_runs(&x86->caps))
+    if (!BP_SMALLEST && mperf_runs(&x86->caps))
         hal.run_clock = read_mperf;
     if (BP_WITH_CHAINS)
         hal.walk = bp_x86_walk;

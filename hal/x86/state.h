@@ -48,6 +48,7 @@ struct bp_x86 {
 
     uint32_t ibs_finding; /* the enum bp_finding that keeps IBS from being used, or 0 */
     struct bp_counter *ibs_owners[BP_IBS_UNITS];
+    struct bp_ibs_sample ibs_sample; /* here, since an NMI has little stack */
 
     struct bp_x86_timer *timer;
     struct bp_counter *timer_owner;

@@ -61,7 +61,9 @@ add_top_words(struct walk *walk, struct bp_chain *chain, uintptr_t sp)
     return true;
 }
 
-void bp_x86_walk(struct bp_chain *chain, const struct bp_frame *frame, const struct bp_port *port)
+/* With `restrict`, the chain's state stays in registers while its bytes are written. */
+void bp_x86_walk(struct bp_chain *restrict chain, const struct bp_frame *frame,
+                 const struct bp_port *port)
 {
     struct walk walk = {port, frame->kernel, {0, 0}};
     const uintptr_t sp = frame->sp;
@@ -71,11 +73,6 @@ void bp_x86_walk(struct bp_chain *chain, const struct bp_frame *frame, const str
         return;
 
     /* A frame may lie across two stretches. */
-    while (fp && reach(&walk, fp) && reach(&walk, fp + WORD)) {
-        struct bp_chain in_registers = *chain;
-
-        fp = follow_frames(&in_registers, fp, walk.readable.end - FRAME_SIZE);
-        chain->next = in_registers.next;
-        chain->window = in_registers.window;
-    }
+    while (fp && reach(&walk, fp) && reach(&walk, fp + WORD))
+        fp = follow_frames(chain, fp, walk.readable.end - FRAME_SIZE);
 }

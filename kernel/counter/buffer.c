@@ -186,7 +186,7 @@ static __attribute__((noinline)) uint8_t *put_sample_escape(struct bp_buffer *bu
     buffer->mode = sample->kernel;
     if (BP_WITH_CHAINS && (mask & BP_MASK_CHAIN))
         at = put_string(at, sample->chain->start, chain_size(sample->chain));
-    if (mask & BP_MASK_TASK)
+    if (!BP_SMALLEST && (mask & BP_MASK_TASK))
         at = put_task(buffer, at, sample->task);
     if (BP_WITH_IBS && (mask & (BP_MASK_IBS_FETCH | BP_MASK_IBS_OP))) {
         *at++ = (uint8_t)sample->ibs->count;
@@ -196,7 +196,7 @@ static __attribute__((noinline)) uint8_t *put_sample_escape(struct bp_buffer *bu
         buffer->periods[sample->event] = sample->period;
         at = put_numbers(at, &sample->period, 1);
     }
-    if (mask & BP_MASK_ADDRESS)
+    if (BP_WITH_SOFTWARE_EVENTS && (mask & BP_MASK_ADDRESS))
         at = put_numbers(at, &sample->address, 1);
     if (BP_WITH_MARKS && (mask & BP_MASK_CUSTOM)) {
         at = put_number(at, sample->label->tag);
@@ -222,7 +222,7 @@ bool bp_buffer_sample(struct bp_buffer *buffer, const struct bp_sample *sample)
         return false;
     }
 
-    uint32_t mask = sample->parts | task_change(buffer, sample->task);
+    uint32_t mask = BP_SMALLEST ? 0 : sample->parts | task_change(buffer, sample->task);
 
     if (buffer->mode != sample->kernel)
         mask |= sample->kernel ? BP_MASK_MODE | BP_MASK_KERNEL : BP_MASK_MODE;

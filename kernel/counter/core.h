@@ -26,7 +26,7 @@ static inline void bp_leave(struct bp_cpu *cpu)
 {
     BP_NMI_FENCE();
     cpu->busy = false;
-    if (cpu->nmi_put_off)
+    if (!BP_SMALLEST && cpu->nmi_put_off)
         bp_serve_put_off_nmi(cpu);
 }
 

@@ -47,13 +47,15 @@ static inline bool counts_in_mode(const struct bp_counter *counter, bool kernel)
     return counter->event->flags & (kernel ? BP_EVENT_KERNEL : BP_EVENT_USER);
 }
 
-static inline void walk_stacks(struct bp_cpu *cpu, struct bp_chain *chain, uint64_t pc,
-                               const struct bp_frame *frame)
+static __attribute__((noinline)) void add_chain(struct bp_cpu *cpu, const struct bp_frame *frame)
 {
     const struct bp_port *port = cpu->system->port;
+    struct bp_chain *chain = &cpu->chain;
     struct bp_frame user;
 
-    bp_chain_reset(chain, cpu->chain_bytes, bp_buffer_chain_size(&cpu->buffer), pc);
+    cpu->sample.parts |= BP_MASK_CHAIN;
+    cpu->sample.chain = chain;
+    bp_chain_reset(chain, cpu->chain_bytes, bp_buffer_chain_size(&cpu->buffer), cpu->sample.pc);
     bp_chain_enter(chain, frame->pc, frame->kernel);
     cpu->hal.walk(chain, frame, port);
     if (frame->kernel && port->user_frame && port->user_frame(frame, &user) &&
@@ -61,22 +63,11 @@ static inline void walk_stacks(struct bp_cpu *cpu, struct bp_chain *chain, uint6
         cpu->hal.walk(chain, &user, port);
 }
 
-static __attribute__((noinline)) void write_with_chain(struct bp_cpu *cpu, struct bp_sample *sample,
-                                                       const struct bp_frame *frame)
-{
-    struct bp_chain chain;
-
-    walk_stacks(cpu, &chain, sample->pc, frame);
-    sample->parts |= BP_MASK_CHAIN;
-    sample->chain = &chain;
-    bp_buffer_sample(&cpu->buffer, sample);
-    sample->chain = NULL;
-}
-
-/* Completes a sample that has its pc, mode, weight and own parts. `frame` may be NULL. */
+/* Completes cpu->sample, which has its pc, mode, weight and own parts. `frame` may be NULL. */
 static inline void write_sample(struct bp_cpu *cpu, struct bp_counter *counter,
-                                struct bp_sample *sample, const struct bp_frame *frame)
+                                const struct bp_frame *frame)
 {
+    struct bp_sample *sample = &cpu->sample;
     const struct bp_task *task = cpu->task;
 
     counter->samples++;
@@ -88,9 +79,8 @@ static inline void write_sample(struct bp_cpu *cpu, struct bp_counter *counter,
     }
     sample->time = cpu->hal.now();
     if (BP_WITH_CHAINS && cpu->chains && frame)
-        write_with_chain(cpu, sample, frame);
-    else
-        bp_buffer_sample(&cpu->buffer, sample);
+        add_chain(cpu, frame);
+    bp_buffer_sample(&cpu->buffer, sample);
 }
 
 static inline __attribute__((always_inline)) void sample_if_due(struct bp_cpu *cpu,
@@ -98,29 +88,29 @@ static inline __attribute__((always_inline)) void sample_if_due(struct bp_cpu *c
                                                                 const struct bp_frame *frame,
                                                                 const uintptr_t *address)
 {
-    struct bp_sample sample;
+    struct bp_sample *sample = &cpu->sample;
 
     /* An NMI that skids into a mode that is not counted leaves the sample to the next event. */
     if (counter->left > 0 || !counts_in_mode(counter, frame->kernel))
         return;
-    sample.pc = frame->pc;
-    sample.kernel = frame->kernel;
-    sample.period = counter->weight;
-    sample.parts = 0;
+    sample->pc = frame->pc;
+    sample->kernel = frame->kernel;
+    sample->period = counter->weight;
+    sample->parts = 0;
     if (address) {
-        sample.parts = BP_MASK_ADDRESS;
-        sample.address = *address;
+        sample->parts = BP_MASK_ADDRESS;
+        sample->address = *address;
     }
 
     const int64_t span = next_span(cpu, counter);
 
     /* More than a period late: the sample stands for all of it, so weights add up to the count. */
     if (counter->left + span <= 0) {
-        sample.period += (uint64_t)-counter->left;
+        sample->period += (uint64_t)-counter->left;
         counter->left = 0;
     }
     counter->left += span;
-    write_sample(cpu, counter, &sample, frame);
+    write_sample(cpu, counter, frame);
 }
 
 void bp_sample_if_due(struct bp_cpu *cpu, struct bp_counter *counter, const struct bp_frame *frame,
@@ -140,22 +130,22 @@ void bp_overflow(struct bp_cpu *cpu, struct bp_counter *counter, uint64_t events
 void bp_overflow_ibs(struct bp_cpu *cpu, struct bp_counter *counter, uint64_t events,
                      const struct bp_frame *interrupted, const struct bp_ibs_sample *ibs)
 {
-    struct bp_sample sample;
+    struct bp_sample *sample = &cpu->sample;
 
     /* IBS rounds and caps its period, so the weight is what it counted, not what it was asked to.
      */
-    sample.period = counter->weight - (uint64_t)counter->left + events;
+    sample->period = counter->weight - (uint64_t)counter->left + events;
     counter->unsettled += events;
     bp_begin_period(cpu, counter);
     if (!ibs)
         return;
 
     /* IBS has no mode filter, and the NMI's mode need not be that of the sampled instruction. */
-    sample.kernel = ibs->pc >= cpu->system->control->target.kernel_base;
-    if (!counts_in_mode(counter, sample.kernel))
+    sample->kernel = ibs->pc >= cpu->system->control->target.kernel_base;
+    if (!counts_in_mode(counter, sample->kernel))
         return;
-    sample.pc = ibs->pc;
-    sample.parts = ibs->unit;
-    sample.ibs = ibs;
-    write_sample(cpu, counter, &sample, interrupted);
+    sample->pc = ibs->pc;
+    sample->parts = ibs->unit;
+    sample->ibs = ibs;
+    write_sample(cpu, counter, interrupted);
 }

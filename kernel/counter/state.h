@@ -79,6 +79,10 @@ struct bp_cpu {
     uint64_t next_flush;
     uint64_t intervals;
     uint32_t restated_at; /* the block that was open when the task table was last asked for */
+
+    /* The sample being made. It is here since an NMI has little stack. */
+    struct bp_sample sample;
+    struct bp_chain chain;
     struct bp_buffer buffer;
 
     struct bp_counter counters[BP_MAX_EVENTS];

@@ -3,7 +3,7 @@
 
 enum bp_status bp_init(struct bp_system *system, const struct bp_setup *setup)
 {
-    static const struct bp_port no_hooks;
+    static struct bp_port no_hooks; /* not const, so that its zeros take no room in the image */
     struct bp_target target = {
         .clock_hz = setup->clock_hz,
         .kernel_base = setup->kernel_base,

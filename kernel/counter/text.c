@@ -92,8 +92,9 @@ void bp_print_blocks(struct bp_system *system)
         return;
     /* Printing frees blocks, and so lets a stopped measurement write its last records. */
     do {
-        if (!state->crashed)
+        if (!BP_SMALLEST && !state->crashed)
             bp_catch_up(system);
         print_rings(system);
-    } while (!state->crashed && system->stream_stopped && state->phase == BP_PHASE_OPEN);
+    } while (!BP_SMALLEST && !state->crashed && system->stream_stopped &&
+             state->phase == BP_PHASE_OPEN);
 }

@@ -9,7 +9,9 @@ LIBRARY_SWITCHES := hal/amd-ibs/%:BP_WITH_IBS hal/x86/walk.c:BP_WITH_CHAINS \
 	hal/x86/probe%:BP_WITH_PROBE hal/x86/timer.c:BP_WITH_TIMER \
 	kernel/agent/agent.c:BP_WITH_AGENT kernel/agent/%:BP_WITH_STREAM_LINK \
 	kernel/counter/marks.c:BP_WITH_MARKS kernel/counter/task.c:BP_WITH_TASKS \
-	kernel/counter/tick.c:BP_WITH_TICK kernel/counter/software.c:BP_WITH_SOFTWARE_EVENTS
+	kernel/counter/tick.c:BP_WITH_TICK kernel/counter/software.c:BP_WITH_SOFTWARE_EVENTS \
+	kernel/counter/flat.c:BP_SMALLEST \
+	$(patsubst %,kernel/counter/%.c:!BP_SMALLEST,measurement nmi open records sample schedule stream)
 switch_of = $(firstword $(foreach row,$(LIBRARY_SWITCHES), \
 	$(if $(filter $(word 1,$(subst :, ,$(row))),$(1)),$(word 2,$(subst :, ,$(row))))))
 
@@ -26,10 +28,17 @@ PRODUCTS += $(LIBRARY_ARCHITECTURES:%=$(LIBRARY)/%/libbareperf.a)
 $(LIBRARY)/bareperf.c $(LIBRARY)/bareperf.h &: kernel/library/amalgamate.awk $(LIBRARY_SOURCES) \
 		$(call sources,hal kernel/agent kernel/counter kernel/library,*.h) kernel/library/build.mk
 	$(call step,JOIN) awk -f $< -v folder=$(LIBRARY) kernel/library/bareperf.h \
-		$(foreach source,$(LIBRARY_SOURCES),$(source):$(call switch_of,$(source)))
+		$(foreach source,$(LIBRARY_SOURCES),'$(source):$(call switch_of,$(source))')
 
 $(BUILD)/obj/library/%/bareperf.o: $(LIBRARY)/bareperf.c $(LIBRARY)/bareperf.h
 	$(call step,CC) $(CC) $(LIBRARY_CFLAGS) $(LIBRARY_CFLAGS_$*) -c $< -o $@
 
 $(LIBRARY)/%/libbareperf.a: $(BUILD)/obj/library/%/bareperf.o
 	$(call step,AR) rm -f $@; ar crsD $@ $^
+
+SLOW_CHECKS += footprint
+.PHONY: footprint
+footprint: $(LIBRARY)/bareperf.c
+	@mkdir -p $(BUILD)/obj/footprint
+	@$(PYTHON) kernel/library/footprint.py $(LIBRARY) $(BUILD)/obj/footprint \
+		$(CC) $(LIBRARY_CFLAGS) $(LIBRARY_CFLAGS_x86_64) -fomit-frame-pointer
