@@ -5,7 +5,7 @@ ISO_NEEDS := grub-common=command:grub-mkrescue grub-pc-bin=file:/usr/lib/grub/i3
 SLOW_NEEDS += $(ISO_NEEDS) ovmf=file:/usr/share/ovmf/OVMF.fd
 ISO := $(BUILD)/bareperf.iso
 # The kernel's command line, and any programs to carry besides the built-in ones.
-ISO_OPTIONS := probe shell load
+ISO_OPTIONS := probe shell load link=com1
 ISO_PROGRAMS :=
 
 .PHONY: iso

@@ -24,6 +24,18 @@ uint64_t tsc_measure_hz(uint16_t timer_port);
 /* Whether a plain instruction takes many cycles here. */
 bool tsc_finds_interpreter(void);
 
+enum {
+    IO_APIC_ALL_CPUS = 0xff,
+    /* A route is a vector, for an interrupt's rising edges, or these. */
+    ROUTE_NMI = 4 << 8,
+    ROUTE_MASKED = 1 << 16,
+};
+
+/* Where there is none, the other two do nothing. */
+void io_apic_init(const struct acpi_devices *devices);
+void io_apic_set_destination(uint32_t interrupt, uint32_t apic_id);
+void io_apic_set_route(uint32_t interrupt, uint32_t route);
+
 /* Returns false if there is no I/O APIC to send them. */
 bool timer_nmi_init(const struct acpi_devices *devices, uint64_t tsc_hz);
 void uart_init(enum board_uart uart);

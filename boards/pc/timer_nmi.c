@@ -8,29 +8,10 @@ enum {
     PIT_ONE_SHOT = 0x30, /* counter 0, both bytes; it then stands until it is given a count */
     PIT_PERIODIC = 0x34,
     PIT_MIN_COUNT = 24, /* 20 microseconds: much less would leave no time between NMIs */
-
-    IO_APIC_ROUTES = 0x10, /* two registers for each interrupt */
-    ROUTE_NMI = 4 << 8,
-    ROUTE_MASKED = 1 << 16,
 };
 
-#define ROUTE_TO_ALL_CPUS 0xff000000U
-
-struct io_apic {
-    uint32_t index;
-    uint32_t reserved[3];
-    uint32_t data;
-};
-
-static volatile struct io_apic *io_apic;
-static uint32_t pit_route;
+static uint32_t pit_interrupt;
 static uint64_t cycles_per_second;
-
-static void io_apic_write(uint32_t index, uint32_t value)
-{
-    io_apic->index = index;
-    io_apic->data = value;
-}
 
 bool timer_nmi_init(const struct acpi_devices *devices, uint64_t tsc_hz)
 {
@@ -38,11 +19,10 @@ bool timer_nmi_init(const struct acpi_devices *devices, uint64_t tsc_hz)
     out8(PIT_COMMAND, PIT_ONE_SHOT);
     if (!devices->io_apic_address)
         return false;
-    io_apic = physical_to_virtual(devices->io_apic_address);
-    pit_route = IO_APIC_ROUTES + 2 * devices->pit_interrupt;
+    pit_interrupt = devices->pit_interrupt;
     cycles_per_second = tsc_hz;
-    io_apic_write(pit_route, ROUTE_NMI | ROUTE_MASKED);
-    io_apic_write(pit_route + 1, ROUTE_TO_ALL_CPUS);
+    io_apic_set_route(pit_interrupt, ROUTE_NMI | ROUTE_MASKED);
+    io_apic_set_destination(pit_interrupt, IO_APIC_ALL_CPUS);
     return true;
 }
 
@@ -67,5 +47,5 @@ void board_pace_nmis(uint64_t cycles)
         period = cycles;
         set_period(period);
     }
-    io_apic_write(pit_route, cycles ? ROUTE_NMI : ROUTE_NMI | ROUTE_MASKED);
+    io_apic_set_route(pit_interrupt, cycles ? ROUTE_NMI : ROUTE_NMI | ROUTE_MASKED);
 }

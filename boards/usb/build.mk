@@ -1,2 +1,2 @@
 # The xHCI debug port. The kernel compiles it with the rest of boards/.
-UNIT_SOURCES += $(call product_sources,boards/usb)
+UNIT_SOURCES += boards/usb/controller.c boards/usb/debug_port.c

@@ -3,6 +3,7 @@
 
 #include "kernel/agent/protocol.h"
 #include "kernel/os/agent.h"
+#include "kernel/os/link.h"
 #include "kernel/os/options.h"
 #include "kernel/os/process.h"
 #include "kernel/os/sched.h"
@@ -36,7 +37,9 @@ enum board_uart console_uart(enum console_stream stream)
 void console_write(enum console_stream stream, const char *bytes, size_t size)
 {
     spin_lock(&output_lock);
-    board_uart_write(console_uart(stream), bytes, size);
+    if (!link_has_uart(console_uart(stream)))
+        board_uart_write(console_uart(stream), bytes, size);
+    link_print(bytes, size);
     spin_unlock(&output_lock);
 }
 
@@ -119,12 +122,17 @@ static void edit(char key)
     }
 }
 
+static bool read_key(char *key)
+{
+    return link_read_key(key) || (!link_has_uart(BOARD_COM1) && board_uart_read(BOARD_COM1, key));
+}
+
 void console_poll(void)
 {
     static char last_key;
     char key;
 
-    while (options.shell && room() > 0 && board_uart_read(BOARD_COM1, &key)) {
+    while (options.shell && room() > 0 && read_key(&key)) {
         /* A line may end in CR, LF or both. */
         bool second_half = key == '\n' && last_key == '\r';
 

@@ -1,7 +1,7 @@
 /*
  * Programs' input and output. Output goes to COM1 as it is, and errors to COM2 if there is one.
  * Under the shell, input is typed on COM1, with echo and line editing. Otherwise the host sends it,
- * when a program asks.
+ * when a program asks. A stream link gets all output too, and can be typed on.
  */
 #ifndef KERNEL_OS_CONSOLE_H
 #define KERNEL_OS_CONSOLE_H

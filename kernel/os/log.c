@@ -4,6 +4,7 @@
 #include <stdarg.h>
 
 #include "kernel/os/console.h"
+#include "kernel/os/link.h"
 #include "kernel/os/port.h"
 #include "kernel/os/x86.h"
 
@@ -72,10 +73,13 @@ void panic(const char *format, ...)
     va_start(arguments, format);
     put_formatted(&line, format, arguments);
     va_end(arguments);
-    board_uart_write(console_uart(CONSOLE_ERRORS), line.text, line.length);
+    if (!link_has_uart(console_uart(CONSOLE_ERRORS)))
+        board_uart_write(console_uart(CONSOLE_ERRORS), line.text, line.length);
+    link_seize(line.text, line.length);
     /* Where the buffers are up, they must stay in memory for the host to pull. */
     if (!port_report_crash())
         board_power_off();
+    link_serve_forever();
     halt_forever();
 }
 

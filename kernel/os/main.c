@@ -3,6 +3,7 @@
 #include "kernel/os/apic.h"
 #include "kernel/os/clock.h"
 #include "kernel/os/exec.h"
+#include "kernel/os/link.h"
 #include "kernel/os/log.h"
 #include "kernel/os/options.h"
 #include "kernel/os/page.h"
@@ -58,6 +59,7 @@ void kernel_main(void)
     port_init(&board);
 
     init_this_cpu(cpus[0]);
+    link_start();
     start_other_cpus();
     if (options.probe)
         port_print_probe();

@@ -29,6 +29,7 @@ static size_t parse_ring_size(const char *text)
 static void parse_word(const char *word)
 {
     static const char ring[] = "ring=";
+    static const char link[] = "link=";
 
     if (strcmp(word, "shell") == 0)
         options.shell = true;
@@ -38,6 +39,8 @@ static void parse_word(const char *word)
         options.probe = true;
     else if (strcmp(word, "hold") == 0)
         options.hold = true;
+    else if (memcmp(word, link, strlen(link)) == 0)
+        options.link = word + strlen(link);
     else if (memcmp(word, ring, strlen(ring)) == 0)
         options.ring_size = parse_ring_size(word + strlen(ring));
 }

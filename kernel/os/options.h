@@ -7,6 +7,7 @@
 
 struct options {
     size_t ring_size; /* ring=BYTES, for each CPU; rounded up to a power of two */
+    const char *link; /* link=com1, com2 or usb: where a host can attach; NULL for nowhere */
     bool shell;       /* start `sh` on the console */
     bool load;        /* the host may send programs, and run them */
     bool probe;       /* test the PMU at boot, and print the result */

@@ -130,6 +130,14 @@ static void extend_direct_map(struct memory_range range)
     }
 }
 
+void *page_map_device(struct memory_range range)
+{
+    if (range.start >= DIRECT_MAP_BYTES || range.end > DIRECT_MAP_BYTES)
+        return NULL;
+    extend_direct_map(range);
+    return physical_to_virtual(range.start);
+}
+
 void page_init(const struct memory_map *free_memory)
 {
     const struct memory_range *ranges = free_memory->ranges;

@@ -11,6 +11,9 @@ void *pages_allocate(size_t size);
 void *pages_allocate_zeroed(size_t size);
 void pages_free(void *pages, size_t size);
 
+/* Before the other CPUs start. NULL past the direct map. Firmware has made such memory uncached. */
+void *page_map_device(struct memory_range range);
+
 size_t page_total(void);
 size_t page_free_count(void);
 

@@ -8,9 +8,14 @@ struct spinlock {
     bool held;
 };
 
+static inline bool spin_try_lock(struct spinlock *lock)
+{
+    return !__atomic_exchange_n(&lock->held, true, __ATOMIC_ACQUIRE);
+}
+
 static inline void spin_lock(struct spinlock *lock)
 {
-    while (__atomic_exchange_n(&lock->held, true, __ATOMIC_ACQUIRE)) {
+    while (!spin_try_lock(lock)) {
         /* In an emulator, PAUSE also gives the holder its turn. */
         while (__atomic_load_n(&lock->held, __ATOMIC_RELAXED))
             __builtin_ia32_pause();

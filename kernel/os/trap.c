@@ -7,6 +7,7 @@
 #include "kernel/os/apic.h"
 #include "kernel/os/clock.h"
 #include "kernel/os/console.h"
+#include "kernel/os/link.h"
 #include "kernel/os/log.h"
 #include "kernel/os/options.h"
 #include "kernel/os/port.h"
@@ -64,6 +65,7 @@ static void tick(const struct trap_frame *frame)
     port_tick(frame);
     if (this_cpu()->index == 0) {
         clock_wake_sleepers();
+        link_poll();
         console_poll();
         agent_tick();
     }
@@ -76,6 +78,8 @@ static void handle_interrupt(const struct trap_frame *frame)
         apic_end_interrupt();
     if (frame->vector == VECTOR_TICK)
         tick(frame);
+    else if (frame->vector == VECTOR_LINK)
+        link_poll();
     else if (frame->vector == VECTOR_CROSS_CALL)
         serve_cross_call();
 }

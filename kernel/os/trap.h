@@ -15,6 +15,7 @@ enum vector {
     VECTOR_MACHINE_CHECK = 18,
     VECTOR_SSE = 19,
     FIRST_INTERRUPT = 32,
+    VECTOR_LINK = 0xe0, /* below the tick, which a busy line must not hold off */
     VECTOR_TICK = 0xf0,
     VECTOR_WAKE,
     VECTOR_CROSS_CALL,
