@@ -1,9 +1,8 @@
 /* The reference kernel: loaded low, run high. This goes through the C preprocessor. */
 #include "boards/layout.h"
 
-/* The loader jumps here with paging off. */
-ENTRY(boot_entry_physical)
-boot_entry_physical = boot_entry - KERNEL_BASE;
+/* A loader jumps to where it has put this, with paging off. */
+ENTRY(boot_entry)
 
 PHDRS
 {

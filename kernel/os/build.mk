@@ -76,5 +76,5 @@ $(LIBDIR)/workloads/%: $(BUILD)/obj/program/qemu-tests/workloads/%.o $(SYSROOT_L
 
 $(BUILD)/tidy/boards/%.ok $(BUILD)/tidy/kernel/os/%.ok: TIDY_CFLAGS = $(FREESTANDING_CFLAGS)
 $(BUILD)/tidy/kernel/os/libc/%.ok $(BUILD)/tidy/kernel/os/shell/%.ok \
-$(BUILD)/tidy/qemu-tests/workloads/%.ok: \
+$(BUILD)/tidy/qemu-tests/workloads/%.ok $(BUILD)/tidy/qemu-tests/kernel-checks/%.ok: \
 	TIDY_CFLAGS = $(PROGRAM_CFLAGS) --sysroot=$(SYSROOT) -U__linux__ -Wno-unknown-attributes
