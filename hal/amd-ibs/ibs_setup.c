@@ -1,31 +1,15 @@
 /* Tries the registers of IBS, and routes its interrupt. */
 #include "hal/amd-ibs/registers.h"
 #include "hal/x86/drivers.h"
+#include "hal/x86/pci.h"
 #include "hal/x86/registers.h"
 
 enum {
-    PCI_ADDRESS_PORT = 0xCF8,
-    PCI_DATA_PORT = 0xCFC,
     FIRST_NORTHBRIDGE = 24, /* on bus 0, one device for each node */
     NORTHBRIDGES = 8,
     NORTHBRIDGE_FUNCTION = 3,
     FAMILY_10H_LVT = 1, /* machine checks have entry 0 */
 };
-
-#define PCI_ENABLE BP_BIT(31)
-#define PCI_REGISTER_HIGH BP_BITS(27, 24) /* AMD's own, under BP_AMD_NORTHBRIDGE_WIDE_PCI */
-#define PCI_DEVICE BP_BITS(15, 11)
-#define PCI_FUNCTION BP_BITS(10, 8)
-#define PCI_REGISTER BP_BITS(7, 0)
-
-static void address_northbridge(unsigned node, unsigned offset)
-{
-    bp_x86_write_port(PCI_ADDRESS_PORT, PCI_ENABLE |
-                                            BP_FIELD_MAKE(PCI_DEVICE, FIRST_NORTHBRIDGE + node) |
-                                            BP_FIELD_MAKE(PCI_FUNCTION, NORTHBRIDGE_FUNCTION) |
-                                            BP_FIELD_MAKE(PCI_REGISTER, offset) |
-                                            BP_FIELD_MAKE(PCI_REGISTER_HIGH, offset >> 8));
-}
 
 /* On family 10h firmware leaves this undone. The first CPU does it for every node. */
 static void assign_lvt(void)
@@ -36,11 +20,10 @@ static void assign_lvt(void)
         !bp_x86_try_write_msr(BP_MSR_AMD_NORTHBRIDGE, config | BP_AMD_NORTHBRIDGE_WIDE_PCI))
         return;
     for (unsigned node = 0; node < NORTHBRIDGES; node++) {
-        address_northbridge(node, 0);
-        if (bp_x86_read_port(PCI_DATA_PORT) != BP_IBS_NORTHBRIDGE_ID)
-            continue;
-        address_northbridge(node, BP_IBS_NORTHBRIDGE_CTL);
-        bp_x86_write_port(PCI_DATA_PORT, BP_IBS_CTL_LVT_VALID | FAMILY_10H_LVT);
+        const uint32_t function = BP_PCI_FUNCTION(FIRST_NORTHBRIDGE + node, NORTHBRIDGE_FUNCTION);
+
+        if (bp_pci_read(function, BP_PCI_ID) == BP_IBS_NORTHBRIDGE_ID)
+            bp_pci_write(function, BP_IBS_NORTHBRIDGE_CTL, BP_IBS_CTL_LVT_VALID | FAMILY_10H_LVT);
     }
 }
 

@@ -14,6 +14,7 @@ const struct fake_cpu fake_thuban = {AMD, 0x100FA0, 0x802009, 0x37FF, 0x1F, {0}}
 const struct fake_cpu fake_bulldozer = {AMD, 0x600F12, 0x1E98220B, 0x1C9BFFF, 0xFF, {0}};
 const struct fake_cpu fake_zen1 = {AMD, 0x800F11, 0x7ED8320B, 0x35C233FF, 0x3FF, {0}};
 const struct fake_cpu fake_zen2 = {AMD, 0x870F10, 0x7ED8320B, 0x75C237FF, 0x3FF, {0}};
+/* Zen 2 with the signature of the first Zen 3, which has the most errata. */
 const struct fake_cpu fake_zen3 = {AMD, 0xA00F11, 0x7EFA320B, 0x75C237FF, 0x3FF, {0}};
 const struct fake_cpu fake_zen4 = {AMD,        0xA60F12, 0x7EF8320B,
                                    0x75C237FF, 0xBFF,    {3, 0x84106, 0, 0}};

@@ -167,8 +167,7 @@ static void save_leaves(struct bp_probe *probe, uint32_t first, uint32_t last)
     if (last > answer.eax)
         last = answer.eax;
     for (uint32_t leaf = first; leaf <= last; leaf++) {
-        const bool lists = leaf == BP_CPUID_INTEL_CACHES || leaf == BP_CPUID_INTEL_TLBS ||
-                           leaf == BP_CPUID_AMD_CACHES;
+        const bool lists = leaf == BP_CPUID_INTEL_CACHES || leaf == BP_CPUID_AMD_CACHES;
 
         for (uint32_t subleaf = 0; subleaf <= (lists ? LAST_SUBLEAF : 0U); subleaf++) {
             bp_x86_cpuid(leaf, subleaf, &answer);

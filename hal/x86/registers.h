@@ -24,7 +24,12 @@
 #define BP_CPUID_EDX_TSC BP_BIT(4)
 #define BP_CPUID_EDX_APIC BP_BIT(9)
 
-#define BP_CPUID_INTEL_CACHES 0x4U /* a subleaf for each */
+#define BP_CPUID_INTEL_CACHES 0x4U /* a subleaf for each; ECX is its sets. Counts are less one */
+#define BP_CPUID_EAX_CACHE_TYPE BP_BITS(4, 0)
+#define BP_CPUID_EAX_CACHE_LEVEL BP_BITS(7, 5)
+#define BP_CPUID_EBX_CACHE_LINE BP_BITS(11, 0)
+#define BP_CPUID_EBX_CACHE_PARTITIONS BP_BITS(21, 12)
+#define BP_CPUID_EBX_CACHE_WAYS BP_BITS(31, 22)
 
 #define BP_CPUID_POWER 0x6U
 #define BP_CPUID_ECX_MPERF BP_BIT(0)
@@ -40,8 +45,6 @@
 #define BP_CPUID_EDX_FIXED_COUNTERS BP_BITS(4, 0)
 #define BP_CPUID_EDX_FIXED_BITS BP_BITS(12, 5)
 #define BP_CPUID_EDX_NO_ANY_THREAD BP_BIT(15)
-
-#define BP_CPUID_INTEL_TLBS 0x18U /* a subleaf for each */
 
 #define BP_CPUID_INTEL_CORE_TYPE 0x1AU
 #define BP_CPUID_EAX_CORE_TYPE BP_BITS(31, 24)
@@ -60,6 +63,15 @@
 
 #define BP_CPUID_BRAND 0x80000002U /* and the next two leaves: 48 characters */
 #define BP_CPUID_BRAND_LEAVES 3
+
+#define BP_CPUID_AMD_L1 0x80000005U /* ECX is the data cache, EDX the instruction cache */
+#define BP_CPUID_L1_WAYS BP_BITS(23, 16)
+#define BP_CPUID_L1_KIB BP_BITS(31, 24)
+
+#define BP_CPUID_AMD_L2_L3 0x80000006U
+#define BP_CPUID_L2_L3_WAYS BP_BITS(15, 12) /* a code, in ECX and in EDX */
+#define BP_CPUID_ECX_L2_KIB BP_BITS(31, 16)
+#define BP_CPUID_EDX_L3_SIZE BP_BITS(31, 18) /* in half mebibytes */
 
 #define BP_CPUID_SIZES 0x80000008U
 #define BP_CPUID_EBX_FREE_INSTRUCTION_COUNTER BP_BIT(1)

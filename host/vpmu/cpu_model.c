@@ -1,9 +1,12 @@
 /* Reads a CPU model's file. */
 #include "host/vpmu/cpu_model.h"
 
+#include <glib/gstdio.h>
+
 #include "hal/x86/registers.h"
 #include "host/base/error.h"
 #include "host/base/text.h"
+#include "host/vpmu/cpuid_dump.h"
 
 #define HEX "([[:xdigit:]]{1,8})"
 #define LEAF_PATTERN "^" HEX "(?:\\." HEX ")?=" HEX "\\s+" HEX "\\s+" HEX "\\s+" HEX "$"
@@ -11,6 +14,7 @@
 enum {
     MIN_COUNTER_BITS = 32,
     MAX_COUNTER_BITS = 56,
+    MAX_FILE_SIZE = 16 << 20,
 };
 
 struct vpmu_leaf vpmu_cpu_model_leaf(const struct vpmu_cpu_model *model, uint32_t leaf,
@@ -135,10 +139,37 @@ static struct vpmu_cpu_model *new_model(const char *path)
     return model;
 }
 
+/* A CPUID dump becomes a model's file first. */
+static GKeyFile *load_model_or_dump(const char *path, GError **error)
+{
+    g_autofree char *text = NULL;
+    GStatBuf status;
+
+    if (g_stat(path, &status) == 0 &&
+        (!S_ISREG(status.st_mode) || status.st_size > MAX_FILE_SIZE)) {
+        (void)refuse(error, "%s is no CPU model: give a plain file of at most 16 MiB", path);
+        return NULL;
+    }
+    if (!g_file_get_contents(path, &text, NULL, error))
+        return NULL;
+
+    g_autoptr(GArray) leaves = vpmu_dump_parse(text);
+
+    if (leaves->len == 0)
+        return text_load_key_file(path, error);
+
+    g_autofree char *model = vpmu_dump_to_model(leaves);
+    g_autoptr(GKeyFile) file = g_key_file_new();
+
+    return g_key_file_load_from_data(file, model, -1, G_KEY_FILE_NONE, error)
+               ? g_steal_pointer(&file)
+               : NULL;
+}
+
 struct vpmu_cpu_model *vpmu_cpu_model_read(const char *path, const char *const *overrides,
                                            GError **error)
 {
-    g_autoptr(GKeyFile) file = text_load_key_file(path, error);
+    g_autoptr(GKeyFile) file = load_model_or_dump(path, error);
     g_autoptr(VpmuCpuModel) model = new_model(path);
 
     if (!file)

@@ -1,0 +1,16 @@
+/* Makes a CPU model of a real machine's CPUID. */
+#ifndef HOST_VPMU_CPUID_DUMP_H
+#define HOST_VPMU_CPUID_DUMP_H
+
+#include "host/vpmu/cpu_model.h"
+
+/*
+ * The struct vpmu_leaf of the first CPU in a dump by `cpuid -r`, AIDA64 or libcpuid, among any
+ * other text. The array is empty if there is none.
+ */
+GArray *vpmu_dump_parse(const char *text);
+
+/* A model's file, with the leaves that decide the PMU and the caches that the others describe. */
+char *vpmu_dump_to_model(GArray *leaves);
+
+#endif
