@@ -125,7 +125,7 @@ static void try_execs(void)
     char *too_long[] = {memset(huge, 'x', sizeof huge - 1), NULL};
 
     EXPECT_ERROR(execl("no-such-program", "x", (char *)NULL), ENOENT);
-    EXPECT_ERROR(execv("true", (char **)8), EFAULT);
+    EXPECT_ERROR(execv("true", (char **)0x8000), EFAULT);
     EXPECT_ERROR(execv("true", too_long), E2BIG);
     EXPECT(status_of(start_child(exec_by_last_component)) == 0);
 }
