@@ -46,6 +46,7 @@ $(NEWLIB)/built: kernel/os/libc/build-newlib
 $(SYSROOT_HEADERS): $(NEWLIB)/built kernel/counter/event.h $(call sources,kernel/os/libc/include,*.h)
 	$(call step,SYSROOT) cp -R $(NEWLIB)/include $(NEWLIB)/lib $(NEWLIB)/COPYING.NEWLIB $(SYSROOT)/usr
 	@for name in pthread rt; do ar cr $(SYSROOT)/usr/lib/lib$$name.a; done
+	@echo '#include <sys/_getline.h>' >>$(@D)/stdio.h
 	@cp --parents kernel/counter/event.h $(@D)
 	@cp -R kernel/os/libc/include $(SYSROOT)/usr
 

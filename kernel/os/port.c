@@ -54,9 +54,13 @@ static bool user_frame(const struct bp_frame *interrupted, struct bp_frame *user
 {
     const struct cpu *cpu = this_cpu();
     const struct trap_frame *entered = user_frame_of(cpu->current);
+    const uintptr_t sp = interrupted->sp ? interrupted->sp : interrupted->fp;
 
+    /* In a switch, the core, the stack and the page table need not agree on whose they are. */
+    if (cpu->previous || cpu->core_state.task != &cpu->current->core)
+        return false;
     /* The frame is whole once the stack has grown past its RBP, and until that is popped. */
-    if (cpu->previous || (uintptr_t)&entered->rbp - interrupted->sp >= TASK_STACK_SIZE)
+    if ((uintptr_t)&entered->rbp - sp >= TASK_STACK_SIZE)
         return false;
     *user = core_frame(entered);
     return user->pc != 0;

@@ -62,10 +62,8 @@ long process_fork(void)
     list_insert_before(&self->process->children, &process->sibling);
     task_register(task, process, self);
     /* A kill of the whole group must not miss a child that is being born. */
-    if (self->killed) {
-        task->killed = true;
-        process->wait_status = ABI_SIGKILL;
-    }
+    task->killed = self->killed;
+    process->wait_status = self->killed ? ABI_SIGKILL : 0;
     pid = process->pid;
     wake(task);
     spin_unlock(&task_lock);
@@ -129,14 +127,27 @@ long process_wait(int32_t pid, int *wait_status, bool may_sleep)
     return result;
 }
 
-/* One that runs on another CPU notices at its next tick. */
-static void kill_task(struct task *task, int wait_status)
+/* A task that runs on another CPU notices at its next tick. */
+static void kill_threads(struct process *process, const struct task *spared)
 {
-    if (!task->process->exiting)
-        task->process->wait_status = wait_status;
-    task->process->exiting = true;
-    task->killed = true;
-    wake(task);
+    for (struct list *node = process->threads.next; node != &process->threads; node = node->next) {
+        struct task *task = CONTAINER_OF(node, struct task, in_process);
+
+        if (task != spared) {
+            task->killed = true;
+            wake(task);
+        }
+    }
+}
+
+/* The first cause is the one that the parent hears of. */
+static void doom(struct process *process, int wait_status)
+{
+    if (process->exiting)
+        return;
+    process->exiting = true;
+    process->wait_status = wait_status;
+    kill_threads(process, NULL);
 }
 
 long process_kill(int64_t target, unsigned signal)
@@ -145,15 +156,16 @@ long process_kill(int64_t target, unsigned signal)
 
     spin_lock(&task_lock);
     for (struct list *node = all_tasks.next; node != &all_tasks; node = node->next) {
-        struct task *task = CONTAINER_OF(node, struct task, in_all_tasks);
-        const struct process *process = task->process;
+        struct process *process = CONTAINER_OF(node, struct task, in_all_tasks)->process;
+        bool is_program = process->space.file;
 
-        if (!process->space.file ||
-            target != (target < 0 ? -(int64_t)process->group : process->pid))
+        if (!is_program || (target != process->pid && -target != process->group))
             continue;
         result = 0;
         if (signal)
-            kill_task(task, (int)signal);
+            doom(process, (int)signal);
+        if (target > 0)
+            break;
     }
     spin_unlock(&task_lock);
     return result;
@@ -162,30 +174,18 @@ long process_kill(int64_t target, unsigned signal)
 bool end_other_threads(void)
 {
     struct task *self = current_task();
-    struct process *process = self->process;
 
-    while (!self->killed && process->thread_count > 1) {
-        for (struct list *node = process->threads.next; node != &process->threads;
-             node = node->next) {
-            struct task *task = CONTAINER_OF(node, struct task, in_process);
-
-            if (task != self) {
-                task->killed = true;
-                wake(task);
-            }
-        }
-        sleep_on(&process->watchers);
+    while (!self->killed && self->process->thread_count > 1) {
+        kill_threads(self->process, self);
+        sleep_on(&self->process->watchers);
     }
     return !self->killed;
 }
 
 void process_exit(int wait_status)
 {
-    struct list *threads = &current_task()->process->threads;
-
     spin_lock(&task_lock);
-    for (struct list *node = threads->next; node != threads; node = node->next)
-        kill_task(CONTAINER_OF(node, struct task, in_process), wait_status);
+    doom(current_task()->process, wait_status);
     spin_unlock(&task_lock);
     thread_exit();
 }

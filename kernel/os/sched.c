@@ -90,11 +90,11 @@ static void switch_to(struct cpu *cpu, struct task *next)
     next->state = TASK_RUNNING;
     next->last_cpu = cpu->index;
 
-    /* From here until finish_switch(), a sample's call chain stops short of user code. */
+    /* The core may sample the switch itself. From then until it is finished, chains end early. */
+    port_switch(cpu, next);
     cpu->previous = previous;
     nmi_barrier();
     cpu->current = next;
-    port_switch(cpu, next);
     switch_user_state(cpu, previous, next);
     switch_stacks(&previous->saved, next->saved);
     finish_switch();
