@@ -128,12 +128,12 @@ long process_wait(int32_t pid, int *wait_status, bool may_sleep)
 }
 
 /* A task that runs on another CPU notices at its next tick. */
-static void kill_threads(struct process *process, const struct task *spared)
+static void kill_threads(struct process *process, uint32_t spared_tid)
 {
     for (struct list *node = process->threads.next; node != &process->threads; node = node->next) {
         struct task *task = CONTAINER_OF(node, struct task, in_process);
 
-        if (task != spared) {
+        if (task->tid != spared_tid) {
             task->killed = true;
             wake(task);
         }
@@ -147,7 +147,7 @@ static void doom(struct process *process, int wait_status)
         return;
     process->exiting = true;
     process->wait_status = wait_status;
-    kill_threads(process, NULL);
+    kill_threads(process, 0);
 }
 
 long process_kill(int64_t target, unsigned signal)
@@ -176,7 +176,7 @@ bool end_other_threads(void)
     struct task *self = current_task();
 
     while (!self->killed && self->process->thread_count > 1) {
-        kill_threads(self->process, self);
+        kill_threads(self->process, self->tid);
         sleep_on(&self->process->watchers);
     }
     return !self->killed;
