@@ -1,0 +1,35 @@
+/* Remembers the signal that asks the command to end. */
+#include "host/machine/interrupt.h"
+
+#include <signal.h>
+#include <stddef.h>
+
+static volatile sig_atomic_t caught;
+
+static void remember(int number)
+{
+    if (!caught)
+        caught = number;
+}
+
+void interrupt_catch(void)
+{
+    /* poll() is broken off all the same, and every wait is made with it. */
+    const struct sigaction action = {.sa_handler = remember, .sa_flags = SA_RESTART};
+    struct sigaction hangup;
+
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGQUIT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    sigaction(SIGPIPE, &action, NULL);
+    /* A file that outgrows its limit is then an error like a full disk. */
+    signal(SIGXFSZ, SIG_IGN);
+    /* nohup means it. */
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+        sigaction(SIGHUP, &action, NULL);
+}
+
+int interrupt_signal(void)
+{
+    return caught;
+}

@@ -1,0 +1,36 @@
+/* What a user can choose about a machine that bareperf starts. */
+#ifndef HOST_MACHINE_OPTIONS_H
+#define HOST_MACHINE_OPTIONS_H
+
+#include "host/cli/options.h"
+#include "host/vpmu/launch.h"
+
+enum accelerator {
+    ACCELERATOR_TCG,
+    ACCELERATOR_KVM,
+};
+
+/* All zeros is the default. */
+struct machine_options {
+    uint64_t cpus;
+    uint64_t memory;
+    enum accelerator accelerator;
+    const char *qemu;
+    const char *cpu_model;
+    GPtrArray *overrides;
+    GPtrArray *faults;
+    bool realtime;
+};
+
+extern const struct option_spec machine_option_table[];
+
+/* The first of them that was given, or NULL. */
+const char *machine_option_given(const struct machine_options *options);
+
+/* The first that was given of those that concern the virtual PMU, or NULL. */
+const char *machine_pmu_option_given(const struct machine_options *options);
+
+/* The result points into `options`. */
+struct vpmu_options machine_pmu_options(const struct machine_options *options);
+
+#endif
