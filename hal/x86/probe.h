@@ -74,7 +74,13 @@ struct bp_judgement bp_probe_judge(const struct bp_probe *probe);
 /* `erratum` is one enum bp_x86_erratum. NULL for any other value. */
 const char *bp_x86_describe_erratum(unsigned erratum);
 
-/* Prints only printable ASCII and newlines. */
+struct bp_printer {
+    void (*put)(void *context, char character);
+    void *context;
+};
+
+/* Both give only printable ASCII and newlines. The second suits a kernel's console. */
+void bp_probe_write(const struct bp_probe *probe, const struct bp_printer *out);
 void bp_probe_print(const struct bp_probe *probe, void (*put_char)(char character));
 
 #endif
