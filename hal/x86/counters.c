@@ -164,35 +164,57 @@ static uint32_t wrapped_slots(const struct bp_x86 *x86)
     return wrapped;
 }
 
-/* Stops our counters, so that they do not count the handler. Returns those that overflowed. */
-static inline __attribute__((always_inline)) uint32_t freeze(const struct bp_x86 *x86)
+static inline __attribute__((always_inline)) void serve_slots(struct bp_cpu *cpu,
+                                                              struct bp_x86 *x86, uint32_t slots,
+                                                              const struct bp_frame *interrupted)
 {
-    const uint32_t status_msr = x86->status_msr;
-
-    bp_x86_write_msr(status_msr + BP_X86_GLOBAL_CONTROL, x86->frozen);
-    const uint64_t status = bp_x86_read_msr(status_msr) & x86->ours;
-    bp_x86_write_msr(status_msr + BP_X86_GLOBAL_CLEAR, status);
-    return bp_x86_global_slots(status) & x86->armed;
-}
-
-static bool serve_overflows(struct bp_cpu *cpu, const struct bp_frame *interrupted)
-{
-    struct bp_x86 *x86 = bp_x86_of(cpu);
-    const uint32_t overflowed = x86->status_msr ? freeze(x86) : wrapped_slots(x86);
-
-    for (uint32_t rest = overflowed; rest; rest &= rest - 1) {
-        const struct bp_x86_slot *slot = &x86->slots[__builtin_ctz(rest)];
+    for (; slots; slots &= slots - 1) {
+        const struct bp_x86_slot *slot = &x86->slots[(unsigned)__builtin_ctz(slots)];
         struct bp_counter *counter = slot->owner;
 
         bp_overflow(cpu, counter, take_count(x86, slot, counter), interrupted);
         arm_counter(x86, slot, counter);
         bp_x86_expect_late_nmi(x86);
     }
+}
+
+/* Our counters are stopped meanwhile, where the CPU can, so that they do not count the handler. */
+static bool serve_any_cpu(struct bp_cpu *cpu, const struct bp_frame *interrupted)
+{
+    struct bp_x86 *x86 = bp_x86_of(cpu);
+    const uint32_t status_msr = x86->status_msr;
+    uint32_t overflowed;
+
+    if (status_msr) {
+        bp_x86_write_msr(status_msr + BP_X86_GLOBAL_CONTROL, x86->frozen);
+        const uint64_t status = bp_x86_read_msr(status_msr) & x86->ours;
+        bp_x86_write_msr(status_msr + BP_X86_GLOBAL_CLEAR, status);
+        overflowed = bp_x86_global_slots(status) & x86->armed;
+    } else {
+        overflowed = wrapped_slots(x86);
+    }
+    serve_slots(cpu, x86, overflowed, interrupted);
     /* Before the reloads it would cause stray NMIs; after the thaw it could miss a real one. */
     if (x86->unmask_lvt)
         unmask_lvt(x86);
-    if (x86->status_msr)
-        bp_x86_write_msr(x86->status_msr + BP_X86_GLOBAL_CONTROL, x86->running);
+    if (status_msr)
+        bp_x86_write_msr(status_msr + BP_X86_GLOBAL_CONTROL, x86->running);
+    return overflowed;
+}
+
+/* The same, less all that PerfMonV2 does not need. Its bits are the slots' own. */
+static bool serve_overflows(struct bp_cpu *cpu, const struct bp_frame *interrupted)
+{
+    struct bp_x86 *x86 = bp_x86_of(cpu);
+
+    if (!BP_X86_FOR_SPEED || x86->status_msr != BP_MSR_AMD_GLOBAL_STATUS)
+        return serve_any_cpu(cpu, interrupted);
+
+    bp_x86_write_msr(BP_MSR_AMD_GLOBAL_CONTROL, (uint32_t)x86->frozen);
+    const uint32_t overflowed = (uint32_t)bp_x86_read_msr(BP_MSR_AMD_GLOBAL_STATUS) & x86->armed;
+    bp_x86_write_msr(BP_MSR_AMD_GLOBAL_CLEAR, overflowed);
+    serve_slots(cpu, x86, overflowed, interrupted);
+    bp_x86_write_msr(BP_MSR_AMD_GLOBAL_CONTROL, (uint32_t)x86->running);
     return overflowed;
 }
 

@@ -5,6 +5,13 @@
 #include "hal/x86/hardware.h"
 #include "hal/x86/state.h"
 
+/* Whether to spend bytes on a quicker way through the usual case of an NMI. */
+#ifdef __OPTIMIZE_SIZE__
+#define BP_X86_FOR_SPEED 0
+#else
+#define BP_X86_FOR_SPEED 1
+#endif
+
 /* AMD's and Intel's counters. The set-up returns its enum bp_finding bits. */
 extern const struct bp_pmu bp_x86_counters;
 uint32_t bp_x86_set_up_counters(struct bp_x86 *x86);

@@ -5,12 +5,6 @@
 /* A frame is the caller's frame pointer, and then the return address. */
 #define FRAME_SIZE (2 * WORD)
 
-struct walk {
-    const struct bp_port *port;
-    bool kernel;
-    struct bp_range readable; /* what the port last vouched for */
-};
-
 static inline __attribute__((always_inline)) uintptr_t word_at(uintptr_t address)
 {
     uintptr_t word;
@@ -19,60 +13,64 @@ static inline __attribute__((always_inline)) uintptr_t word_at(uintptr_t address
     return word;
 }
 
-/* Whether a word can be read. Addresses only rise, so the start of the stretch is behind them. */
-static inline __attribute__((always_inline)) bool reach(struct walk *walk, uintptr_t address)
+/* The last address from which a frame can be read, in the stretch that has one at `address`; or 0.
+ */
+static inline uintptr_t last_frame_from(const struct bp_port *port, uintptr_t address, bool kernel)
 {
-    if (address >= walk->readable.end)
-        walk->readable = walk->port->readable(address, walk->kernel);
-    return address < walk->readable.end && walk->readable.end - address >= WORD;
+    uintptr_t end = port->readable(address, kernel).end;
+
+    /* A frame may lie across two stretches. */
+    if (__builtin_expect(end - address < FRAME_SIZE, 0))
+        end = port->readable(end, kernel).end;
+    return end > address && end - address >= FRAME_SIZE ? end - FRAME_SIZE : 0;
 }
 
-/* Returns the frame pointer at which it left the stretch, or 0 at the end of the chain. */
-static inline __attribute__((always_inline)) uintptr_t
-follow_frames(struct bp_chain *chain, uintptr_t fp, uintptr_t last_frame)
+/*
+ * Adds frames for as long as each is the usual kind: near the code of the one before, and leading
+ * to another in the same stretch. Returns the first that it did not add.
+ */
+static inline uintptr_t follow_usual_frames(struct bp_chain *chain, uintptr_t fp, uintptr_t last)
 {
-    do {
-        const uintptr_t caller = word_at(fp);
-        const uintptr_t return_address = word_at(fp + WORD);
+    struct bp_chain in_registers = *chain;
 
-        /* Stacks grow down, so this ends a loop too. A new thread may have no return address. */
-        if (caller <= fp) {
-            if (return_address)
-                bp_chain_add_return(chain, return_address);
-            return 0;
-        }
-        if (!bp_chain_add_return(chain, return_address))
-            return 0;
+    for (uintptr_t caller = word_at(fp); caller > fp && caller <= last; caller = word_at(fp)) {
+        const uint64_t offset = word_at(fp + WORD) - in_registers.window;
+
+        if (offset >= BP_ENTRY_NEXT_CONTEXT || in_registers.next >= in_registers.limit)
+            break;
+        bp_chain_put_entry(&in_registers, (uint32_t)offset);
         fp = caller;
-    } while (fp <= last_frame);
+    }
+    chain->next = in_registers.next;
     return fp;
 }
 
-/* In a function that has made no frame, or not yet, one of these is the return address. */
-static inline __attribute__((always_inline)) bool
-add_top_words(struct walk *walk, struct bp_chain *chain, uintptr_t sp)
+void bp_x86_walk(struct bp_chain *chain, const struct bp_frame *frame, const struct bp_port *port)
 {
-    if (!reach(walk, sp))
-        return false;
-    bp_chain_add_word(chain, BP_CONTEXT_WORD0, word_at(sp));
-    if (!reach(walk, sp + WORD))
-        return false;
-    bp_chain_add_word(chain, BP_CONTEXT_WORD1, word_at(sp + WORD));
-    return true;
-}
+    /* Stacks grow down, so addresses only rise from here. That ends a loop too. */
+    uintptr_t below = frame->sp;
+    uintptr_t last = 0;
 
-/* With `restrict`, the chain's state stays in registers while its bytes are written. */
-void bp_x86_walk(struct bp_chain *restrict chain, const struct bp_frame *frame,
-                 const struct bp_port *port)
-{
-    struct walk walk = {port, frame->kernel, {0, 0}};
-    const uintptr_t sp = frame->sp;
-    uintptr_t fp = frame->fp;
+    /* In a function that has made no frame, or not yet, one of these is the return address. */
+    if (below) {
+        last = last_frame_from(port, below, frame->kernel);
+        if (!last)
+            return;
+        bp_chain_add_word(chain, BP_CONTEXT_WORD0, word_at(below));
+        bp_chain_add_word(chain, BP_CONTEXT_WORD1, word_at(below + WORD));
+        below--;
+    }
+    for (uintptr_t fp = frame->fp; fp > below; fp = word_at(fp)) {
+        if (fp > last)
+            last = last_frame_from(port, fp, frame->kernel);
+        if (!last)
+            return;
+        if (BP_X86_FOR_SPEED)
+            fp = follow_usual_frames(chain, fp, last);
 
-    if ((sp && !add_top_words(&walk, chain, sp)) || fp < sp)
-        return;
-
-    /* A frame may lie across two stretches. */
-    while (fp && reach(&walk, fp) && reach(&walk, fp + WORD))
-        fp = follow_frames(chain, fp, walk.readable.end - FRAME_SIZE);
+        /* A new thread may have no return address. */
+        if (!word_at(fp + WORD) || !bp_chain_add_return(chain, word_at(fp + WORD)))
+            return;
+        below = fp;
+    }
 }
