@@ -6,6 +6,7 @@
 #include "host/base/error.h"
 #include "host/base/text.h"
 #include "host/cli/command.h"
+#include "host/machine/wrapper.h"
 
 #define COMMAND(name) extern const struct command name##_command;
 BAREPERF_COMMANDS
@@ -87,6 +88,9 @@ static int dispatch(char **argv, GError **error)
 
 int main(int argc, char **argv)
 {
+    if (argc > 0 && wrapper_is_named(argv[0]))
+        return wrapper_main(argv);
+
     g_autoptr(GError) error = NULL;
     const int status = dispatch(argv + (argc > 0), &error);
 

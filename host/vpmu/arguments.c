@@ -52,9 +52,8 @@ static char *cpu_argument(const struct vpmu_cpu_model *model, const char *qemu_c
     /* With min-, QEMU still adds the leaves that its own features need. */
     return g_strdup_printf("%s,vendor=%s,family=%u,model=%u,stepping=%u,min-level=%u,"
                            "min-xlevel=%#x,model-id=" VPMU_BRAND " %s",
-                           qemu_cpu ? qemu_cpu : DEFAULT_QEMU_CPU, vendors[caps->vendor],
-                           caps->family, caps->model, caps->stepping, BP_CPUID_INTEL_PERFMON,
-                           last_leaf, name);
+                           qemu_cpu, vendors[caps->vendor], caps->family, caps->model,
+                           caps->stepping, BP_CPUID_INTEL_PERFMON, last_leaf, name);
 }
 
 static void add(GPtrArray *arguments, const char *option, char *value)
@@ -66,8 +65,10 @@ static void add(GPtrArray *arguments, const char *option, char *value)
 void vpmu_append_arguments(GPtrArray *arguments, const char *plugin,
                            const struct vpmu_cpu_model *model, const struct vpmu_options *options)
 {
+    const char *cpu = options->qemu_cpu ? options->qemu_cpu : DEFAULT_QEMU_CPU;
+
     add(arguments, "-accel", g_strdup("tcg"));
-    add(arguments, "-cpu", cpu_argument(model, options->qemu_cpu));
+    add(arguments, "-cpu", options->keep_identity ? g_strdup(cpu) : cpu_argument(model, cpu));
     add(arguments, "-plugin", plugin_argument(plugin, model, options));
     add(arguments, "-icount",
         g_strdup_printf("shift=%s,sleep=%s", options->shift ? options->shift : "0",

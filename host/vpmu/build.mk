@@ -34,3 +34,15 @@ $(BUILD)/obj/plugin/selftest.elf: $(wildcard host/vpmu/selftest/*)
 
 $(LIBDIR)/vpmu-selftest.elf: $(BUILD)/obj/plugin/selftest.elf
 	$(call step,COPY) objcopy -O elf32-i386 $< $@
+
+# bareperf under QEMU's names; see host/machine/wrap.h.
+QEMU_WRAPPERS := $(LIBDIR)/bin/qemu-system-x86_64 $(LIBDIR)/bin/qemu-system-i386
+PRODUCTS += $(QEMU_WRAPPERS)
+
+$(QEMU_WRAPPERS): | $(BAREPERF)
+	$(call step,LINK) ln -sf ../../../bin/bareperf $@
+
+# The outside judges: Linux with perf, and Cachegrind.
+SLOW_NEEDS += linux-perf=command:perf cpio=command:cpio valgrind=command:valgrind \
+	debian-archive-keyring=file:/usr/share/keyrings/debian-archive-keyring.gpg
+BENCH_NEEDS += valgrind=command:valgrind

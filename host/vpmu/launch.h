@@ -15,6 +15,7 @@ struct vpmu_options {
     const char *const *plugin_arguments; /* further KEY=VALUE, for the plugin as they are */
     const char *qemu_cpu; /* the -cpu that gives all but the model's identity and PMU; NULL: max */
     const char *shift;    /* of -icount; NULL is 0, which makes an instruction a nanosecond */
+    bool keep_identity;   /* the guest sees qemu_cpu's vendor, family and brand, not the model's */
 };
 
 /*
