@@ -15,6 +15,8 @@ struct filter_choice {
     GPtrArray *comms;
     GPtrArray *images;
     GPtrArray *symbols;
+    GPtrArray *callers;
+    GPtrArray *lines;
     GArray *pids;
     GArray *tids;
     GArray *cpus;
@@ -32,6 +34,9 @@ void filter_free(struct filter *filter);
 
 /* The index of the event that -e chose, or -1. */
 int filter_event(const struct filter *filter);
+
+/* Whether the sink must ask for chains, for its sake. */
+bool filter_needs_chains(const struct filter *filter);
 
 bool filter_takes(struct filter *filter, const struct sample *sample);
 

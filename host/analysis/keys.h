@@ -63,6 +63,9 @@ void key_to_json(enum key key, const struct key_values *values, json_object *obj
 /* The function's name; "[idle]"; or "[unknown]". */
 const char *code_name(const struct code_values *code);
 
+/* The same for a table: an address in place of "[unknown]", and marked if inlined. Free it. */
+char *code_text(const struct code_values *code);
+
 /* An order that depends on names and numbers alone, so that equal weights always sort alike. */
 int key_values_compare(const struct key_values *a, const struct key_values *b);
 

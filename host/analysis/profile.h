@@ -31,6 +31,7 @@ struct stack {
     uint32_t event;
     struct tally tally;
     const struct task_values *task;
+    uint32_t task_id; /* the same for equal values; dense */
     uint32_t depth;
     const uint32_t *nodes; /* innermost first; see profile_node() */
 };
@@ -42,7 +43,8 @@ enum {
 struct profile *profile_new(const struct run *run, const struct profile_plan *plan);
 void profile_free(struct profile *profile);
 
-void profile_add(struct profile *profile, const struct sample *sample);
+/* Returns the index of its stack, which never changes; without stacks, 0. */
+uint32_t profile_add(struct profile *profile, const struct sample *sample);
 
 /* Multiplies every tally by `factor`, from 0 to 1: for a live view, which forgets. */
 void profile_decay(struct profile *profile, double factor);
@@ -52,7 +54,7 @@ struct tally profile_total(const struct profile *profile, uint32_t event);
 /*
  * The struct row that have samples of `event`, heaviest first: by children, or else by self. For
  * PROFILE_ALL_EVENTS, all rows, by the first event and then the next. Free the array; what the
- * rows point to is good until the profile is next used.
+ * rows point to is good until a sample is next added.
  */
 GArray *profile_rows(struct profile *profile, int event, bool children);
 

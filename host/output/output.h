@@ -34,6 +34,7 @@ enum {
 struct output {
     const char *path;
     int file;
+    bool wants_pager;
     GPid pager;
     bool colour;
     bool failed; /* nothing more is written; a sink's `stop` can point here */
@@ -52,6 +53,7 @@ bool output_close(struct output *output, GError **error);
 void output_bytes(struct output *output, const void *bytes, size_t size);
 void output_text(struct output *output, const char *text);
 void output_char(struct output *output, char character);
+void output_repeat(struct output *output, char character, int count);
 void output_format(struct output *output, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* These pad to `width` columns: on the left, or on the right if it is negative. */
@@ -65,6 +67,9 @@ void output_share(struct output *output, uint64_t part, uint64_t whole, int widt
 
 /* Writes it and a newline, and drops the reference. */
 void output_json(struct output *output, json_object *json, bool pretty);
+
+/* 0 of a whole that is 0. */
+double percent_of(uint64_t part, uint64_t whole);
 
 /* How many columns printable text takes. */
 int text_columns(const char *text);

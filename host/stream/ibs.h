@@ -107,6 +107,10 @@ uint64_t ibs_value(const struct ibs_cpu *cpu, const struct sample_record *sample
 const char *ibs_field_label(enum ibs_field field);
 const char *ibs_field_name(enum ibs_field field);
 bool ibs_field_is_address(enum ibs_field field);
+bool ibs_field_is_flag(enum ibs_field field);
+
+/* Its index in the sample. */
+unsigned ibs_field_register(enum ibs_field field);
 
 /* Where a load found its data, as "L1", "L2" or "DRAM". NULL if the sample is no load. */
 const char *ibs_load_source(const struct ibs_cpu *cpu, const struct sample_record *sample);

@@ -20,6 +20,14 @@ enum record_kind {
     RECORD_LOSS,
 };
 
+static inline const char *record_kind_name(enum record_kind kind)
+{
+    static const char *const names[RECORD_LOSS + 1] = {
+        "sample", "fork", "exit", "comm", "mmap", "fault", "custom", "throttle", "counts", "loss"};
+
+    return names[kind];
+}
+
 /* One interrupted stack of a call chain. */
 struct chain_context {
     uint32_t flags; /* enum bp_context_flag: the mode, which words are there, whether it was cut */

@@ -26,6 +26,7 @@ struct sample {
     uint64_t data_address;
     const struct symbol *data_symbol; /* NULL if unknown, or if the sink did not ask */
     uint64_t data_offset;             /* within that symbol */
+    const struct place *target;       /* of a branch that IBS saw taken; NULL as the symbol is */
 };
 
 /* Either function may be NULL. */
@@ -36,7 +37,8 @@ struct sink {
     void (*record)(void *context, const struct record *record, const char *comm,
                    const struct place *place);
     bool chains;      /* resolve every frame, not only the first */
-    bool data;        /* resolve data addresses */
+    bool data;        /* resolve data addresses and branch targets */
+    bool all_records; /* for a view: filters choose samples alone */
     const bool *stop; /* if given: once it is true, the source may end early */
 };
 
@@ -48,7 +50,12 @@ void stream_push(struct stream *stream, const struct record *record);
 
 /* A source need not decode what the sink has no use for. */
 bool stream_wants_chains(const struct stream *stream);
+
+/* Whether the sink's `stop` was set while a record was passed to it. */
 bool stream_stopped(const struct stream *stream);
+
+/* Says why samples have no names: as images_warn() does, and for those that are in no image. */
+void stream_warn(const struct stream *stream);
 
 const struct run *stream_run(const struct stream *stream);
 

@@ -18,7 +18,7 @@ struct totals {
     uint64_t cut_chains;
     uint64_t records[RECORD_LOSS + 1]; /* by kind */
     struct loss_record lost;
-    bool counted;        /* some CPU gave its counts, so `taken` is known */
+    bool counted;        /* the final counts are there, so `taken` is known */
     uint64_t taken;      /* samples that the target took, kept or not */
     uint64_t throttled;  /* times that a CPU stretched its periods */
     uint64_t first_time; /* of the samples, in nanoseconds */

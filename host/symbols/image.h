@@ -6,6 +6,11 @@
 
 struct images;
 
+enum {
+    SYMBOL_NAME_MAX = 4096, /* bytes; a longer name is cut */
+    SYMBOL_HINTS_MAX = 2048,
+};
+
 /* From `offset` in a function up to the next of these, its return address is where `hint` says. */
 struct hint_range {
     uint32_t offset;
@@ -40,6 +45,7 @@ struct image {
     bool used;                /* an address was looked up in it */
 
     /* What a recording keeps of its file. */
+    bool recorded;            /* all this comes from one */
     const char *file;         /* on the host; NULL for one of bareperf's own, or if never found */
     struct build_id identity; /* the file's build id, or else a checksum of its code */
     GArray *segments;         /* struct segment; NULL while unknown */
@@ -57,14 +63,24 @@ struct image {
     struct object *names; /* has the best symbol table */
     struct object *debug; /* has line numbers; may be NULL */
     const char *stranger; /* the file that IMAGE_REBUILT is about */
+    struct object *adopted;
     GTree *symbols;
 };
 
 /* Looks for its files, the first time. Returns whether any matches. */
 bool image_find_files(struct image *image);
 
-/* Its own address for `address` in a map that has that byte at `offset` in the file. */
-uint64_t image_address(struct image *image, uint64_t address, uint64_t offset);
+/* Has its symbols come from `object`, which it takes, unless a file of its own is found. */
+void image_adopt(struct image *image, struct object *object);
+
+/*
+ * Its own address for the target's `address`, in a map that has that byte at `offset` in the file.
+ * That is the offset while its segments are unknown. Fails if none of them holds it.
+ */
+bool image_address(struct image *image, uint64_t address, uint64_t offset, uint64_t *own);
+
+/* Makes it serve with no map, `bias` above its own addresses. */
+void image_place(struct image *image, enum placement placement, uint64_t bias);
 
 /* Whether one of its own addresses is in a segment. */
 bool image_contains(struct image *image, uint64_t address);

@@ -18,6 +18,8 @@ struct place {
     const struct source_line *source; /* private: see place_source() */
 };
 
+#define IMAGE_HELP "take symbols from this file, or from those in this folder; repeatable"
+
 /* The --image option: a group whose struct is one GPtrArray *. */
 extern const struct option_spec image_options[];
 
@@ -28,6 +30,9 @@ void images_free(struct images *images);
 /* Offers one more, as --image does. Give it the PROGRAM. */
 bool images_offer(struct images *images, const char *given, GError **error);
 
+/* Lets a map with no build id be served by the host's file of that path, as perf.data needs. */
+void images_trust_paths(struct images *images);
+
 /* The image that a map names. Its file is looked for only once an address needs it. */
 struct image *images_get(struct images *images, struct bp_bytes path, struct bp_bytes build_id);
 
@@ -37,6 +42,9 @@ const GPtrArray *images_symbols(const struct images *images);
 
 /* The place at an image's own address. With no image, `address` is the target's. */
 const struct place *images_place(struct images *images, struct image *image, uint64_t address);
+
+/* The place at the target's `address`, in a map that has that byte at `offset` in the file. */
+const struct place *images_mapped_place(struct image *image, uint64_t address, uint64_t offset);
 
 /*
  * For an address that no map covers: the one image that was put there by @ADDRESS or, with

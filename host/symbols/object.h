@@ -57,11 +57,12 @@ struct object {
     bool has_names; /* a full symbol table, not just the exported ones */
     bool has_lines;
     const char *debug_link; /* the name of its separate debug file, or NULL */
-    GArray *symbols;        /* private: see object_symbols() */
-    struct lines *lines;    /* private: see lines.h */
+    uint32_t debug_link_checksum;
+    GArray *symbols;     /* private: see object_symbols() */
+    struct lines *lines; /* private: see lines.h */
 };
 
-/* The last three may be NULL. */
+/* `return_hint` may be NULL; so may `contents` with no code, and `dwarf` with no lines. */
 struct object_format {
     /* Fills in the object if `file` is of this kind. The descriptor is closed afterwards. */
     bool (*open)(struct object *object, int file);
@@ -78,6 +79,7 @@ struct object_format {
 extern const struct object_format elf_format;
 
 struct object *object_open(const char *path, GError **error);
+struct object *object_open_as(const char *path, const struct object_format *format, GError **error);
 void object_close(struct object *object);
 
 /* Its struct object_symbol, by rising address. All have a size, and none overlap. */
@@ -89,6 +91,9 @@ struct bp_bytes object_bytes_at(struct object *object, uint64_t address);
 
 /* Its build id or, with none, a checksum of what it loads. */
 struct build_id object_identity(struct object *object);
+
+/* The CRC-32 of the whole file. */
+uint32_t object_checksum(struct object *object);
 
 struct build_id build_id_of(struct bp_bytes bytes);
 bool build_id_equal(const struct build_id *a, const struct build_id *b);

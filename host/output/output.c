@@ -1,0 +1,255 @@
+/* Buffers text, and owns the pager. */
+#include "host/output/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "host/base/error.h"
+
+enum {
+    DIGITS_MAX = 20,
+    /* Hundredths of a percent from which a share is coloured, as in perf. */
+    HOT_SHARE = 500,
+    WARM_SHARE = 50,
+};
+
+const struct option_spec terminal_options[] = {
+    OPTION("no-pager", 0, OPTION_SET, struct terminal_choice, no_pager, NULL,
+           "print straight to a terminal, not through $PAGER"),
+    OPTION("color", 0, OPTION_CHOICE, struct terminal_choice, colour, "auto|always|never",
+           "when to use colour (default: on a terminal, unless NO_COLOR is set)"),
+    {0},
+};
+
+static void start_pager(struct output *output)
+{
+    const char *chosen = g_getenv("PAGER");
+    g_autofree char *less = g_find_program_in_path("less");
+    const char *argv[] = {"/bin/sh", "-c", chosen ? chosen : "less", NULL};
+    /* Leave at once if it fits, pass colour, and keep the screen. */
+    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "LESS", "FRX", false);
+
+    if (chosen ? chosen[0] == '\0' : !less)
+        return;
+    if (g_spawn_async_with_pipes(NULL, (char **)argv, environment, G_SPAWN_DO_NOT_REAP_CHILD, NULL,
+                                 NULL, &output->pager, &output->file, NULL, NULL, NULL))
+        signal(SIGINT, SIG_IGN); /* the key is the pager's, and it must not outlive us */
+}
+
+static void dress_for_terminal(struct output *output, const struct terminal_choice *choice)
+{
+    const bool terminal = isatty(output->file) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+    const char *no_colour = g_getenv("NO_COLOR");
+
+    output->colour = choice->colour == COLOUR_ALWAYS ||
+                     (choice->colour == COLOUR_AUTO && terminal && !(no_colour && no_colour[0]));
+    output->wants_pager = terminal && !choice->no_pager;
+}
+
+struct output *output_open(const char *path, const struct terminal_choice *terminal, GError **error)
+{
+    const bool standard = !path || strcmp(path, "-") == 0;
+    const int file = standard ? STDOUT_FILENO
+                              : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE);
+
+    if (file < 0) {
+        (void)refuse(error, "cannot write %s: %s (choose another file with -o)", path,
+                     g_strerror(errno));
+        return NULL;
+    }
+
+    struct output *output = g_new0(struct output, 1);
+
+    output->path = standard ? "standard output" : path;
+    output->file = file;
+    signal(SIGPIPE, SIG_IGN);
+    if (terminal)
+        dress_for_terminal(output, terminal);
+    return output;
+}
+
+static void flush(struct output *output)
+{
+    /* Only now, so that Ctrl-C still ends a long read, and no error hides behind an empty page. */
+    if (output->wants_pager && output->used != 0) {
+        output->wants_pager = false;
+        start_pager(output);
+    }
+    for (size_t done = 0; done < output->used && !output->failed;) {
+        const ssize_t written = write(output->file, output->buffer + done, output->used - done);
+
+        if (written >= 0) {
+            done += (size_t)written;
+        } else if (errno != EINTR) {
+            output->failed = true;
+            output->cause = errno;
+        }
+    }
+    output->used = 0;
+}
+
+bool output_close(struct output *output, GError **error)
+{
+    g_autofree struct output *owned = output;
+
+    flush(owned);
+    if (output->file != STDOUT_FILENO && close(output->file) != 0 && !output->failed)
+        output->cause = errno;
+    if (output->pager)
+        (void)waitpid(output->pager, NULL, 0);
+    if (output->cause == 0 || output->cause == EPIPE)
+        return true;
+    if (error && *error)
+        return false;
+    return refuse(error, "cannot write %s: %s", output->path, g_strerror(output->cause));
+}
+
+void output_bytes(struct output *output, const void *bytes, size_t size)
+{
+    const char *next = bytes;
+
+    while (size > OUTPUT_BUFFER_SIZE - output->used) {
+        const size_t room = OUTPUT_BUFFER_SIZE - output->used;
+
+        memcpy(output->buffer + output->used, next, room);
+        output->used += room;
+        flush(output);
+        next += room;
+        size -= room;
+    }
+    if (size != 0)
+        memcpy(output->buffer + output->used, next, size);
+    output->used += size;
+}
+
+void output_text(struct output *output, const char *text)
+{
+    output_bytes(output, text, strlen(text));
+}
+
+void output_char(struct output *output, char character)
+{
+    if (output->used == OUTPUT_BUFFER_SIZE)
+        flush(output);
+    output->buffer[output->used++] = character;
+}
+
+void output_format(struct output *output, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+
+    va_end(arguments);
+    output_text(output, text);
+}
+
+void output_repeat(struct output *output, char character, int count)
+{
+    if (count > 0 && (size_t)count <= OUTPUT_BUFFER_SIZE - output->used) {
+        memset(output->buffer + output->used, character, (size_t)count);
+        output->used += (size_t)count;
+        return;
+    }
+    while (count-- > 0)
+        output_char(output, character);
+}
+
+int text_columns(const char *text)
+{
+    int columns = 0;
+
+    for (; *text != '\0'; text = g_utf8_next_char(text)) {
+        const gunichar character = (signed char)*text > 0 ? 0 : g_utf8_get_char(text);
+
+        columns +=
+            character == 0 ? 1 : g_unichar_iswide(character) + !g_unichar_iszerowidth(character);
+    }
+    return columns;
+}
+
+static void put_padded(struct output *output, const char *text, size_t size, int columns, int width,
+                       char padding)
+{
+    output_repeat(output, padding, width - columns);
+    output_bytes(output, text, size);
+    output_repeat(output, ' ', -width - columns);
+}
+
+void output_padded(struct output *output, const char *text, int width)
+{
+    put_padded(output, text, strlen(text), text_columns(text), width, ' ');
+}
+
+static inline void put_number(struct output *output, uint64_t value, unsigned base, int width,
+                              char padding)
+{
+    char digits[DIGITS_MAX];
+    int count = 0;
+
+    do {
+        digits[DIGITS_MAX - ++count] = "0123456789abcdef"[value % base];
+        value /= base;
+    } while (value != 0);
+    put_padded(output, digits + DIGITS_MAX - count, (size_t)count, count, width, padding);
+}
+
+void output_decimal(struct output *output, uint64_t value, int width, char padding)
+{
+    put_number(output, value, 10, width, padding);
+}
+
+void output_hex(struct output *output, uint64_t value, int width)
+{
+    put_number(output, value, 16, width, ' ');
+}
+
+void output_style(struct output *output, enum style style)
+{
+    static const char *const codes[] = {
+        [STYLE_PLAIN] = "\033[m",
+        [STYLE_HOT] = "\033[31m",
+        [STYLE_WARM] = "\033[32m",
+        [STYLE_FAINT] = "\033[2m",
+    };
+
+    if (output->colour)
+        output_text(output, codes[style]);
+}
+
+double percent_of(uint64_t part, uint64_t whole)
+{
+    return whole != 0 ? 100 * (double)part / (double)whole : 0;
+}
+
+void output_share(struct output *output, uint64_t part, uint64_t whole, int width)
+{
+    const uint64_t hundredths = (uint64_t)llrint(100 * MIN(percent_of(part, whole), 100));
+
+    if (hundredths >= WARM_SHARE)
+        output_style(output, hundredths >= HOT_SHARE ? STYLE_HOT : STYLE_WARM);
+    output_decimal(output, hundredths / 100, MAX(width - (int)strlen(".00%"), 0), ' ');
+    output_char(output, '.');
+    output_decimal(output, hundredths % 100, 2, '0');
+    output_char(output, '%');
+    if (hundredths >= WARM_SHARE)
+        output_style(output, STYLE_PLAIN);
+}
+
+void output_json(struct output *output, json_object *json, bool pretty)
+{
+    const int layout = pretty ? JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED : 0;
+
+    output_text(output,
+                json_object_to_json_string_ext(json, layout | JSON_C_TO_STRING_NOSLASHESCAPE));
+    output_char(output, '\n');
+    json_object_put(json);
+}

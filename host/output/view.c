@@ -1,0 +1,84 @@
+/* Runs a view over an input. */
+#include "host/output/view.h"
+
+#include <sys/stat.h>
+
+#include "host/base/error.h"
+
+struct filtered {
+    struct filter *filter;
+    struct sink sink;
+};
+
+static void filter_sample(void *context, const struct sample *sample)
+{
+    const struct filtered *filtered = context;
+
+    if (filter_takes(filtered->filter, sample) && filtered->sink.sample)
+        filtered->sink.sample(filtered->sink.context, sample);
+}
+
+static void filter_record(void *context, const struct record *record, const char *comm,
+                          const struct place *place)
+{
+    const struct filtered *filtered = context;
+
+    if (filtered->sink.all_records || filter_takes_record(filtered->filter, record, comm))
+        filtered->sink.record(filtered->sink.context, record, comm, place);
+}
+
+static bool show(const struct view *view, const struct viewing *viewing, GError **error)
+{
+    struct filtered filtered = {viewing->filter};
+
+    if (!view->begin(viewing, &filtered.sink, error))
+        return false;
+
+    const struct sink sink = {
+        .context = &filtered,
+        .sample = filter_sample,
+        .record = filtered.sink.record ? filter_record : NULL,
+        .chains = filtered.sink.chains || filter_needs_chains(viewing->filter),
+        .data = filtered.sink.data,
+        .stop = &viewing->output->failed,
+    };
+    const bool shown = input_read(viewing->input, &sink, error) &&
+                       (!view->finish || view->finish(filtered.sink.context, error));
+
+    view->free(filtered.sink.context);
+    return shown;
+}
+
+static bool spares_input(const struct input *input, const char *path, GError **error)
+{
+    struct stat read;
+    struct stat written;
+
+    if (path && fstat(fileno(input->file), &read) == 0 && stat(path, &written) == 0 &&
+        S_ISREG(read.st_mode) && read.st_dev == written.st_dev && read.st_ino == written.st_ino)
+        return refuse(error, "%s is the file being read (choose another with -o)", path);
+    return true;
+}
+
+int view_run(const struct view *view, const struct view_choice *choice, const void *options,
+             const struct operands *operands, GError **error)
+{
+    struct viewing viewing = {options, input_open(&choice->input, operands, error)};
+    bool good = false;
+
+    if (viewing.input)
+        viewing.filter = filter_new(&choice->filter, viewing.input->run, error);
+    if (viewing.filter && spares_input(viewing.input, choice->output_path, error))
+        viewing.output = output_open(choice->output_path, &choice->terminal, error);
+    if (viewing.output) {
+        good = show(view, &viewing, error);
+        good &= output_close(viewing.output, error);
+    }
+    if (good) {
+        filter_warn(viewing.filter);
+        input_warn(viewing.input);
+    }
+    filter_free(viewing.filter);
+    input_close(viewing.input);
+    return good ? STATUS_OK : STATUS_BAD_INPUT;
+}

@@ -1,0 +1,115 @@
+/* Opens what a command was asked to read, and hands it to its format. */
+#include "host/recording/input.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "host/base/error.h"
+#include "host/recording/writer.h"
+
+static const struct input_format *const formats[] = {&recording_format};
+
+const struct option_spec input_options[] = {
+    OPTION("input", 'i', OPTION_TEXT, struct input_choice, path, "FILE",
+           "the recording or perf.data to read (default " RECORDING_DEFAULT_PATH ")"),
+    OPTION("image", 0, OPTION_TEXTS, struct input_choice, images, "FILE[@ADDRESS]", IMAGE_HELP),
+    {0},
+};
+
+static bool choose_path(struct input *input, const struct input_choice *choice,
+                        const struct operands *operands, GError **error)
+{
+    char **const lists[] = {operands ? operands->words : NULL, operands ? operands->rest : NULL};
+
+    input->path = choice->path;
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+        for (char **word = lists[i]; word && *word; word++) {
+            if (input->path)
+                return refuse(error, "both %s and %s were given (give one recording)", input->path,
+                              *word);
+            input->path = *word;
+        }
+    }
+    if (!input->path)
+        input->path = RECORDING_DEFAULT_PATH;
+    return true;
+}
+
+static bool refuse_unreadable(const struct input *input, GError **error)
+{
+    return refuse(error, "cannot read %s: %s%s", input->path, g_strerror(errno),
+                  errno == ENOENT ? " (make one with bareperf record, or name another)" : "");
+}
+
+static bool open_file(struct input *input, GError **error)
+{
+    char magic[INPUT_MAGIC_SIZE] = {0};
+
+    input->file =
+        strcmp(input->path, "-") == 0 ? fdopen(dup(STDIN_FILENO), "rb") : fopen(input->path, "rbe");
+    if (!input->file)
+        return refuse_unreadable(input, error);
+
+    const size_t size = fread(magic, 1, sizeof magic, input->file);
+
+    if (ferror(input->file))
+        return refuse_unreadable(input, error);
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+        if (memcmp(magic, formats[i]->magic, sizeof magic) == 0) {
+            input->format = formats[i];
+            return input->format->open(input, error);
+        }
+    }
+    return refuse(error, "%s is %s (make one with bareperf record)", input->path,
+                  size == 0 ? "empty, and no recording"
+                            : "neither a recording nor a perf.data file");
+}
+
+struct input *input_open(const struct input_choice *choice, const struct operands *operands,
+                         GError **error)
+{
+    struct input *input = g_new0(struct input, 1);
+
+    input->images = images_new(choice->images, error);
+    if (!input->images || !choose_path(input, choice, operands, error) ||
+        !open_file(input, error)) {
+        input_close(input);
+        return NULL;
+    }
+    if (input->run->origin == RUN_PERF)
+        images_trust_paths(input->images);
+    return input;
+}
+
+bool input_read(struct input *input, const struct sink *sink, GError **error)
+{
+    input->stream = stream_new(input->run, input->images, sink);
+    if (!input->format->read(input, error))
+        return false;
+    return !ferror(input->file) || refuse_unreadable(input, error);
+}
+
+void input_warn(struct input *input)
+{
+    if (stream_stopped(input->stream))
+        return;
+    if (input->run->outcome)
+        warning("the run did not end well: %s", input->run->outcome);
+    totals_warn(stream_totals(input->stream), input->run);
+    stream_warn(input->stream);
+}
+
+void input_close(struct input *input)
+{
+    if (!input)
+        return;
+    if (input->format)
+        input->format->close(input);
+    if (input->file)
+        fclose(input->file);
+    stream_free(input->stream);
+    run_free(input->run);
+    images_free(input->images);
+    g_free(input);
+}

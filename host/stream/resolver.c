@@ -1,0 +1,88 @@
+/* Finds the image that an address is in: by a map, or else by where the image lies. */
+#include "host/stream/resolver.h"
+
+static uint64_t offset_in(const struct map *map, uint64_t address)
+{
+    return map->offset + (address - map->start);
+}
+
+/* A target that reports no maps may still have said which kernel it is. */
+static struct image *stated_kernel(const struct resolver *resolver)
+{
+    static const char name[] = "kernel";
+    const struct bp_target *machine = &resolver->run->machine;
+
+    return images_get(resolver->images, (struct bp_bytes){name, sizeof name - 1},
+                      (struct bp_bytes){machine->build_id, machine->build_id_size});
+}
+
+static struct image *unmapped_image(const struct resolver *resolver, uint64_t address, bool kernel)
+{
+    const bool mapped =
+        kernel ? resolver->spaces[true]->maps->len != 0 : tasks_have_maps(resolver->tasks);
+
+    if (!kernel || mapped || resolver->run->machine.build_id_size == 0)
+        return images_at(resolver->images, address, !mapped);
+
+    struct image *image = stated_kernel(resolver);
+
+    (void)image_find_files(image);
+    if (!image->segments || image_contains(image, address - image->bias))
+        return image;
+    return images_at(resolver->images, address, false);
+}
+
+const struct place *resolver_search(struct resolver *resolver, uint64_t address, bool kernel)
+{
+    const struct map *map = space_floor(resolver->spaces[kernel], address);
+
+    if (map && address <= map->last)
+        return images_mapped_place(map->image, address, offset_in(map, address));
+
+    struct image *image = unmapped_image(resolver, address, kernel);
+
+    return images_place(resolver->images, image, image ? address - image->bias : address);
+}
+
+static const struct symbol *variable_at(struct image *image, uint64_t own, uint64_t *offset)
+{
+    const struct symbol *symbol = image_symbol_at(image, own);
+
+    if (symbol)
+        *offset = own - symbol->start;
+    return symbol;
+}
+
+static const struct symbol *variable_in(const struct space *space, uint64_t address,
+                                        uint64_t *offset)
+{
+    const struct map *map = space_floor(space, address);
+
+    /* Zeroed data may lie past its file's map, or in a nameless one that follows it. */
+    for (int tries = 0; map && tries < 2; tries++) {
+        uint64_t own;
+
+        if (image_address(map->image, address, offset_in(map, address), &own) &&
+            image_contains(map->image, own))
+            return variable_at(map->image, own, offset);
+        if (map->image->segments && address <= map->last)
+            break;
+        map = map->start != 0 ? space_floor(space, map->start - 1) : NULL;
+    }
+    return NULL;
+}
+
+const struct symbol *resolver_data(struct resolver *resolver, uint64_t address, uint64_t *offset)
+{
+    const bool kernel = address >= resolver->run->machine.kernel_base;
+    const struct symbol *symbol = variable_in(resolver->spaces[false], address, offset);
+
+    if (!symbol)
+        symbol = variable_in(resolver->spaces[true], address, offset);
+    if (symbol)
+        return symbol;
+
+    struct image *image = unmapped_image(resolver, address, kernel);
+
+    return image ? variable_at(image, address - image->bias, offset) : NULL;
+}

@@ -1,0 +1,230 @@
+/*
+ * libdw finds a unit only through .debug_aranges, which clang and rustc leave out, and finds scopes
+ * by walking a whole unit for each address. So units and functions are indexed here, once.
+ */
+#include "host/symbols/lines.h"
+
+#include <dwarf.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "host/base/text.h"
+
+enum {
+    NESTING_MAX = 64
+};
+
+/* Some of the code of a unit or of a function. */
+struct span {
+    uint64_t start;
+    uint64_t end;
+    Dwarf_Die die;
+};
+
+struct lines {
+    GArray *units;         /* struct span */
+    GHashTable *functions; /* from a unit's DIE to its functions' spans */
+    GPtrArray *found;      /* struct source_line */
+    GStringChunk *strings;
+};
+
+const struct source_line unknown_line = {.text = "??:0"};
+
+static void add_spans(GArray *spans, Dwarf_Die *die)
+{
+    struct span span = {.die = *die};
+    Dwarf_Addr base;
+
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &span.start, &span.end)) > 0;) {
+        /* The linker moves the code that it discards to 0. */
+        if (span.start != 0 && span.start < span.end)
+            g_array_append_val(spans, span);
+    }
+}
+
+static int compare_spans(const void *left, const void *right)
+{
+    const struct span *a = left;
+    const struct span *b = right;
+
+    return (a->start > b->start) - (a->start < b->start);
+}
+
+static int locate_span(const void *key, const void *element)
+{
+    const uint64_t address = *(const uint64_t *)key;
+    const struct span *span = element;
+
+    return address < span->start ? -1 : address >= span->end;
+}
+
+static Dwarf_Die *die_at(const GArray *spans, uint64_t address)
+{
+    if (spans->len == 0)
+        return NULL;
+
+    struct span *span = bsearch(&address, spans->data, spans->len, sizeof *span, locate_span);
+
+    return span ? &span->die : NULL;
+}
+
+static struct lines *index_units(Dwarf *dwarf)
+{
+    struct lines *lines = g_new(struct lines, 1);
+    Dwarf_CU *unit = NULL;
+    Dwarf_Die die;
+
+    lines->units = g_array_new(false, false, sizeof(struct span));
+    lines->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    lines->found = g_ptr_array_new_with_free_func(g_free);
+    lines->strings = g_string_chunk_new(BUFSIZ);
+    while (dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0)
+        add_spans(lines->units, &die);
+    g_array_sort(lines->units, compare_spans);
+    return lines;
+}
+
+static int add_function(Dwarf_Die *function, void *spans)
+{
+    add_spans(spans, function);
+    return DWARF_CB_OK;
+}
+
+static Dwarf_Die *function_at(struct lines *lines, Dwarf_Die *unit, uint64_t address)
+{
+    GArray *spans = g_hash_table_lookup(lines->functions, unit->addr);
+
+    if (!spans) {
+        spans = g_array_new(false, false, sizeof(struct span));
+        (void)dwarf_getfuncs(unit, add_function, spans, 0);
+        g_array_sort(spans, compare_spans);
+        g_hash_table_insert(lines->functions, unit->addr, spans);
+    }
+    return die_at(spans, address);
+}
+
+/* Moves `scope` to its child that holds the address. */
+static bool descend(Dwarf_Die *scope, uint64_t address)
+{
+    Dwarf_Die child;
+
+    for (int end = dwarf_child(scope, &child); end == 0; end = dwarf_siblingof(&child, &child)) {
+        if (dwarf_haspc(&child, address) > 0) {
+            *scope = child;
+            return true;
+        }
+    }
+    return false;
+}
+
+static const char *keep(struct lines *lines, char *text)
+{
+    const char *kept = g_string_chunk_insert_const(lines->strings, text);
+
+    g_free(text);
+    return kept;
+}
+
+static void set_position(struct lines *lines, struct source_line *line, Dwarf_Die *unit,
+                         const char *path, uint64_t number)
+{
+    if (!path)
+        return;
+
+    Dwarf_Attribute attribute;
+    const char *folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+    const bool relative = folder && !g_path_is_absolute(path);
+    g_autofree char *base = g_path_get_basename(path);
+    g_autofree char *name = text_printable(base, -1);
+
+    line->path = keep(lines, relative ? g_build_filename(folder, path, NULL) : g_strdup(path));
+    line->line = (uint32_t)number;
+    line->text = keep(lines, g_strdup_printf("%s:%u", name, line->line));
+}
+
+static void set_call_site(struct lines *lines, struct source_line *line, Dwarf_Die *unit,
+                          Dwarf_Die *inlined)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Files *files;
+    Dwarf_Word file;
+    Dwarf_Word number;
+
+    if (dwarf_getsrcfiles(unit, &files, NULL) == 0 &&
+        dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &file) == 0 &&
+        dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &number) == 0)
+        set_position(lines, line, unit, dwarf_filesrc(files, file, NULL, NULL), number);
+}
+
+static const char *function_name(struct lines *lines, Dwarf_Die *function)
+{
+    Dwarf_Attribute attribute;
+    const char *name =
+        dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
+
+    if (!name)
+        name = dwarf_diename(function);
+    return keep(lines, demangle(name ? name : "??"));
+}
+
+static struct source_line *new_line(struct lines *lines, const struct source_line *outer)
+{
+    struct source_line *line = g_memdup2(&unknown_line, sizeof unknown_line);
+
+    line->outer = outer;
+    g_ptr_array_add(lines->found, line);
+    return line;
+}
+
+/* The innermost line, with all but its own position filled in. */
+static struct source_line *follow_inlining(struct lines *lines, Dwarf_Die *unit, uint64_t address)
+{
+    const Dwarf_Die *function = function_at(lines, unit, address);
+    struct source_line *line = new_line(lines, NULL);
+
+    if (!function)
+        return line;
+
+    Dwarf_Die scope = *function;
+
+    for (int depth = 0; depth < NESTING_MAX && descend(&scope, address); depth++) {
+        if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine)
+            continue;
+        set_call_site(lines, line, unit, &scope);
+        line = new_line(lines, line);
+        line->function = function_name(lines, &scope);
+    }
+    return line;
+}
+
+const struct source_line *lines_find(struct object *object, uint64_t address)
+{
+    if (!object || !object->has_lines)
+        return &unknown_line;
+    if (!object->lines)
+        object->lines = index_units(object->format->dwarf(object));
+
+    Dwarf_Die *unit = die_at(object->lines->units, address);
+
+    if (!unit)
+        return &unknown_line;
+
+    struct source_line *line = follow_inlining(object->lines, unit, address);
+    Dwarf_Line *row = dwarf_getsrc_die(unit, address);
+    int number;
+
+    if (dwarf_lineno(row, &number) == 0)
+        set_position(object->lines, line, unit, dwarf_linesrc(row, NULL, NULL), (uint64_t)number);
+    return line;
+}
+
+void lines_free(struct lines *lines)
+{
+    if (!lines)
+        return;
+    g_array_unref(lines->units);
+    g_hash_table_unref(lines->functions);
+    g_ptr_array_unref(lines->found);
+    g_string_chunk_free(lines->strings);
+    g_free(lines);
+}

@@ -1,0 +1,15 @@
+/* Source lines and inlined functions, from DWARF. */
+#ifndef HOST_SYMBOLS_LINES_H
+#define HOST_SYMBOLS_LINES_H
+
+#include "host/symbols/object.h"
+
+/* The line of an address that has none. */
+extern const struct source_line unknown_line;
+
+/* It lasts as long as the object, which may be NULL. Equal strings are the same pointer. */
+const struct source_line *lines_find(struct object *object, uint64_t address);
+
+void lines_free(struct lines *lines);
+
+#endif
