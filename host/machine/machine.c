@@ -71,8 +71,10 @@ static bool outputs_are_one_file(void)
            output.st_dev == errors.st_dev && output.st_ino == errors.st_ino;
 }
 
-static bool make_channels(struct machine *machine, bool shell, struct launch_files *files)
+static bool make_channels(struct machine *machine, const struct machine_setup *setup,
+                          struct launch_files *files)
 {
+    const bool shell = setup->shell;
     int *const ours = machine->channels;
 
     machine->memory = memfd_create("bareperf-ram", MFD_CLOEXEC);
@@ -80,7 +82,7 @@ static bool make_channels(struct machine *machine, bool shell, struct launch_fil
     if (machine->memory < 0 || !connect_ends(false, &ours[CHANNEL_ERRORS], &files->errors) ||
         (machine->lockstep && !connect_ends(true, &ours[CHANNEL_HOLD], &files->hold)))
         return false;
-    if (!shell && !outputs_are_one_file())
+    if (!shell && !setup->spare_output && !outputs_are_one_file())
         return connect_ends(false, &ours[CHANNEL_OUTPUT], &files->output);
 
     /* Where both consoles end up together, one pipe keeps them in order. */
@@ -101,7 +103,7 @@ struct machine *machine_start(const struct machine_options *options,
         options->accelerator == ACCELERATOR_TCG && !options->realtime && !setup->shell;
     machine->polled = !machine->lockstep && !setup->shell;
 
-    const bool started = make_channels(machine, setup->shell, &files)
+    const bool started = make_channels(machine, setup, &files)
                              ? launch_qemu(options, setup, &files, &machine->pid, error)
                              : refuse(error, "cannot connect to QEMU: %s", g_strerror(errno));
 

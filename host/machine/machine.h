@@ -10,6 +10,7 @@
 /* What the command decides, as against its user. */
 struct machine_setup {
     uint64_t ring_size; /* bytes for each CPU; 0 for the default */
+    bool spare_output;  /* COM1 goes to standard error too */
     bool shell;         /* the kernel runs its shell, on standard input */
 };
 

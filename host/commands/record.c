@@ -1,0 +1,102 @@
+/* bareperf record: samples a run into a file. */
+#include <string.h>
+
+#include "host/base/error.h"
+#include "host/cli/command.h"
+#include "host/session/recorder.h"
+
+enum {
+    CALL_GRAPH_UNSAID = -1
+};
+
+struct record_options {
+    struct measure_options measure;
+    const char *output;
+    int call_graph; /* perf's other spelling of -g */
+    bool quiet;
+};
+
+#define ROW(name, letter, kind, field, ...) \
+    OPTION(name, letter, kind, struct record_options, field, __VA_ARGS__)
+
+static const struct option_spec record_options[] = {
+    ROW("output", 'o', OPTION_TEXT, output, "FILE",
+        "where to write (default " RECORDING_DEFAULT_PATH "); an earlier one becomes FILE.old"),
+    ROW("chains", 'g', OPTION_SET, measure.chains, NULL, "record each sample's call chain"),
+    ROW("call-graph", 0, OPTION_CHOICE, call_graph, "fp", NULL),
+    ROW("inherit", 0, OPTION_SET, measure.inherit, NULL,
+        "measure children and new threads too (default)"),
+    ROW("no-inherit", 'i', OPTION_CLEAR, measure.inherit, NULL, "leave them out"),
+    ROW("overwrite", 0, OPTION_SET, measure.overwrite, NULL,
+        "keep only the last ring-full of samples, as a flight recorder"),
+    ROW("quiet", 'q', OPTION_SET, quiet, NULL, "show no progress and no summary"),
+    {0},
+};
+
+static const struct option_group groups[] = {
+    {"Recording", record_options, 0},
+    {"Sampling", sampling_option_table, offsetof(struct record_options, measure)},
+    MEASURE_OPTION_GROUPS(offsetof(struct record_options, measure)),
+    {0},
+};
+
+/* How many words at `word` give the output: -o FILE, -oFILE, --output FILE or --output=FILE. */
+static unsigned output_words(const char *word, const char *next, const char *output)
+{
+    g_autofree char *letter = g_strconcat("-o", output, NULL);
+    g_autofree char *name = g_strconcat("--output=", output, NULL);
+
+    if (strcmp(word, "-o") == 0 || strcmp(word, "--output") == 0)
+        return strcmp(next, output) == 0 ? 2 : 0;
+    return strcmp(word, letter) == 0 || strcmp(word, name) == 0;
+}
+
+/* Less the output and the command's folder, so that two recordings of it are the same bytes. */
+static char *command_line(const char *output)
+{
+    GString *line = g_string_new("bareperf");
+    g_autofree char *words = NULL;
+    unsigned to_skip = 1;
+    size_t size = 0;
+
+    g_file_get_contents("/proc/self/cmdline", &words, &size, NULL);
+    for (size_t at = 0, next; at < size; at = next) {
+        next = at + strlen(words + at) + 1;
+        if (to_skip == 0)
+            to_skip = output_words(words + at, words + MIN(next, size), output);
+        if (to_skip == 0)
+            g_string_append_printf(line, " %s", words + at);
+        else
+            to_skip--;
+    }
+    return g_string_free(line, false);
+}
+
+static int run_record(void *values, const struct operands *operands, GError **error)
+{
+    struct record_options *options = values;
+    g_autofree char *line = command_line(options->output);
+    struct recorder recorder = {options->output, line, options->quiet};
+    const struct run_sink sink = recorder_sink(&recorder);
+
+    options->measure.chains |= options->call_graph != CALL_GRAPH_UNSAID;
+    options->measure.keeps_output = strcmp(options->output, "-") == 0;
+    if (!recording_check_path(options->output, error))
+        return STATUS_BAD_INPUT;
+    return source_run(&options->measure, measure_command(operands), &sink, error);
+}
+
+const struct command record_command = {
+    .name = "record",
+    .summary = "sample a program or a running target into a file",
+    .usage = MEASURE_USAGE,
+    .description = "With no -e it samples cycles 4000 times a second, or a timer where the CPU has "
+                   "no counters. Ctrl-C ends it and keeps the samples. bareperf report reads them.",
+    .operands = OPERANDS_COMMAND,
+    .groups = groups,
+    .defaults = &(const struct record_options){.measure.inherit = true,
+                                               .call_graph = CALL_GRAPH_UNSAID,
+                                               .output = RECORDING_DEFAULT_PATH},
+    .size = sizeof(struct record_options),
+    .run = run_record,
+};

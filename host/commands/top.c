@@ -1,0 +1,182 @@
+/* bareperf top: a live profile. */
+#include <stdio.h>
+
+#include "host/base/error.h"
+#include "host/cli/command.h"
+#include "host/session/source.h"
+#include "host/stream/merge.h"
+#include "host/top/screen.h"
+
+#define DEFAULT_KEYS "comm,dso,symbol"
+#define LONGEST_FLUSH 0.1
+
+enum {
+    DEFAULT_TEXT_ROWS = 20
+};
+
+struct top_options {
+    struct measure_options measure;
+    struct view_choice choice;
+    double delay;
+    const char *filter;
+    const char *keys;
+    bool stdio;
+};
+
+#define ROW(name, letter, kind, field, ...) \
+    OPTION(name, letter, kind, struct top_options, field, __VA_ARGS__)
+
+static const struct option_spec top_options[] = {
+    ROW("inherit", 'i', OPTION_SET, measure.inherit, NULL,
+        "measure children too; as in the first perf top, and the reverse of stat's -i"),
+    ROW("no-inherit", 0, OPTION_CLEAR, measure.inherit, NULL, "leave them out (default)"),
+    ROW("group", 0, OPTION_SET, measure.one_group, NULL, "make one group of all the events"),
+    ROW("delay", 'd', OPTION_SECONDS, delay, "SECONDS", "between refreshes (default 1)"),
+    ROW("entries", 'E', OPTION_NUMBER, choice.rows, "ROWS",
+        "show at most so many rows (default with --stdio: 20)", .minimum = 1),
+    ROW("count-filter", 'f', OPTION_NUMBER, choice.minimum, "MINIMUM",
+        "hide rows with fewer samples"),
+    ROW("sym-filter", 's', OPTION_TEXT, filter, "PATTERN",
+        "only symbols that hold this, or match its * and ?; as in the first perf top, it does not "
+        "sort"),
+    ROW("sort", 0, OPTION_TEXT, keys, "KEYS",
+        "the columns, as in report (default " DEFAULT_KEYS ")"),
+    ROW("zero", 'z', OPTION_SET, choice.zero, NULL, "start from nothing at each refresh"),
+    ROW("stdio", 0, OPTION_SET, stdio, NULL, "print each refresh as text, as in a pipe"),
+    {0},
+};
+
+static const struct option_group groups[] = {
+    {"The view", top_options, 0},
+    {"Sampling", sampling_option_table, offsetof(struct top_options, measure)},
+    MEASURE_OPTION_GROUPS(offsetof(struct top_options, measure)),
+    {0},
+};
+
+struct top {
+    struct top_options *options;
+    const char *subject;
+    struct images *images;
+    struct stream *stream;
+    struct merge *merge;
+    struct view *view;
+    struct screen *screen; /* NULL when it prints text */
+    int64_t refreshed_at;
+    bool quit;
+};
+
+static void print_view(const struct top *top)
+{
+    struct view_choice *choice = &top->options->choice;
+
+    if (choice->rows == 0)
+        choice->rows = DEFAULT_TEXT_ROWS;
+    for (choice->event = 0; choice->event < stream_run(top->stream)->event_count; choice->event++) {
+        g_autoptr(GArray) lines = view_lines(top->view);
+
+        for (guint i = 0; i < lines->len; i++)
+            puts(g_array_index(lines, struct view_line, i).text);
+        putchar('\n');
+    }
+    fflush(stdout);
+}
+
+static bool begin_run(void *context, struct run *run, struct images *images, GError **error)
+{
+    struct top *top = context;
+    struct view_choice *choice = &top->options->choice;
+
+    if (run->event_count == 0)
+        return refuse(error, "the target samples no event");
+    top->images = images;
+    top->view = view_new(run, top->subject, choice);
+    top->stream =
+        stream_new(run, images, &(struct sink){top->view, view_take_sample, view_take_record});
+    top->merge = merge_new(top->stream);
+    top->refreshed_at = g_get_monotonic_time();
+    if (!top->options->stdio)
+        top->screen = screen_open(top->view, choice, run->event_count);
+    if (top->screen)
+        screen_draw(top->screen);
+    return true;
+}
+
+static bool take_block(void *context, const struct bp_block *block, GError **error)
+{
+    (void)error;
+    merge_add_block(((struct top *)context)->merge, block, sizeof *block + block->length);
+    return true;
+}
+
+static bool keep_up(void *context)
+{
+    struct top *top = context;
+    const int64_t now = g_get_monotonic_time();
+
+    if ((double)(now - top->refreshed_at) >= top->options->delay * G_USEC_PER_SEC) {
+        top->refreshed_at = now;
+        view_refresh(top->view);
+        if (top->screen)
+            screen_draw(top->screen);
+        else
+            print_view(top);
+    }
+    if (top->screen && !screen_serve_keys(top->screen))
+        top->quit = true;
+    return !top->quit && !ferror(stdout);
+}
+
+/* A run that ends by itself leaves its last picture behind, however short it was. */
+static bool end_run(void *context, GError **error)
+{
+    struct top *top = context;
+
+    (void)error;
+    merge_flush(top->merge);
+    g_clear_pointer(&top->screen, screen_close);
+    if (!top->quit) {
+        view_refresh(top->view);
+        print_view(top);
+    }
+    totals_warn(stream_totals(top->stream), stream_run(top->stream));
+    images_warn(top->images);
+    merge_free(top->merge);
+    stream_free(top->stream);
+    view_free(top->view);
+    return true;
+}
+
+static int run_top(void *values, const struct operands *operands, GError **error)
+{
+    struct top_options *options = values;
+    struct measure_options *measure = &options->measure;
+    char **command = measure_command(operands);
+    g_autofree char *subject = measure_options_subject(measure, command);
+    g_autoptr(GString) filter = g_string_new(options->filter);
+    struct top top = {options, subject};
+
+    if (!key_list_parse(&options->choice.keys, options->keys, error))
+        return STATUS_BAD_INPUT;
+    options->choice.filter = filter;
+    measure->target.machine.realtime = true;
+    measure->keeps_keyboard = !options->stdio;
+    measure->flush = MIN(options->delay / 2, LONGEST_FLUSH);
+    return source_run(measure, command,
+                      &(struct run_sink){&top, begin_run, take_block, keep_up, end_run}, error);
+}
+
+const struct command top_command = {
+    .name = "top",
+    .summary = "show a live profile",
+    .usage = MEASURE_USAGE,
+    .description =
+        "Older samples fade by an eighth at each refresh. Keys: q quits, s sorts by the "
+        "next column, / filters, z forgets all samples, e shows the next event. Unlike "
+        "stat and record, top leaves children out until -i is given; its heading says "
+        "which holds. -i and -s mean what they did in the first perf top, not in today's.",
+    .operands = OPERANDS_COMMAND,
+    .groups = groups,
+    .defaults = &(const struct top_options){.delay = 1, .keys = DEFAULT_KEYS},
+    .size = sizeof(struct top_options),
+    .run = run_top,
+};

@@ -1,0 +1,25 @@
+/* What a control block says about its target, for a recording and for the user. */
+#ifndef HOST_SESSION_DESCRIBE_H
+#define HOST_SESSION_DESCRIBE_H
+
+#include "host/machine/options.h"
+#include "host/stream/stream.h"
+
+/*
+ * The model that a virtual PMU imitates: that of the options, or else the shipped one that the
+ * brand names. NULL for real hardware, and for a model that the host does not have.
+ */
+struct vpmu_cpu_model *describe_model(const struct bp_pmu_report *pmu,
+                                      const struct machine_options *options);
+
+/* The measurement in `control`, with each event under its usual name, and marked if modelled. */
+struct run *describe_run(const struct bp_control *control, const struct machine_options *options);
+
+/* Gives a note for each enum bp_finding that bears on the results. */
+void note_findings(uint32_t findings);
+
+/* If the record says that a task died of an exception, says which and where. For a struct sink. */
+void note_fault(void *context, const struct record *record, const char *comm,
+                const struct place *place);
+
+#endif

@@ -1,0 +1,25 @@
+/* The PROGRAM of a command line: checking it, and sending it to the target. */
+#ifndef HOST_SESSION_PROGRAM_H
+#define HOST_SESSION_PROGRAM_H
+
+#include "host/session/target.h"
+
+struct program {
+    char *name;            /* in the target */
+    char *path;            /* on the host */
+    GBytes *file;          /* what the loader needs of it; NULL for a built-in workload */
+    GByteArray *arguments; /* the body of BP_REQUEST_SPAWN */
+};
+
+/* `command` starts with the path of an ELF file from bareperf cc, or with a workload's name. */
+struct program *program_open(char **command, GError **error);
+void program_free(struct program *program);
+
+/* Makes a process of it, which waits for the measurement to start. */
+bool program_spawn(const struct program *program, struct target *target, uint32_t *pid,
+                   GError **error);
+
+typedef struct program Program;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Program, program_free)
+
+#endif

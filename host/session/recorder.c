@@ -1,0 +1,80 @@
+/* Writes a run to a file, with progress on a terminal and a summary at the end. */
+#include "host/session/recorder.h"
+
+#include <inttypes.h>
+
+#include "host/base/error.h"
+#include "host/machine/status_line.h"
+#include "host/session/describe.h"
+
+enum {
+    PROGRESS_INTERVAL = G_USEC_PER_SEC / 2
+};
+
+static char *summary(const struct recording *recording)
+{
+    const struct totals *totals = recording_totals(recording);
+    g_autofree char *size = g_format_size(recording_size(recording));
+
+    return g_strdup_printf("%" PRIu64 " sample%s, %" PRIu64 " lost, %s", totals->samples,
+                           totals->samples == 1 ? "" : "s", totals->lost.samples, size);
+}
+
+static bool begin(void *context, struct run *run, struct images *images, GError **error)
+{
+    struct recorder *recorder = context;
+
+    run->command_line = g_strdup(recorder->command_line);
+    recorder->run = run;
+    recorder->images = images;
+    recorder->shown_at = g_get_monotonic_time();
+    recorder->recording =
+        recording_create(recorder->path, run, images, &(struct sink){.record = note_fault}, error);
+    return recorder->recording != NULL;
+}
+
+static bool add_block(void *context, const struct bp_block *block, GError **error)
+{
+    const struct recorder *recorder = context;
+
+    return recording_add_block(recorder->recording, block, sizeof *block + block->length, error);
+}
+
+static bool show_progress(void *context)
+{
+    struct recorder *recorder = context;
+    const int64_t now = g_get_monotonic_time();
+
+    if (now - recorder->shown_at < PROGRESS_INTERVAL)
+        return true;
+    recorder->shown_at = now;
+    if (!recorder->quiet) {
+        g_autofree char *text = summary(recorder->recording);
+
+        status_line_show(text);
+    }
+    return true;
+}
+
+static bool end(void *context, GError **error)
+{
+    struct recorder *recorder = context;
+    const bool finished = recording_finish(recorder->recording, error);
+
+    status_line_give_way(true);
+    if (finished) {
+        g_autofree char *text = summary(recorder->recording);
+
+        totals_warn(recording_totals(recorder->recording), recorder->run);
+        images_warn(recorder->images);
+        if (!recorder->quiet)
+            note("wrote %s: %s", recorder->path, text);
+    }
+    g_clear_pointer(&recorder->recording, recording_free);
+    return finished;
+}
+
+struct run_sink recorder_sink(struct recorder *recorder)
+{
+    return (struct run_sink){recorder, begin, add_block, show_progress, end};
+}

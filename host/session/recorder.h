@@ -1,0 +1,22 @@
+/* A run's sink that writes a recording, and tells the user how it goes. */
+#ifndef HOST_SESSION_RECORDER_H
+#define HOST_SESSION_RECORDER_H
+
+#include "host/recording/writer.h"
+#include "host/session/source.h"
+
+struct recorder {
+    const char *path;
+    const char *command_line; /* for the description; may be NULL */
+    bool quiet;
+
+    /* Private. */
+    const struct run *run;
+    struct images *images;
+    struct recording *recording;
+    int64_t shown_at;
+};
+
+struct run_sink recorder_sink(struct recorder *recorder);
+
+#endif

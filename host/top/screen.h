@@ -1,0 +1,21 @@
+/* top on a terminal. */
+#ifndef HOST_TOP_SCREEN_H
+#define HOST_TOP_SCREEN_H
+
+#include "host/top/view.h"
+
+/*
+ * Takes the terminal over; NULL if standard output is none, or cannot be drawn on. What else is
+ * printed to it meanwhile is kept, and shown by screen_close().
+ */
+struct screen *screen_open(struct view *view, struct view_choice *choice, uint32_t event_count);
+
+/* Leaves the terminal as it was found. */
+void screen_close(struct screen *screen);
+
+void screen_draw(struct screen *screen);
+
+/* Acts on the keys and resizes that are waiting. Returns false once the user has quit. */
+bool screen_serve_keys(struct screen *screen);
+
+#endif
