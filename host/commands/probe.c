@@ -1,0 +1,227 @@
+/* bareperf probe: what a CPU offers, and whether it works. */
+#include <string.h>
+
+#include "hal/x86/counters.h"
+#include "hal/x86/probe.h"
+#include "host/base/error.h"
+#include "host/base/text.h"
+#include "host/cli/command.h"
+#include "host/output/output.h"
+#include "host/session/target.h"
+#include "host/vpmu/cpuid_dump.h"
+#include "kernel/counter/freestanding.h"
+
+struct probe_options {
+    bool json;
+    const char *save;
+    struct target_options target;
+};
+
+static const struct option_spec probe_options[] = {
+    OPTION("json", 0, OPTION_SET, struct probe_options, json, NULL, "print JSON"),
+    OPTION("save", 0, OPTION_TEXT, struct probe_options, save, "FILE",
+           "write a CPU model of the target, for --cpu-model"),
+    {0},
+};
+
+static const struct option_group groups[] = {
+    {"Options", probe_options, 0},
+    TARGET_OPTION_GROUPS(offsetof(struct probe_options, target)),
+    {0},
+};
+
+static bool ask_target(const struct target_options *options, struct bp_probe *probe, GError **error)
+{
+    const struct bp_bytes nothing = {0};
+    g_autoptr(Target) target = target_open(options, &(struct machine_setup){0}, error);
+
+    if (!target || !target_ask(target, BP_REQUEST_PROBE, nothing, nothing, error))
+        return false;
+    if (target->reply.status == BP_FORBIDDEN)
+        return refuse(error, "the target's port has no probe hook (docs/porting.md shows one)");
+    if (target->reply.status == BP_BUSY)
+        return refuse(error, "the target is measuring, and can be probed when that has ended");
+    if (target->reply.status != BP_OK)
+        return refuse(error, "the target cannot be probed: %s",
+                      target_status_text(target->reply.status));
+    if (target->reply_body->len != sizeof *probe)
+        return refuse(error, "the target's probe is of another version (rebuild it with this "
+                             "bareperf's library)");
+    memcpy(probe, target->reply_body->data, sizeof *probe);
+    return true;
+}
+
+static bool save_model(const struct bp_probe *probe, const char *path, GError **error)
+{
+    g_autoptr(GArray) leaves = g_array_new(false, false, sizeof(struct vpmu_leaf));
+
+    for (size_t i = 0; i < MIN(probe->leaf_count, BP_PROBE_LEAVES); i++) {
+        const struct bp_probe_leaf *from = &probe->leaves[i];
+        const struct vpmu_leaf leaf = {from->leaf,       from->subleaf,    from->answer.eax,
+                                       from->answer.ebx, from->answer.ecx, from->answer.edx};
+
+        g_array_append_val(leaves, leaf);
+    }
+
+    g_autofree char *text = vpmu_dump_to_model(leaves);
+    struct output *output = output_open(path, NULL, error);
+
+    if (!output)
+        return false;
+    output_text(output, text);
+    return output_close(output, error);
+}
+
+static void add_number(json_object *json, const char *key, uint32_t number)
+{
+    json_object_object_add(json, key, json_object_new_int64(number));
+}
+
+static void add_flag(json_object *json, const char *key, bool flag)
+{
+    json_object_object_add(json, key, json_object_new_boolean(flag));
+}
+
+/* `text` has at most `size` bytes, or with -1 ends in a zero. NULL becomes null. */
+static void add_text(json_object *json, const char *key, const char *text, gssize size)
+{
+    g_autofree char *safe = text ? g_strstrip(text_printable(text, size)) : NULL;
+
+    json_object_object_add(json, key, safe ? json_object_new_string(safe) : NULL);
+}
+
+static json_object *add_test(json_object *tests, const char *name, struct bp_judgement judgement)
+{
+    static const char *const verdicts[] = {
+        [BP_VERDICT_ABSENT] = "absent",
+        [BP_VERDICT_WORKS] = "ok",
+        [BP_VERDICT_BROKEN] = "failed",
+    };
+    json_object *test = json_object_new_object();
+
+    add_text(test, "verdict", verdicts[judgement.verdict], -1);
+    add_text(test, "reason", judgement.reason, -1);
+    json_object_object_add(tests, name, test);
+    return test;
+}
+
+static void add_counters(json_object *json, json_object *tests, const struct bp_probe *probe)
+{
+    uint32_t general = 0;
+    uint32_t fixed = 0;
+
+    BP_FOR_EACH_BIT (slot, probe->slots & (BP_BIT(BP_X86_SLOTS) - 1)) {
+        const struct bp_probe_counter *result = &probe->counters[slot];
+        const struct bp_judgement judgement = bp_probe_judge_counter(probe, slot);
+        g_autofree char *name =
+            g_strdup_printf("%s %u", bp_x86_is_fixed(slot) ? "fixed" : "counter",
+                            (unsigned)slot % BP_X86_MAX_COUNTERS);
+        json_object *test = add_test(tests, name, judgement);
+
+        if (result->finding)
+            continue;
+        *(bp_x86_is_fixed(slot) ? &fixed : &general) += judgement.verdict == BP_VERDICT_WORKS;
+        add_number(test, "width", result->width);
+        add_number(test, "count", result->count);
+        add_number(test, "count_as_user", result->filtered);
+        add_number(test, "nmis", result->nmis);
+    }
+    add_number(json, "counters", general);
+    add_number(json, "fixed_counters", fixed);
+    add_number(json, "counters_promised", probe->caps.counters);
+}
+
+static void add_ibs(json_object *json, json_object *tests, const struct bp_probe *probe,
+                    enum bp_ibs_unit unit)
+{
+    const char *name = unit == BP_IBS_OP ? "ibs_op" : "ibs_fetch";
+    const struct bp_probe_ibs *result = &probe->ibs[unit];
+    const struct bp_judgement judgement = bp_probe_judge_ibs(probe, unit);
+    json_object *test = add_test(tests, name, judgement);
+
+    add_flag(json, name, judgement.verdict == BP_VERDICT_WORKS);
+    if (result->samples == 0)
+        return;
+    add_number(test, "samples", result->samples);
+    add_number(test, "rounds_apart", result->rounds);
+    add_number(test, "right_address", result->in_loop);
+    add_number(test, "right_fields", result->consistent);
+}
+
+static json_object *as_json(const struct bp_probe *probe)
+{
+    const struct bp_x86_caps *caps = &probe->caps;
+    const struct bp_judgement whole = bp_probe_judge(probe);
+    json_object *json = json_object_new_object();
+    json_object *tests = json_object_new_object();
+    json_object *errata = json_object_new_array();
+
+    add_flag(json, "passed", whole.verdict == BP_VERDICT_WORKS);
+    add_text(json, "reason", whole.reason, -1);
+    add_text(json, "vendor", probe->pmu.vendor, sizeof probe->pmu.vendor);
+    add_text(json, "brand", probe->pmu.brand, sizeof probe->pmu.brand);
+    add_number(json, "family", caps->family);
+    add_number(json, "model", caps->model);
+    add_number(json, "stepping", caps->stepping);
+    add_flag(json, "hypervisor", caps->features & BP_X86_HYPERVISOR);
+    add_flag(json, "hybrid", caps->features & BP_X86_HYBRID);
+    add_flag(json, "timer", probe->pmu.findings & BP_FOUND_TIMER_SAMPLING);
+    add_counters(json, tests, probe);
+    add_ibs(json, tests, probe, BP_IBS_FETCH);
+    add_ibs(json, tests, probe, BP_IBS_OP);
+    add_number(json, "ibs_capabilities", caps->ibs);
+    for (unsigned erratum = 1; bp_x86_describe_erratum(erratum); erratum <<= 1) {
+        if (caps->errata & erratum)
+            json_object_array_add(errata, json_object_new_string(bp_x86_describe_erratum(erratum)));
+    }
+    json_object_object_add(json, "errata", errata);
+    json_object_object_add(json, "tests", tests);
+    return json;
+}
+
+static void put_character(void *output, char character)
+{
+    output_char(output, character);
+}
+
+static bool print_probe(const struct bp_probe *probe, bool json, GError **error)
+{
+    struct output *output = output_open(NULL, NULL, error);
+
+    if (!output)
+        return false;
+    if (json)
+        output_json(output, as_json(probe), true);
+    else
+        bp_probe_write(probe, &(struct bp_printer){put_character, output});
+    return output_close(output, error);
+}
+
+static int run_probe(void *values, const struct operands *operands, GError **error)
+{
+    const struct probe_options *options = values;
+    g_autofree struct bp_probe *probe = g_new(struct bp_probe, 1);
+
+    if (operands->words[0] || operands->rest) {
+        (void)refuse(error, "probe runs no program: choose a CPU with --target or --cpu-model");
+        return STATUS_BAD_INPUT;
+    }
+    if (!ask_target(&options->target, probe, error) || !print_probe(probe, options->json, error) ||
+        (options->save && !save_model(probe, options->save, error)))
+        return STATUS_BAD_INPUT;
+    return bp_probe_judge(probe).verdict == BP_VERDICT_WORKS ? STATUS_OK : STATUS_BAD_VERDICT;
+}
+
+const struct command probe_command = {
+    .name = "probe",
+    .summary = "test what a CPU's counters and IBS can do",
+    .usage = "[OPTION...] --target LINK\n[OPTION...] [--cpu-model NAME|FILE | --accel kvm]",
+    .description =
+        "Tries each counter and IBS unit that CPUID promises, on one CPU of the target. With no "
+        "--target it boots the reference kernel, on the virtual PMU or under KVM. The status is 1 "
+        "if something that was promised is broken, or if no counter works.",
+    .operands = OPERANDS_WORDS,
+    .groups = groups,
+    .size = sizeof(struct probe_options),
+    .run = run_probe,
+};
