@@ -18,9 +18,15 @@ $(BUILD)/obj/unit/all.a: $(patsubst %.c,$(BUILD)/obj/unit/%.o,$(sort $(UNIT_SOUR
 $(UNIT_TESTS): $(BUILD)/unit/%: $(BUILD)/obj/unit/%.o $(BUILD)/obj/unit/all.a
 	$(call step,LINK) $(CC) $(SANITIZE) $^ $(HOST_LIBS) -lcmocka -o $@
 
-# `make unit-test ONLY=ring` runs those with that text in their path.
-CHOSEN_UNIT_TESTS := $(foreach test,$(UNIT_TESTS),$(if $(findstring $(or $(ONLY),/),$(test)),$(test)))
+# `make unit-test ONLY=ring` runs those with that text in their path. A build.mk may leave a long
+# one to `make test-slow` by adding its source to SLOW_UNIT_SOURCES.
+SLOW_UNIT_TESTS := $(SLOW_UNIT_SOURCES:%.c=$(BUILD)/unit/%)
+SLOW_CHECKS += slow-unit-test
+containing = $(foreach word,$(2),$(if $(findstring $(1),$(word)),$(word)))
 
-.PHONY: unit-test
-unit-test: $(CHOSEN_UNIT_TESTS)
+.PHONY: unit-test slow-unit-test
+unit-test: $(if $(ONLY),$(call containing,$(ONLY),$(UNIT_TESTS)), \
+	$(filter-out $(SLOW_UNIT_TESTS),$(UNIT_TESTS)))
+slow-unit-test: $(SLOW_UNIT_TESTS)
+unit-test slow-unit-test:
 	@for test in $^; do echo "$$test"; G_SLICE=always-malloc $$test || exit; done

@@ -6,7 +6,8 @@ UNIT_SOURCES += $(CORE_SOURCES) $(call product_sources,kernel/agent)
 $(BUILD)/tidy/kernel/counter/%.ok $(BUILD)/tidy/kernel/agent/%.ok: \
 	TIDY_CFLAGS = $(FREESTANDING_CFLAGS)
 
-# The ring's ordering, with real threads under ThreadSanitizer.
+# The ring's ordering: step by step, and with real threads under ThreadSanitizer.
+SLOW_UNIT_SOURCES += kernel/counter/interleaving_test.c
 SLOW_CHECKS += race-test
 
 $(BUILD)/unit/race_test: $(addprefix kernel/counter/,buffer_test.c buffer.c control.c) \
