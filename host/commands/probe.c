@@ -1,5 +1,6 @@
 /* bareperf probe: what a CPU offers, and whether it works. */
 #include <string.h>
+#include <sys/stat.h>
 
 #include "hal/x86/counters.h"
 #include "hal/x86/probe.h"
@@ -64,12 +65,8 @@ static bool save_model(const struct bp_probe *probe, const char *path, GError **
     }
 
     g_autofree char *text = vpmu_dump_to_model(leaves);
-    struct output *output = output_open(path, NULL, error);
 
-    if (!output)
-        return false;
-    output_text(output, text);
-    return output_close(output, error);
+    return g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, DEFFILEMODE, error);
 }
 
 static void add_number(json_object *json, const char *key, uint32_t number)
@@ -200,16 +197,17 @@ static bool print_probe(const struct bp_probe *probe, bool json, GError **error)
 static int run_probe(void *values, const struct operands *operands, GError **error)
 {
     const struct probe_options *options = values;
-    g_autofree struct bp_probe *probe = g_new(struct bp_probe, 1);
+    struct bp_probe probe;
 
     if (operands->words[0] || operands->rest) {
         (void)refuse(error, "probe runs no program: choose a CPU with --target or --cpu-model");
         return STATUS_BAD_INPUT;
     }
-    if (!ask_target(&options->target, probe, error) || !print_probe(probe, options->json, error) ||
-        (options->save && !save_model(probe, options->save, error)))
+    if (!ask_target(&options->target, &probe, error) ||
+        !print_probe(&probe, options->json, error) ||
+        (options->save && !save_model(&probe, options->save, error)))
         return STATUS_BAD_INPUT;
-    return bp_probe_judge(probe).verdict == BP_VERDICT_WORKS ? STATUS_OK : STATUS_BAD_VERDICT;
+    return bp_probe_judge(&probe).verdict == BP_VERDICT_WORKS ? STATUS_OK : STATUS_BAD_VERDICT;
 }
 
 const struct command probe_command = {

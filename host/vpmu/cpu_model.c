@@ -155,8 +155,12 @@ static GKeyFile *load_model_or_dump(const char *path, GError **error)
 
     g_autoptr(GArray) leaves = vpmu_dump_parse(text);
 
-    if (leaves->len == 0)
-        return text_load_key_file(path, error);
+    if (leaves->len == 0) {
+        GKeyFile *keys = text_load_key_file(path, error);
+
+        g_prefix_error(error, "neither a CPU model nor a CPUID dump: ");
+        return keys;
+    }
 
     g_autofree char *model = vpmu_dump_to_model(leaves);
     g_autoptr(GKeyFile) file = g_key_file_new();
