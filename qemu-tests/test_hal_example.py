@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from pathlib import Path
 
 import pytest
 from harness import BAREPERF, BUILD, bareperf, folded, info
@@ -32,20 +33,18 @@ def test_a_port_with_no_agent_is_read_from_its_console(tmp_path, build, model):
 
 
 @pytest.fixture
-def target(tmp_path):
-    """The example with the agent, running under `bareperf vm`."""
-    ram = tmp_path / "ram"
-    ram.write_bytes(bytes(32 << 20))
-    backend = f"memory-backend-file,id=ram,size=32M,mem-path={ram},share=on"
-    machine = [*QEMU, "-object", backend, "-machine", "memory-backend=ram", "-kernel", AGENT]
-    with subprocess.Popen([BAREPERF, "vm", "--", *machine], stdin=subprocess.DEVNULL) as process:
+def target():
+    """The link to the example with the agent, once that has booted under `bareperf vm`."""
+    command = [BAREPERF, "vm", "--", *QEMU, "-kernel", AGENT]
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE) as machine:
         try:
-            while b"bareperf control" not in ram.read_bytes()[: 4 << 20]:
+            link = next(line for line in machine.stderr if b"--target" in line).split()[-1].decode()
+            while b"bareperf control" not in Path(link.removeprefix("mem:")).read_bytes():
                 with pytest.raises(subprocess.TimeoutExpired):
-                    process.wait(0.05)
-            yield f"mem:{ram}"
+                    machine.wait(0.1)
+            yield link
         finally:
-            process.terminate()
+            machine.terminate()
 
 
 @pytest.mark.parametrize("event", ["instructions", "ibs_op/cnt_ctl=1/"])

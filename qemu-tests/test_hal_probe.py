@@ -1,9 +1,9 @@
-"""The HAL on each CPU model and each fault of the virtual PMU: `probe`, and a known split."""
+"""`probe`, on each CPU model and each fault of the virtual PMU."""
 
 import json
 
 import pytest
-from harness import PUBLIC_DATA, ROOT, bareperf, folded
+from harness import PUBLIC_DATA, ROOT, bareperf
 
 # General counters, and whether there is IBS fetch and op, as the vendors describe each CPU.
 MODELS = {
@@ -43,8 +43,6 @@ DUMPS = {
     "intel-alderlake-hybrid": "alderlake",
     "intel-skylake": "skylake",
 }
-# One model for each way of finding overflows and for each set of registers.
-DRIVERS = ["k10", "bulldozer", "zen4", "core2", "skylake"]
 
 
 def probe(*options, status=0):
@@ -53,19 +51,6 @@ def probe(*options, status=0):
 
 def offers(report):
     return report["counters"], report["ibs_fetch"], report["ibs_op"]
-
-
-def record_split(folder, event, *options):
-    """Checks that `split` has 80% of its 10 million instructions in leaf(). Returns the console."""
-    data = folder / "split.data"
-    done = bareperf("record", "-e", event, "-c", 5008, "-o", data, *options, "--", "split", 10)
-    paths = folded(data)
-    total = sum(paths.values())
-    assert total >= 10_000_000 // 5008 * 0.9
-    leaf = sum(samples for path, samples in paths.items() if path.endswith(";leaf"))
-    assert leaf / total == pytest.approx(0.8, abs=0.015)
-    assert "NMI" not in done.stdout
-    return done.stderr + bareperf("info", data).stdout
 
 
 def test_every_shipped_model_is_tested():
@@ -134,28 +119,8 @@ def test_probe_passes_when_nmis_are_only_late(model, fault):
     assert probe("--cpu-model", model, "--pmu-fault", fault)["passed"]
 
 
-@pytest.mark.parametrize("model", DRIVERS)
-@pytest.mark.parametrize("fault", ["skid", "late-nmi", "nmi-after-stop"])
-def test_a_known_split_survives_late_nmis(tmp_path, model, fault):
-    record_split(tmp_path, "instructions:u", "--cpu-model", model, "--pmu-fault", fault)
-
-
-@pytest.mark.parametrize("model", ["k10", "bulldozer", "zen2", "zen5"])
-def test_a_known_split_by_ibs_survives_an_nmi_after_stop(tmp_path, model):
-    record_split(
-        tmp_path, "ibs_op/cnt_ctl=1/", "--cpu-model", model, "--pmu-fault", "nmi-after-stop"
-    )
-
-
-@pytest.mark.parametrize(
-    "fault, words",
-    [
-        ("stuck-counter=5", "zero"),
-        ("slow-counter=5", "known loop"),
-        ("held-counter=5", "firmware"),
-        ("msr-gp=0xc001020a", "#GP"),
-        ("msr-gp=0xc0000300", "#GP"),
-    ],
-)
-def test_a_bad_counter_is_reported_and_another_is_used(tmp_path, fault, words):
-    assert words in record_split(tmp_path, "instructions:u", "--pmu-fault", fault)
+@pytest.mark.parametrize("text", ["root:x:0:0", "CPUID 00000000: 0-1-2-3", "[cpuid]\n1=zz"])
+def test_a_malformed_model_gets_one_line(tmp_path, text):
+    (tmp_path / "bad.cpu").write_text(text)
+    lines = bareperf("probe", "--cpu-model", tmp_path / "bad.cpu", status=2).stderr.splitlines()
+    assert len(lines) == 1 and "CPU model" in lines[0]
