@@ -31,7 +31,8 @@ int main(int argc, char **argv)
 }
 """
 INSTRUCTIONS_PER_UNIT = 2 * 5 * 2 * sum(range(50, 150))
-UNIT, PERIOD = 50, 5008
+# The virtual PMU sends no NMI after a stop that comes within 10,000 instructions of another NMI.
+UNIT, PERIOD = 150, 20016
 # One model for each way of finding overflows, and for each set of registers.
 DRIVERS = ["k10", "bulldozer", "zen4", "core2", "skylake"]
 
@@ -97,6 +98,7 @@ def test_with_no_counters_a_timer_takes_the_samples(record, cpus):
     assert "timer" in said
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not os.access("/dev/kvm", os.R_OK | os.W_OK), reason="no /dev/kvm")
 def test_a_timer_finds_the_split_under_kvm(record):
-    record("--accel", "kvm", "-e", "cpu-clock", "-F", 1000, unit=100_000, points=3)
+    record("--accel", "kvm", "-e", "cpu-clock", "-F", 1000, unit=40_000, points=3)
