@@ -8,7 +8,7 @@ PRODUCTS += $(VPMU_PLUGINS) $(VPMU_MODELS)
 VPMU_SOURCES := $(filter-out %/port.c,$(call product_sources,host/vpmu)) host/base/error.c \
 	host/base/text.c hal/x86/caps.c hal/x86/events.c
 VPMU_CFLAGS = $(HOST_CFLAGS) -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections \
-	-fcf-protection=none -fno-plt
+	-fcf-protection=none -fno-plt -falign-functions=64 -flto
 
 $(BUILD)/obj/plugin/%.o: %.c
 	$(call step,CC) $(CC) $(VPMU_CFLAGS) $(DEPFLAGS) -c $< -o $@
@@ -18,7 +18,7 @@ $(VPMU_APIS:%=$(BUILD)/obj/plugin/port-api%.o): $(BUILD)/obj/plugin/port-api%.o:
 
 $(VPMU_PLUGINS): $(LIBDIR)/vpmu-api%.so: $(BUILD)/obj/plugin/port-api%.o \
 		$(VPMU_SOURCES:%.c=$(BUILD)/obj/plugin/%.o)
-	$(call step,LINK) $(CC) -shared -Wl,--gc-sections $^ $(HOST_LIBS) -o $@
+	$(call step,LINK) $(CC) $(VPMU_CFLAGS) -flto-partition=one -shared -Wl,--gc-sections $^ $(HOST_LIBS) -o $@
 
 $(LIBDIR)/cpus/%.cpu: boards/cpus/%.cpu
 	$(call step,COPY) cp $< $@

@@ -157,6 +157,7 @@ struct vpmu_block *vpmu_block_new(size_t capacity, enum vpmu_mode mode, unsigned
     struct vpmu_block *block = g_malloc0(sizeof *block + capacity * sizeof *block->instructions);
 
     block->mode = mode;
+    block->pass = mode;
     block->code_bits = code_bits;
     block->segment_base = segment_base;
     block->address_mask = code_bits == 64 ? UINT64_MAX : UINT32_MAX;

@@ -59,8 +59,8 @@ struct vpmu_block {
     vpmu_counts counts[2]; /* when control goes on to the next address, and when it goes away */
     uint64_t segment_base; /* of CS */
     uint64_t address_mask; /* linear addresses wrap at 4 GiB outside 64-bit code */
-    uint64_t fetch_epoch;  /* the last in which fetching it changed nothing */
-    uint16_t size;         /* in bytes */
+    uint64_t pass;         /* opens the gate of that value; see model/cpu.h */
+    uint64_t size;         /* in bytes */
     uint16_t length;       /* in instructions */
     uint8_t mode;          /* enum vpmu_mode */
     uint8_t flow;          /* of the last instruction */

@@ -24,16 +24,23 @@ void vpmu_cache_empty(struct vpmu_cache *cache)
         memset(cache->tags, 0, (cache->set_mask + 1UL) * cache->ways * sizeof *cache->tags);
 }
 
-bool vpmu_cache_admit(struct vpmu_cache *cache, uint64_t tag, uint64_t *evicted)
+bool vpmu_cache_holds(const struct vpmu_cache *cache, uint64_t tag)
 {
-    uint64_t *set = vpmu_cache_set(cache, tag);
+    const uint64_t *set = vpmu_cache_set(cache, tag);
 
     for (uint32_t way = 0; way < cache->ways; way++) {
         if (set[way] == tag)
             return true;
     }
-    *evicted = set[cache->ways - 1];
+    return false;
+}
+
+uint64_t vpmu_cache_push(struct vpmu_cache *cache, uint64_t tag)
+{
+    uint64_t *set = vpmu_cache_set(cache, tag);
+    const uint64_t oldest = set[cache->ways - 1];
+
     memmove(set + 1, set, (cache->ways - 1) * sizeof *set);
     set[0] = tag;
-    return false;
+    return oldest;
 }

@@ -45,7 +45,8 @@ static inline bool vpmu_cache_touch(struct vpmu_cache *cache, uint64_t tag)
     return false;
 }
 
-/* The same, but a hit changes nothing: FIFO. `evicted` gets the tag that a miss pushed out. */
-bool vpmu_cache_admit(struct vpmu_cache *cache, uint64_t tag, uint64_t *evicted);
+/* These two make a FIFO, in which a hit changes nothing. The second returns what it pushes out. */
+bool vpmu_cache_holds(const struct vpmu_cache *cache, uint64_t tag);
+uint64_t vpmu_cache_push(struct vpmu_cache *cache, uint64_t tag);
 
 #endif

@@ -15,9 +15,16 @@ void vpmu_machine_destroy(struct vpmu_machine *machine)
     vpmu_cache_destroy(&machine->l3);
 }
 
+static uint64_t open_gate(const struct vpmu_cpu *cpu)
+{
+    return cpu->fetch_epoch * VPMU_GATE_MODES + cpu->mode;
+}
+
 static void new_fetch_epoch(struct vpmu_cpu *cpu)
 {
     cpu->fetch_epoch = ++cpu->machine->fetch_epochs;
+    if (cpu->gate != VPMU_GATE_SHUT)
+        cpu->gate = open_gate(cpu);
 }
 
 void vpmu_cpu_init(struct vpmu_cpu *cpu, struct vpmu_machine *machine)
@@ -25,8 +32,6 @@ void vpmu_cpu_init(struct vpmu_cpu *cpu, struct vpmu_machine *machine)
     memset(cpu, 0, sizeof *cpu);
     cpu->machine = machine;
     cpu->gate = VPMU_GATE_SHUT;
-    cpu->mispredict_latency = machine->geometry->mispredict_latency;
-    new_fetch_epoch(cpu);
     vpmu_predictor_init(&cpu->predictor, machine->geometry);
     vpmu_memory_init(&cpu->memory, machine->geometry, &machine->l3, machine->guest);
 }
@@ -47,7 +52,8 @@ void vpmu_cpu_need(struct vpmu_cpu *cpu, unsigned parts)
 void vpmu_cpu_remap(struct vpmu_cpu *cpu, bool empty_tlbs)
 {
     vpmu_memory_remap(&cpu->memory, empty_tlbs);
-    new_fetch_epoch(cpu);
+    if (cpu->machine->parts & VPMU_MEMORY)
+        new_fetch_epoch(cpu);
 }
 
 uint64_t vpmu_cpu_total(const struct vpmu_cpu *cpu, enum vpmu_event event, unsigned modes)
@@ -75,32 +81,65 @@ void vpmu_cpu_watch(struct vpmu_cpu *cpu, struct vpmu_watch *watch, uint64_t tar
     cpu->gate = VPMU_GATE_SHUT;
 }
 
-/* Works out how far the fast path may go in the present mode. */
-static void grant_allowance(struct vpmu_cpu *cpu)
+static uint32_t mispredict_latency(const struct vpmu_cpu *cpu)
+{
+    return cpu->machine->geometry->mispredict_latency;
+}
+
+static void limit_allowance(struct vpmu_cpu *cpu, enum vpmu_event event, int64_t room)
 {
     struct vpmu_allowance *left = &cpu->left;
 
-    *left = (struct vpmu_allowance){(vpmu_counts){0} + INT16_MAX, UNWATCHED, UNWATCHED};
+    if (event < VPMU_STATIC_EVENTS) {
+        left->counts[event] = MIN(left->counts[event], room);
+    } else if (event == VPMU_BRANCH_MISSES) {
+        left->branch_misses = MIN(left->branch_misses, room);
+    } else if (event == VPMU_CYCLES) {
+        /* The fast path keeps no cycles. Half go to ticks and stalls, and half to mispredictions.
+         */
+        left->counts[VPMU_CLOCK] = MIN(left->counts[VPMU_CLOCK], room / 2);
+        left->branch_misses = MIN(left->branch_misses, room / 2 / (mispredict_latency(cpu) + 1));
+    } else {
+        cpu->misses_left = MIN(cpu->misses_left, room);
+    }
+}
+
+/* Works out how far the fast path may go in the present mode. */
+static void grant_allowance(struct vpmu_cpu *cpu)
+{
+    bool due = false;
+
+    cpu->left = (struct vpmu_allowance){(vpmu_counts){0} + INT16_MAX, UNWATCHED};
     cpu->misses_left = UNWATCHED;
-    cpu->gate = cpu->mode;
     for (const struct vpmu_watch *watch = cpu->watches; watch; watch = watch->next) {
         const uint64_t total = vpmu_cpu_total(cpu, watch->event, watch->modes);
-        const int64_t room = (int64_t)MIN(watch->target - total, UNWATCHED) - 1;
 
         if (total >= watch->target)
-            cpu->gate = VPMU_GATE_SHUT;
-        else if (!(watch->modes & VPMU_IN(cpu->mode)))
-            continue;
-        else if (watch->event < VPMU_STATIC_EVENTS)
-            left->counts[watch->event] = MIN(left->counts[watch->event], room);
-        else if (watch->event == VPMU_CYCLES)
-            left->cycles = MIN(left->cycles, room);
-        else if (watch->event == VPMU_BRANCH_MISSES)
-            left->branch_misses = MIN(left->branch_misses, room);
-        else
-            cpu->misses_left = MIN(cpu->misses_left, room);
+            due = true;
+        else if (watch->modes & VPMU_IN(cpu->mode))
+            limit_allowance(cpu, watch->event, (int64_t)MIN(watch->target - total, UNWATCHED) - 1);
     }
-    cpu->granted = *left;
+    cpu->granted = cpu->left;
+    cpu->gate = due || cpu->left.branch_misses == 0 ? VPMU_GATE_SHUT : open_gate(cpu);
+}
+
+static int16_t ticks_used(const struct vpmu_cpu *cpu)
+{
+    return cpu->granted.counts[VPMU_CLOCK] - cpu->left.counts[VPMU_CLOCK];
+}
+
+/* Takes a stall out of the allowance of ticks, without its counting as any. */
+static void allow_for_stall(struct vpmu_cpu *cpu, int cycles)
+{
+    if (cycles > cpu->left.counts[VPMU_CLOCK]) {
+        cpu->gate = VPMU_GATE_SHUT;
+        return;
+    }
+    G_STATIC_ASSERT(VPMU_CLOCK == 0);
+    const vpmu_counts stall = {cycles};
+
+    cpu->left.counts -= stall;
+    cpu->granted.counts -= stall;
 }
 
 static void add_counts(uint64_t *totals, vpmu_counts counts)
@@ -113,10 +152,11 @@ static void add_counts(uint64_t *totals, vpmu_counts counts)
 static void settle_allowance(struct vpmu_cpu *cpu)
 {
     uint64_t *totals = cpu->totals[cpu->mode];
+    const int64_t branch_misses = cpu->granted.branch_misses - cpu->left.branch_misses;
 
     add_counts(totals, cpu->granted.counts - cpu->left.counts);
-    totals[VPMU_CYCLES] += cpu->granted.cycles - cpu->left.cycles;
-    totals[VPMU_BRANCH_MISSES] += cpu->granted.branch_misses - cpu->left.branch_misses;
+    totals[VPMU_CYCLES] += ticks_used(cpu) + branch_misses * mispredict_latency(cpu);
+    totals[VPMU_BRANCH_MISSES] += branch_misses;
     cpu->gate = VPMU_GATE_SHUT;
 }
 
@@ -144,12 +184,12 @@ static inline void count_miss(uint64_t *totals, const struct vpmu_miss *miss, in
         totals[VPMU_ITLB_REFILLS] += times;
 }
 
-/* The clock only falls between two grants, so it tells one run of a block from the next. */
+/* Each block that passes uses a tick, so this tells one run of a block from the next. */
 static void drop_stale_misses(struct vpmu_cpu *cpu)
 {
-    if (cpu->misses_stamp != cpu->left.counts[VPMU_CLOCK])
+    if (cpu->misses_stamp != ticks_used(cpu))
         cpu->miss_count = 0;
-    cpu->misses_stamp = cpu->left.counts[VPMU_CLOCK];
+    cpu->misses_stamp = ticks_used(cpu);
 }
 
 /* A miss counts at once, so that its block can pass. It is logged in case the block cannot. */
@@ -160,7 +200,8 @@ static void access_line(struct vpmu_cpu *cpu, unsigned index, enum vpmu_side sid
     if (miss.outcome.source == VPMU_FROM_L1 && miss.outcome.tlb == VPMU_TLB_HIT)
         return;
     count_miss(cpu->totals[cpu->mode], &miss, 1);
-    cpu->left.cycles -= stall_of(miss.outcome);
+    cpu->totals[cpu->mode][VPMU_CYCLES] += stall_of(miss.outcome);
+    allow_for_stall(cpu, stall_of(miss.outcome));
     if (--cpu->misses_left < 0)
         cpu->gate = VPMU_GATE_SHUT;
     drop_stale_misses(cpu);
@@ -193,11 +234,12 @@ static unsigned index_at(const struct vpmu_block *block, uint64_t offset)
     return index;
 }
 
-void vpmu_cpu_fetch(struct vpmu_cpu *cpu, struct vpmu_block *block)
+/* Takes the open block's code through the caches. */
+static void fetch(struct vpmu_cpu *cpu, struct vpmu_block *block)
 {
     const uint64_t start = cpu->end - block->size;
 
-    block->fetch_epoch = cpu->fetch_epoch;
+    block->pass = open_gate(cpu);
     for (uint64_t at = start; at - start < block->size; at = vpmu_line_tag(at) + 1) {
         if (!vpmu_port_is_unmoved(&cpu->memory.ports[VPMU_CODE], at, 1)) {
             access_line(cpu, index_at(block, at - start), VPMU_CODE, at);
@@ -213,7 +255,23 @@ void vpmu_cpu_open(struct vpmu_cpu *cpu, struct vpmu_block *block, uint64_t addr
     cpu->end = address + block->size;
     grant_allowance(cpu);
     if (cpu->machine->parts & VPMU_MEMORY)
-        vpmu_cpu_fetch(cpu, block);
+        fetch(cpu, block);
+}
+
+bool vpmu_cpu_pass_fetching(struct vpmu_cpu *cpu, struct vpmu_block *block, uint64_t address)
+{
+    const unsigned parts = cpu->machine->parts;
+
+    if (!(parts & VPMU_MEMORY) || cpu->gate % VPMU_GATE_MODES != block->mode ||
+        !vpmu_cpu_advance(cpu, block, address, parts))
+        return false;
+    fetch(cpu, block);
+    return true;
+}
+
+void vpmu_cpu_predict(struct vpmu_cpu *cpu, enum vpmu_flow flow, uint64_t end, uint64_t next)
+{
+    vpmu_cpu_spend_misses(cpu, vpmu_mispredicts(&cpu->predictor, flow, end, next));
 }
 
 static void fire_watches(struct vpmu_cpu *cpu, const struct vpmu_retired *retired)
@@ -243,7 +301,7 @@ static void retire(struct vpmu_cpu *cpu, struct vpmu_retired *retired)
     retired->mispredicted =
         (cpu->machine->parts & VPMU_PREDICTOR) &&
         vpmu_mispredicts(&cpu->predictor, instruction->flow, end, retired->next);
-    retired->cycles += 1 + retired->mispredicted * cpu->mispredict_latency;
+    retired->cycles += 1 + retired->mispredicted * mispredict_latency(cpu);
 
     add_counts(totals, retired->counts);
     totals[VPMU_CYCLES] += retired->cycles;

@@ -14,7 +14,14 @@
 #include "host/vpmu/model/predictor.h"
 
 #define VPMU_MAX_MISSES 1024 /* in one run of a block; further ones are charged to its start */
+
+/*
+ * A CPU's gate is one word that a block's pass must equal to take the fast path. It has the mode in
+ * its low bits, or VPMU_GATE_SHUT; and above them the fetch epoch, so that a pass also says that
+ * fetching the block would change nothing.
+ */
 #define VPMU_GATE_SHUT VPMU_MODES
+#define VPMU_GATE_MODES 4
 
 struct vpmu_machine {
     const struct vpmu_geometry *geometry;
@@ -48,32 +55,30 @@ struct vpmu_watch {
     struct vpmu_watch *next;
 };
 
-/* How much may happen before a watch could be due. It has run out when a member is negative. */
+/* How much may happen before a watch could be due. */
 struct vpmu_allowance {
     vpmu_counts counts;
-    int64_t cycles;
-    int64_t branch_misses;
+    int64_t branch_misses; /* the gate is shut while it is 0 */
 };
 
 struct vpmu_cpu {
     struct vpmu_allowance left;
     const struct vpmu_block *open; /* or NULL */
     uint64_t end;                  /* the address after it */
-    uint32_t gate;                 /* the mode of blocks that may pass, or VPMU_GATE_SHUT */
-    uint32_t mispredict_latency;
-    uint64_t fetch_epoch; /* changes whenever the code side does, and no two CPUs share one */
+    uint64_t gate;
     struct vpmu_predictor predictor;
     struct vpmu_memory memory;
 
     struct vpmu_machine *machine;
     struct vpmu_allowance granted; /* what has gone from this to `left` is not yet in `totals` */
     int64_t misses_left;
+    uint64_t fetch_epoch; /* 0, or new at each change of the code side; no two CPUs share one */
     enum vpmu_mode mode;
     uint64_t totals[VPMU_MODES][VPMU_EVENTS];
     struct vpmu_watch *watches;
     bool yield; /* asks the emulator to take this CPU off before it runs another block */
 
-    /* The open block's misses, if `misses_stamp` is the clock that is left. */
+    /* The open block's misses, if `misses_stamp` is the allowance of ticks used so far. */
     int16_t misses_stamp;
     unsigned miss_count;
     struct vpmu_miss {

@@ -4,8 +4,12 @@
 
 #include "host/vpmu/model/cpu.h"
 
-/* Takes the open block's code through the caches. */
-void vpmu_cpu_fetch(struct vpmu_cpu *cpu, struct vpmu_block *block);
+/* gcc lays the paths out wrongly with GLib's macros for this. */
+#define VPMU_MOSTLY(condition) __builtin_expect(condition, true)
+#define VPMU_RARELY(condition) __builtin_expect(condition, false)
+
+/* For vpmu_cpu_pass(): predicts a branch that is not conditional. */
+void vpmu_cpu_predict(struct vpmu_cpu *cpu, enum vpmu_flow flow, uint64_t end, uint64_t next);
 
 static inline bool vpmu_any_negative(vpmu_counts counts)
 {
@@ -22,41 +26,50 @@ static inline bool vpmu_any_negative(vpmu_counts counts)
 #endif
 }
 
-/*
- * Does what vpmu_cpu_close() and vpmu_cpu_open() do, if nothing can be due. Otherwise it does
- * nothing, and returns false. `parts` are the machine's, as a constant.
- */
-static inline __attribute__((always_inline)) bool
-vpmu_cpu_pass(struct vpmu_cpu *cpu, struct vpmu_block *block, uint64_t address, unsigned parts)
+static inline void vpmu_cpu_spend_misses(struct vpmu_cpu *cpu, int64_t misses)
 {
-    if (G_UNLIKELY(block->mode != cpu->gate))
-        return false;
+    cpu->left.branch_misses -= misses;
+    if (VPMU_RARELY(cpu->left.branch_misses == 0))
+        cpu->gate = VPMU_GATE_SHUT;
+}
+
+/* Passes from the open block to the next, whatever its pass, if the allowance is enough. */
+static inline __attribute__((always_inline)) bool vpmu_cpu_advance(struct vpmu_cpu *cpu,
+                                                                   const struct vpmu_block *block,
+                                                                   uint64_t address, unsigned parts)
+{
     const struct vpmu_block *done = cpu->open;
     const uint64_t end = cpu->end;
-    const vpmu_counts counts = cpu->left.counts - done->counts[address != end];
+    const size_t away = address != end;
+    const vpmu_counts counts = cpu->left.counts - done->counts[away];
 
-    if (G_UNLIKELY(vpmu_any_negative(counts)))
+    if (VPMU_RARELY(vpmu_any_negative(counts)))
         return false;
-    if (parts & VPMU_PREDICTOR) {
-        const int64_t cycles = cpu->left.cycles - done->length;
-        const int64_t penalty = cpu->mispredict_latency;
-        const int64_t misses = cpu->left.branch_misses;
-
-        /* The predictor cannot unlearn, so there must be room for a miss before it is asked. */
-        if (G_UNLIKELY(((cycles - penalty) | (misses - 1)) < 0))
-            return false;
-        const int64_t missed = vpmu_mispredicts(&cpu->predictor, done->flow, end, address);
-
-        cpu->left.cycles = cycles - missed * penalty;
-        cpu->left.branch_misses = misses - missed;
-    }
     cpu->left.counts = counts;
     cpu->open = block;
     cpu->end = address + block->size;
-    if ((parts & VPMU_MEMORY) && G_UNLIKELY(block->fetch_epoch != cpu->fetch_epoch))
-        vpmu_cpu_fetch(cpu, block);
+    if (!(parts & VPMU_PREDICTOR))
+        return true;
+    if (VPMU_MOSTLY(done->flow == VPMU_FLOW_CONDITIONAL))
+        vpmu_cpu_spend_misses(cpu, vpmu_misses_direction(&cpu->predictor, end, away));
+    else if (done->flow > VPMU_FLOW_CONDITIONAL)
+        vpmu_cpu_predict(cpu, done->flow, end, address);
     return true;
 }
+
+/*
+ * Does what vpmu_cpu_close() and vpmu_cpu_open() do, if nothing can be due. Otherwise it does
+ * nothing, and returns false. Of `parts`, a constant, only the predictor matters.
+ */
+static inline __attribute__((always_inline)) bool vpmu_cpu_pass(struct vpmu_cpu *cpu,
+                                                                const struct vpmu_block *block,
+                                                                uint64_t address, unsigned parts)
+{
+    return VPMU_MOSTLY(block->pass == cpu->gate) && vpmu_cpu_advance(cpu, block, address, parts);
+}
+
+/* The same, for a block that may have failed only because its code must be fetched. */
+bool vpmu_cpu_pass_fetching(struct vpmu_cpu *cpu, struct vpmu_block *block, uint64_t address);
 
 /* Notes an access. If it returns false, vpmu_cpu_access() must follow. */
 static inline bool vpmu_cpu_hits(const struct vpmu_cpu *cpu, struct vpmu_instruction *instruction,

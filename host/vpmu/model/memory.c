@@ -1,13 +1,22 @@
 /* The way of an access through the TLBs and the caches. */
 #include "host/vpmu/model/memory.h"
 
-#define TRANSLATIONS (1U << 16)
+#define KNOWN_PAGES (1U << 15)
 
-struct vpmu_translation {
-    uint64_t page;
-    uint64_t displacement;
-    uint64_t generation : 56;
-    uint64_t page_shift : 8;
+enum residence {
+    UNKNOWN, /* always, for part of a large page: another part may have come in */
+    IN_TLB,
+    EVICTED
+};
+
+/* What is known of 4 KiB of virtual addresses. */
+struct vpmu_page {
+    uint64_t number;
+    uint64_t displacement; /* from a virtual address to the one that the caches go by */
+    uint64_t slots;        /* a bit for each of the port's `newest` that may be of this page */
+    uint32_t generation;
+    uint8_t shift;
+    uint8_t residence;
 };
 
 static void init_port(struct vpmu_port *port, const struct vpmu_level *l1,
@@ -16,6 +25,8 @@ static void init_port(struct vpmu_port *port, const struct vpmu_level *l1,
     vpmu_cache_init(&port->l1, l1->size / VPMU_LINE_SIZE, l1->ways);
     vpmu_cache_init(&port->tlb, tlb->size, tlb->ways);
     vpmu_cache_init(&port->l2_tlb, l2_tlb->size, l2_tlb->ways);
+    port->pages = g_new0(struct vpmu_page, KNOWN_PAGES);
+    port->newest_mask = port->l1.set_mask % G_N_ELEMENTS(port->newest);
 }
 
 void vpmu_memory_init(struct vpmu_memory *memory, const struct vpmu_geometry *geometry,
@@ -25,7 +36,6 @@ void vpmu_memory_init(struct vpmu_memory *memory, const struct vpmu_geometry *ge
         .l3 = l3,
         .geometry = geometry,
         .guest = guest,
-        .translations = g_new0(struct vpmu_translation, TRANSLATIONS),
         .generation = 1,
     };
     init_port(&memory->ports[VPMU_DATA], &geometry->l1d, &geometry->dtlb, &geometry->l2_dtlb);
@@ -39,27 +49,30 @@ void vpmu_memory_destroy(struct vpmu_memory *memory)
         vpmu_cache_destroy(&memory->ports[side].l1);
         vpmu_cache_destroy(&memory->ports[side].tlb);
         vpmu_cache_destroy(&memory->ports[side].l2_tlb);
+        g_free(memory->ports[side].pages);
     }
     vpmu_cache_destroy(&memory->l2);
-    g_free(memory->translations);
 }
 
-static const struct vpmu_translation *translate(struct vpmu_memory *memory, uint64_t address)
+static void forget_newest(struct vpmu_port *port)
 {
-    const uint64_t page = address / VPMU_PAGE_SIZE;
-    struct vpmu_translation *known = &memory->translations[page % TRANSLATIONS];
-    struct vpmu_mapping mapping;
+    memset(port->newest, 0, sizeof port->newest);
+}
 
-    if (known->page == page && known->generation == memory->generation)
-        return known;
+static G_GNUC_NO_INLINE void learn_page(const struct vpmu_memory *memory, struct vpmu_page *page,
+                                        uint64_t address)
+{
+    struct vpmu_mapping mapping;
     /* The access has succeeded, so only a stale entry in QEMU's own TLB makes this fail. */
     const bool mapped = vpmu_translate(memory->guest, address, &mapping);
 
-    known->page = page;
-    known->displacement = memory->geometry->physical ? mapping.physical - address : 0;
-    known->generation = mapped ? memory->generation : 0;
-    known->page_shift = mapping.page_shift;
-    return known;
+    *page = (struct vpmu_page){
+        .number = address / VPMU_PAGE_SIZE,
+        .displacement = memory->geometry->physical ? mapping.physical - address : 0,
+        .slots = UINT64_MAX, /* it may have been known before */
+        .generation = mapped ? memory->generation : 0,
+        .shift = mapping.page_shift,
+    };
 }
 
 /* A TLB's tag has the page's number where a cache's has the line's, and its size below that. */
@@ -68,50 +81,61 @@ static uint64_t tlb_tag(uint64_t address, unsigned page_shift)
     return (address >> page_shift) * VPMU_LINE_SIZE + page_shift;
 }
 
-static void forget_page(struct vpmu_port *port, uint64_t tag)
+static void note_eviction(struct vpmu_port *port, uint64_t tag)
 {
-    if (tag % VPMU_LINE_SIZE == VPMU_SHIFT_4K)
-        port->resident[tag / VPMU_LINE_SIZE % VPMU_RESIDENT_PAGES].last_byte = 0;
-    else if (tag != 0)
-        memset(port->resident, 0, sizeof port->resident);
+    const uint64_t number = tag / VPMU_LINE_SIZE;
+    struct vpmu_page *page = &port->pages[number % KNOWN_PAGES];
+
+    if (tag % VPMU_LINE_SIZE != VPMU_SHIFT_4K || page->number != number) {
+        forget_newest(port);
+        return;
+    }
+    if (page->residence == IN_TLB)
+        page->residence = EVICTED;
+    for (; page->slots; page->slots &= page->slots - 1) {
+        uint64_t *line = &port->newest[__builtin_ctzll(page->slots)];
+
+        *line = *line / VPMU_PAGE_SIZE == number ? 0 : *line;
+    }
 }
 
-/* Returns the page's displacement. */
-static uint64_t look_up_page(struct vpmu_memory *memory, enum vpmu_side side, uint64_t address,
-                             struct vpmu_outcome *outcome)
+static G_GNUC_NO_INLINE struct vpmu_outcome
+look_up_page(struct vpmu_memory *memory, enum vpmu_side side, struct vpmu_page *page)
 {
     const struct vpmu_geometry *geometry = memory->geometry;
+    const struct vpmu_level *l2 = side == VPMU_DATA ? &geometry->l2_dtlb : &geometry->l2_itlb;
     struct vpmu_port *port = &memory->ports[side];
-    struct vpmu_resident_page *page =
-        &port->resident[address / VPMU_PAGE_SIZE % VPMU_RESIDENT_PAGES];
-    const uint64_t last_byte = address | (VPMU_PAGE_SIZE - 1);
-    uint64_t evicted;
+    const uint64_t tag = tlb_tag(page->number * VPMU_PAGE_SIZE, page->shift);
+    const bool hit = page->residence == UNKNOWN && vpmu_cache_holds(&port->tlb, tag);
 
-    if (page->last_byte == last_byte)
-        return page->displacement;
-
-    const struct vpmu_translation *translation = translate(memory, address);
-    const uint64_t tag = tlb_tag(address, translation->page_shift);
-
-    if (!vpmu_cache_admit(&port->tlb, tag, &evicted)) {
-        const struct vpmu_level *l2 = side == VPMU_DATA ? &geometry->l2_dtlb : &geometry->l2_itlb;
-        const bool refilled = vpmu_cache_touch(&port->l2_tlb, tag);
-
-        forget_page(port, evicted);
-        outcome->tlb = refilled ? VPMU_TLB_REFILL : VPMU_TLB_WALK;
-        outcome->tlb_latency = refilled ? l2->latency : geometry->walk_latency;
-    }
-    *page = (struct vpmu_resident_page){last_byte, translation->displacement};
-    return page->displacement;
+    if (page->shift == VPMU_SHIFT_4K)
+        page->residence = IN_TLB;
+    if (hit)
+        return (struct vpmu_outcome){0};
+    note_eviction(port, vpmu_cache_push(&port->tlb, tag));
+    if (vpmu_cache_touch(&port->l2_tlb, tag))
+        return (struct vpmu_outcome){.tlb = VPMU_TLB_REFILL, .tlb_latency = l2->latency};
+    return (struct vpmu_outcome){.tlb = VPMU_TLB_WALK, .tlb_latency = geometry->walk_latency};
 }
 
 struct vpmu_outcome vpmu_memory_access(struct vpmu_memory *memory, enum vpmu_side side,
                                        uint64_t address)
 {
+    struct vpmu_port *port = &memory->ports[side];
+    struct vpmu_page *page = &port->pages[address / VPMU_PAGE_SIZE % KNOWN_PAGES];
+    const unsigned slot = address / VPMU_LINE_SIZE & port->newest_mask;
     struct vpmu_outcome outcome = {0};
-    const uint64_t tag = vpmu_line_tag(address + look_up_page(memory, side, address, &outcome));
 
-    if (vpmu_cache_touch(&memory->ports[side].l1, tag))
+    if (page->number != address / VPMU_PAGE_SIZE || page->generation != memory->generation)
+        learn_page(memory, page, address);
+    if (page->residence != IN_TLB)
+        outcome = look_up_page(memory, side, page);
+    page->slots |= 1ULL << slot;
+    port->newest[slot] = vpmu_line_tag(address);
+
+    const uint64_t tag = vpmu_line_tag(address + page->displacement);
+
+    if (vpmu_cache_touch(&port->l1, tag))
         return outcome;
     if (vpmu_cache_touch(&memory->l2, tag)) {
         outcome.source = VPMU_FROM_L2;
@@ -132,7 +156,7 @@ void vpmu_memory_remap(struct vpmu_memory *memory, bool empty_tlbs)
     for (unsigned side = 0; side < VPMU_SIDES; side++) {
         struct vpmu_port *port = &memory->ports[side];
 
-        memset(port->resident, 0, sizeof port->resident);
+        forget_newest(port);
         if (empty_tlbs) {
             vpmu_cache_empty(&port->tlb);
             vpmu_cache_empty(&port->l2_tlb);

@@ -5,8 +5,6 @@
 #include "host/vpmu/model/cache.h"
 #include "host/vpmu/model/paging.h"
 
-#define VPMU_RESIDENT_PAGES 512
-
 enum vpmu_side {
     VPMU_DATA,
     VPMU_CODE,
@@ -28,20 +26,22 @@ enum vpmu_tlb_result {
 
 /* How an access went. All zeros is a hit in both first levels. */
 struct vpmu_outcome {
-    uint8_t source; /* enum vpmu_source */
-    uint8_t tlb;    /* enum vpmu_tlb_result */
+    uint16_t source; /* enum vpmu_source */
+    uint16_t tlb;    /* enum vpmu_tlb_result */
     uint16_t cache_latency;
     uint16_t tlb_latency;
 };
 
 /* The first levels of one side. */
 struct vpmu_port {
+    /*
+     * Virtual tags of lines that are the newest of their set, and whose page is in `tlb`. They go
+     * by bits within a page, which translation leaves alone, so a line always replaces its set's.
+     */
+    uint64_t newest[VPMU_PAGE_SIZE / VPMU_LINE_SIZE];
+    uint64_t newest_mask;
     struct vpmu_cache l1, tlb, l2_tlb;
-    /* An index of 4 KiB pages that are in `tlb`, which need not list them all. */
-    struct vpmu_resident_page {
-        uint64_t last_byte;
-        uint64_t displacement; /* from a virtual address to the one that the caches go by */
-    } resident[VPMU_RESIDENT_PAGES];
+    struct vpmu_page *pages; /* saves walks and searches; it is no part of what is modelled */
 };
 
 struct vpmu_memory {
@@ -50,8 +50,7 @@ struct vpmu_memory {
     struct vpmu_cache *l3;
     const struct vpmu_geometry *geometry;
     const struct vpmu_guest *guest;
-    struct vpmu_translation *translations; /* saves walks; it is no part of what is modelled */
-    uint64_t generation;                   /* of the translations that still hold */
+    uint32_t generation; /* of the pages that still hold */
 };
 
 void vpmu_memory_init(struct vpmu_memory *memory, const struct vpmu_geometry *geometry,
@@ -62,13 +61,9 @@ void vpmu_memory_destroy(struct vpmu_memory *memory);
 static inline bool vpmu_port_is_unmoved(const struct vpmu_port *port, uint64_t address,
                                         unsigned width)
 {
-    const struct vpmu_resident_page *page =
-        &port->resident[address / VPMU_PAGE_SIZE % VPMU_RESIDENT_PAGES];
-    const uint64_t place = address + page->displacement;
-
     /* The set is the first byte's and the tag the last's, so one that spans two lines fails. */
-    return page->last_byte == (address | (VPMU_PAGE_SIZE - 1)) &&
-           *vpmu_cache_set(&port->l1, place) == vpmu_line_tag(place + width - 1);
+    return port->newest[address / VPMU_LINE_SIZE & port->newest_mask] ==
+           vpmu_line_tag(address + width - 1);
 }
 
 /* Accesses the line that holds `address`. */

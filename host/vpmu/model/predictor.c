@@ -3,14 +3,10 @@
 
 void vpmu_predictor_init(struct vpmu_predictor *predictor, const struct vpmu_geometry *geometry)
 {
-    const unsigned index_bits = __builtin_ctz(geometry->branch_counters);
-    const unsigned history_bits = MIN(geometry->branch_history, index_bits);
-
     *predictor = (struct vpmu_predictor){
         .leanings = g_malloc(geometry->branch_counters),
         .leaning_mask = geometry->branch_counters - 1,
-        .history_mask = (1U << history_bits) - 1,
-        .history_shift = index_bits - history_bits,
+        .history_mask = (1U << geometry->branch_history) - 1,
         .targets = g_new0(uint64_t, geometry->branch_targets),
         .target_mask = geometry->branch_targets - 1,
         .returns = g_new0(uint64_t, geometry->return_stack),

@@ -17,7 +17,6 @@ struct vpmu_predictor {
     uint8_t *leanings;
     uint32_t leaning_mask;
     uint32_t history, history_mask;
-    uint32_t history_shift; /* puts the history in the high bits of an index */
     uint32_t target_mask, return_mask, return_top;
     uint64_t *targets;
     uint64_t *returns; /* a ring: calls that nest too deep overwrite the oldest */
@@ -27,22 +26,21 @@ void vpmu_predictor_init(struct vpmu_predictor *predictor, const struct vpmu_geo
 void vpmu_predictor_destroy(struct vpmu_predictor *predictor);
 
 /* It has no branch of its own: the host would mispredict that as often as the guest does. */
-static inline bool vpmu_misses_direction(struct vpmu_predictor *predictor, uint64_t end, bool taken)
+static inline size_t vpmu_misses_direction(struct vpmu_predictor *predictor, uint32_t end,
+                                           size_t taken)
 {
-    static const uint8_t learned[VPMU_LEANINGS][2] = {
-        [VPMU_SURELY_NOT] = {VPMU_SURELY_NOT, VPMU_PROBABLY_NOT},
-        [VPMU_PROBABLY_NOT] = {VPMU_SURELY_NOT, VPMU_PROBABLY},
-        [VPMU_PROBABLY] = {VPMU_PROBABLY_NOT, VPMU_SURELY},
-        [VPMU_SURELY] = {VPMU_PROBABLY, VPMU_SURELY},
+    static const uint8_t learned[VPMU_LEANINGS * 2] = {
+        VPMU_SURELY_NOT,   VPMU_PROBABLY_NOT, VPMU_SURELY_NOT, VPMU_PROBABLY,
+        VPMU_PROBABLY_NOT, VPMU_SURELY,       VPMU_PROBABLY,   VPMU_SURELY,
     };
+    const uint32_t scatter = 0x9E3779B1; /* odd, so that no two near branches share an index */
     const uint32_t history = predictor->history;
-    uint8_t *leaning =
-        &predictor->leanings[(end ^ history << predictor->history_shift) & predictor->leaning_mask];
-    const unsigned before = *leaning;
+    uint8_t *leaning = &predictor->leanings[(end * scatter ^ history) & predictor->leaning_mask];
+    const size_t before = *leaning;
 
     predictor->history = (history * 2 + taken) & predictor->history_mask;
-    *leaning = learned[before][taken];
-    return (before >= VPMU_PROBABLY) != taken;
+    *leaning = learned[before * 2 + taken];
+    return before / VPMU_PROBABLY ^ taken;
 }
 
 static inline bool vpmu_misses_target(struct vpmu_predictor *predictor, uint64_t end, uint64_t next)

@@ -9,9 +9,12 @@
 /* Every block that QEMU may still run. */
 static GSList *blocks;
 
-static G_GNUC_NO_INLINE void start_block_slowly(struct vcpu *vcpu, struct vpmu_block *block,
-                                                uint64_t address, uintptr_t host_pc)
+/* Its arguments are where a callback has them, which saves the fast path from moving any. */
+static __attribute__((noipa)) void start_block_slowly(struct vcpu *vcpu, struct vpmu_block *block,
+                                                      uint64_t address, uintptr_t host_pc)
 {
+    if (vpmu_cpu_pass_fetching(&vcpu->model, block, address))
+        return;
     vcpu->rerunning = false;
     vpmu_cpu_close(&vcpu->model, address);
     if (vcpu->model.yield || vcpu->restart_due) {
@@ -21,42 +24,50 @@ static G_GNUC_NO_INLINE void start_block_slowly(struct vcpu *vcpu, struct vpmu_b
     vpmu_cpu_open(&vcpu->model, block, address);
 }
 
-/* One callback for each set of parts, so that none tests for what it does not do. */
-#define BLOCK_CALLBACK(name, parts)                                                           \
-    static void name(unsigned index G_GNUC_UNUSED, void *data)                                \
-    {                                                                                         \
-        struct vcpu *vcpu = plugin.running;                                                   \
-        struct vpmu_block *block = data;                                                      \
-        const uint64_t ip = *(const uint64_t *)vcpu->registers.ip;                            \
-        const uint64_t address = (ip + block->segment_base) & block->address_mask;            \
-                                                                                              \
-        if (!vpmu_cpu_pass(&vcpu->model, block, address, parts))                              \
-            start_block_slowly(vcpu, block, address, (uintptr_t)__builtin_return_address(0)); \
+/*
+ * A callback with the predictor and without, and each also for 64-bit code, whose IP is its linear
+ * address. They run every four instructions or so, and each instruction in them shows in the whole
+ * run's time.
+ */
+#define BLOCK_CALLBACK(name, parts, linear)                                                        \
+    static void name(unsigned index G_GNUC_UNUSED, void *data)                                     \
+    {                                                                                              \
+        struct vcpu *vcpu = plugin.running;                                                        \
+        struct vpmu_block *block = data;                                                           \
+        const uint64_t ip = *(const uint64_t *)vcpu->registers.ip;                                 \
+        const uint64_t address = (linear) ? ip : (ip + block->segment_base) & block->address_mask; \
+                                                                                                   \
+        if (!vpmu_cpu_pass(&vcpu->model, block, address, parts))                                   \
+            start_block_slowly(vcpu, block, address, (uintptr_t)__builtin_return_address(0));      \
     }
 
-BLOCK_CALLBACK(start_block, 0)
-BLOCK_CALLBACK(start_block_predicting, VPMU_PREDICTOR)
-BLOCK_CALLBACK(start_block_fetching, VPMU_MEMORY)
-BLOCK_CALLBACK(start_block_fully, VPMU_ALL_PARTS)
+BLOCK_CALLBACK(start_block, 0, false)
+BLOCK_CALLBACK(start_block_64, 0, true)
+BLOCK_CALLBACK(start_block_predicting, VPMU_PREDICTOR, false)
+BLOCK_CALLBACK(start_block_predicting_64, VPMU_PREDICTOR, true)
 
-static qemu_run_fn *const block_callbacks[] = {
-    [0] = start_block,
-    [VPMU_PREDICTOR] = start_block_predicting,
-    [VPMU_MEMORY] = start_block_fetching,
-    [VPMU_ALL_PARTS] = start_block_fully,
-};
-
-static G_GNUC_NO_INLINE void access_slowly(uint32_t info, uint64_t address,
-                                           const struct vpmu_instruction *instruction)
+static qemu_run_fn *block_callback(const struct vpmu_block *block)
 {
-    vpmu_cpu_access(&plugin.running->model, instruction, address,
-                    1U << qemu_plugin_mem_size_shift(info));
+    if (plugin.machine.parts & VPMU_PREDICTOR)
+        return block->code_bits == 64 ? start_block_predicting_64 : start_block_predicting;
+    return block->code_bits == 64 ? start_block_64 : start_block;
 }
 
-static void on_access(unsigned index G_GNUC_UNUSED, uint32_t info, uint64_t address, void *data)
+static __attribute__((noipa)) void access_slowly(unsigned index G_GNUC_UNUSED, uint32_t info,
+                                                 uint64_t address, void *data)
 {
-    if (G_UNLIKELY(!vpmu_cpu_hits(&plugin.running->model, data, address)))
-        access_slowly(info, address, data);
+    const struct vpmu_instruction *instruction = data;
+    const bool within_line = address % VPMU_LINE_SIZE + instruction->width <= VPMU_LINE_SIZE;
+
+    /* QEMU may make several smaller accesses of one operand. */
+    vpmu_cpu_access(&plugin.running->model, instruction, address,
+                    within_line ? 1 : 1U << qemu_plugin_mem_size_shift(info));
+}
+
+static void on_access(unsigned index, uint32_t info, uint64_t address, void *data)
+{
+    if (VPMU_RARELY(!vpmu_cpu_hits(&plugin.running->model, data, address)))
+        access_slowly(index, info, address, data);
 }
 
 /* An instruction that QEMU reruns for a device access is a block with no callback but this. */
@@ -66,7 +77,7 @@ static void on_lone_access(unsigned index G_GNUC_UNUSED, uint32_t info G_GNUC_UN
     struct vcpu *vcpu = plugin.running;
     struct vpmu_block *block = data;
 
-    if (G_LIKELY(!vcpu->rerunning))
+    if (VPMU_MOSTLY(!vcpu->rerunning))
         return;
     vcpu->rerunning = false;
     if (block->instructions[0].role == VPMU_ROLE_SEARCH)
@@ -135,8 +146,7 @@ void translate_block(struct qemu_tb *tb)
     struct vpmu_block *block = decode_block(tb);
 
     blocks = g_slist_prepend(blocks, block);
-    qemu_plugin_register_vcpu_tb_exec_cb(tb, block_callbacks[plugin.machine.parts],
-                                         QEMU_NO_REGISTERS, block);
+    qemu_plugin_register_vcpu_tb_exec_cb(tb, block_callback(block), QEMU_NO_REGISTERS, block);
     for (unsigned i = 0; i < block->length; i++)
         instrument(block, &block->instructions[i], qemu_plugin_tb_get_insn(tb, i),
                    block->length == 1);
