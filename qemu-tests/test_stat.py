@@ -98,6 +98,9 @@ def test_intervals_add_up_to_the_total(apart):
     assert_work(total, 100e6, tasks=5)
     assert sum(value for time, value in values if time != "summary") == total
     assert len(times) >= 10
+    # An instruction takes a nanosecond, so no interval can hold more than its length.
+    for end in times:
+        assert sum(value for time, value in values if time == f"{end:.9f}") < 13e6
     assert times[:9] == pytest.approx([n / 100 for n in range(1, 10)], abs=0.002)
 
 

@@ -16,7 +16,7 @@ enum {
 
 struct top_options {
     struct measure_options measure;
-    struct view_choice choice;
+    struct dashboard_choice choice;
     double delay;
     const char *filter;
     const char *keys;
@@ -47,7 +47,7 @@ static const struct option_spec top_options[] = {
 };
 
 static const struct option_group groups[] = {
-    {"The view", top_options, 0},
+    {"What to show", top_options, 0},
     {"Sampling", sampling_option_table, offsetof(struct top_options, measure)},
     MEASURE_OPTION_GROUPS(offsetof(struct top_options, measure)),
     {0},
@@ -59,23 +59,23 @@ struct top {
     struct images *images;
     struct stream *stream;
     struct merge *merge;
-    struct view *view;
+    struct dashboard *dashboard;
     struct screen *screen; /* NULL when it prints text */
     int64_t refreshed_at;
     bool quit;
 };
 
-static void print_view(const struct top *top)
+static void print_dashboard(const struct top *top)
 {
-    struct view_choice *choice = &top->options->choice;
+    struct dashboard_choice *choice = &top->options->choice;
 
     if (choice->rows == 0)
         choice->rows = DEFAULT_TEXT_ROWS;
     for (choice->event = 0; choice->event < stream_run(top->stream)->event_count; choice->event++) {
-        g_autoptr(GArray) lines = view_lines(top->view);
+        g_autoptr(GArray) lines = dashboard_lines(top->dashboard);
 
         for (guint i = 0; i < lines->len; i++)
-            puts(g_array_index(lines, struct view_line, i).text);
+            puts(g_array_index(lines, struct dashboard_line, i).text);
         putchar('\n');
     }
     fflush(stdout);
@@ -84,18 +84,18 @@ static void print_view(const struct top *top)
 static bool begin_run(void *context, struct run *run, struct images *images, GError **error)
 {
     struct top *top = context;
-    struct view_choice *choice = &top->options->choice;
+    struct dashboard_choice *choice = &top->options->choice;
 
     if (run->event_count == 0)
         return refuse(error, "the target samples no event");
     top->images = images;
-    top->view = view_new(run, top->subject, choice);
-    top->stream =
-        stream_new(run, images, &(struct sink){top->view, view_take_sample, view_take_record});
+    top->dashboard = dashboard_new(run, top->subject, choice);
+    top->stream = stream_new(
+        run, images, &(struct sink){top->dashboard, dashboard_take_sample, dashboard_take_record});
     top->merge = merge_new(top->stream);
     top->refreshed_at = g_get_monotonic_time();
     if (!top->options->stdio)
-        top->screen = screen_open(top->view, choice, run->event_count);
+        top->screen = screen_open(top->dashboard, choice, run->event_count);
     if (top->screen)
         screen_draw(top->screen);
     return true;
@@ -115,11 +115,11 @@ static bool keep_up(void *context)
 
     if ((double)(now - top->refreshed_at) >= top->options->delay * G_USEC_PER_SEC) {
         top->refreshed_at = now;
-        view_refresh(top->view);
+        dashboard_refresh(top->dashboard);
         if (top->screen)
             screen_draw(top->screen);
         else
-            print_view(top);
+            print_dashboard(top);
     }
     if (top->screen && !screen_serve_keys(top->screen))
         top->quit = true;
@@ -135,14 +135,14 @@ static bool end_run(void *context, GError **error)
     merge_flush(top->merge);
     g_clear_pointer(&top->screen, screen_close);
     if (!top->quit) {
-        view_refresh(top->view);
-        print_view(top);
+        dashboard_refresh(top->dashboard);
+        print_dashboard(top);
     }
     totals_warn(stream_totals(top->stream), stream_run(top->stream));
     images_warn(top->images);
     merge_free(top->merge);
     stream_free(top->stream);
-    view_free(top->view);
+    dashboard_free(top->dashboard);
     return true;
 }
 

@@ -20,6 +20,7 @@ enum reading {
 /* Of a CPU or a thread. */
 struct account {
     char *name;
+    uint32_t id;
     struct event_counts counts[]; /* of each event, for one reading after another */
 };
 
@@ -33,14 +34,19 @@ struct ledger {
     uint64_t times[READINGS]; /* from then */
     uint64_t interval;        /* the serial of the latest */
     bool interval_open;
+    bool threads_read; /* for the interval that is open */
 };
 
-static struct account *add_account(const struct ledger *ledger, GPtrArray *accounts)
+static struct account *add_account(const struct ledger *ledger, GPtrArray *accounts, uint32_t id)
 {
     const size_t counts = (size_t)READINGS * ledger->run->event_count;
     struct account *account = g_malloc0(sizeof *account + counts * sizeof *account->counts);
+    guint place = accounts->len;
 
-    g_ptr_array_add(accounts, account);
+    while (place > 0 && ((struct account *)accounts->pdata[place - 1])->id > id)
+        place--;
+    account->id = id;
+    g_ptr_array_insert(accounts, (int)place, account);
     return account;
 }
 
@@ -65,7 +71,7 @@ struct ledger *ledger_new(const struct run *run)
     ledger->threads = g_ptr_array_new_with_free_func(free_account);
     ledger->living = g_hash_table_new(NULL, NULL);
     for (uint32_t cpu = 0; cpu < run->machine.cpus; cpu++)
-        add_account(ledger, ledger->cpus)->name = g_strdup_printf("CPU%u", cpu);
+        add_account(ledger, ledger->cpus, cpu)->name = g_strdup_printf("CPU%u", cpu);
     return ledger;
 }
 
@@ -90,13 +96,18 @@ static void take_thread_counts(struct ledger *ledger, const struct record *recor
     struct account *account = g_hash_table_lookup(ledger->living, tid);
 
     if (!account) {
-        account = add_account(ledger, ledger->threads);
+        account = add_account(ledger, ledger->threads, record->task.tid);
         g_hash_table_insert(ledger->living, tid, account);
     }
     g_free(account->name);
     account->name = g_strdup_printf("%s-%u", comm, record->task.tid);
-    store(ledger, account, READING_DUE, &record->counts);
     store(ledger, account, READING_LATEST, &record->counts);
+
+    /* An exit after the threads were read belongs to the next interval. */
+    if (record->counts.serial != 0)
+        ledger->threads_read = ledger->interval_open;
+    if (record->counts.serial != 0 || !ledger->threads_read)
+        store(ledger, account, READING_DUE, &record->counts);
 }
 
 static void take_cpu_counts(struct ledger *ledger, const struct record *record)
@@ -184,11 +195,12 @@ static void report_span(const struct ledger *ledger, enum scope scope, enum read
     mean_add(&results->elapsed, ledger->times[to] - MIN(ledger->times[to], ledger->times[from]));
 }
 
-static void mark_reported(const struct ledger *ledger, const GPtrArray *accounts)
+static void copy_readings(const struct ledger *ledger, const GPtrArray *accounts, enum reading from,
+                          enum reading to)
 {
     for (guint n = 0; n < accounts->len; n++) {
-        memcpy(reading_of(ledger, accounts->pdata[n], READING_REPORTED),
-               reading_of(ledger, accounts->pdata[n], READING_DUE),
+        memcpy(reading_of(ledger, accounts->pdata[n], to),
+               reading_of(ledger, accounts->pdata[n], from),
                ledger->run->event_count * sizeof(struct event_counts));
     }
 }
@@ -199,10 +211,12 @@ uint64_t ledger_report_interval(struct ledger *ledger, enum scope scope, bool la
     const enum reading end = last ? READING_LATEST : READING_DUE;
 
     report_span(ledger, scope, READING_REPORTED, end, results);
-    mark_reported(ledger, ledger->cpus);
-    mark_reported(ledger, ledger->threads);
+    copy_readings(ledger, ledger->cpus, READING_DUE, READING_REPORTED);
+    copy_readings(ledger, ledger->threads, READING_DUE, READING_REPORTED);
+    copy_readings(ledger, ledger->threads, READING_LATEST, READING_DUE);
     ledger->times[READING_REPORTED] = ledger->times[READING_DUE];
     ledger->interval_open = false;
+    ledger->threads_read = false;
     return ledger->times[end];
 }
 

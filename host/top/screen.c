@@ -1,4 +1,4 @@
-/* Draws the view with ncurses, and turns keys into choices. */
+/* Draws the dashboard with ncurses, and turns keys into choices. */
 #include "host/top/screen.h"
 
 /* Its wide-character half has a key_name() of its own. UTF-8 text needs none of it. */
@@ -23,8 +23,8 @@ enum {
 };
 
 struct screen {
-    struct view *view;
-    struct view_choice *choice;
+    struct dashboard *dashboard;
+    struct dashboard_choice *choice;
     uint32_t event_count;
     FILE *keyboard;
     FILE *display;
@@ -83,7 +83,8 @@ static void set_modes(void)
     }
 }
 
-struct screen *screen_open(struct view *view, struct view_choice *choice, uint32_t event_count)
+struct screen *screen_open(struct dashboard *dashboard, struct dashboard_choice *choice,
+                           uint32_t event_count)
 {
     if (!isatty(STDOUT_FILENO) || g_strcmp0(g_getenv("TERM"), "dumb") == 0)
         return NULL;
@@ -92,7 +93,7 @@ struct screen *screen_open(struct view *view, struct view_choice *choice, uint32
 
     /* Standard input may be the measured program's. */
     *screen = (struct screen){
-        .view = view,
+        .dashboard = dashboard,
         .choice = choice,
         .event_count = event_count,
         .keyboard = fopen("/dev/tty", "re"),
@@ -131,7 +132,7 @@ static void draw_line(int y, const char *text, attr_t style)
 
 static attr_t style_of(int line, double share)
 {
-    if (line == VIEW_HEADING_LINES - 1)
+    if (line == DASHBOARD_HEADING_LINES - 1)
         return A_REVERSE;
     if (share >= WARM_SHARE)
         return COLOR_PAIR(share >= HOT_SHARE ? PAIR_HOT : PAIR_WARM);
@@ -140,21 +141,21 @@ static attr_t style_of(int line, double share)
 
 static int page_size(void)
 {
-    return MAX(LINES - VIEW_HEADING_LINES - 1, 1);
+    return MAX(LINES - DASHBOARD_HEADING_LINES - 1, 1);
 }
 
 void screen_draw(struct screen *screen)
 {
-    g_autoptr(GArray) lines = view_lines(screen->view);
-    const int hidden = (int)lines->len - VIEW_HEADING_LINES - page_size();
+    g_autoptr(GArray) lines = dashboard_lines(screen->dashboard);
+    const int hidden = (int)lines->len - DASHBOARD_HEADING_LINES - page_size();
     g_autofree char *prompt = g_strdup_printf("filter: %s_", screen->choice->filter->str);
 
     screen->first_row = MAX(MIN(screen->first_row, hidden), 0);
     for (int y = 0; y < LINES - 1; y++) {
-        const guint index = y < VIEW_HEADING_LINES ? y : y + screen->first_row;
-        const struct view_line line = index < lines->len
-                                          ? g_array_index(lines, struct view_line, index)
-                                          : (struct view_line){""};
+        const guint index = y < DASHBOARD_HEADING_LINES ? y : y + screen->first_row;
+        const struct dashboard_line line = index < lines->len
+                                               ? g_array_index(lines, struct dashboard_line, index)
+                                               : (struct dashboard_line){""};
 
         draw_line(y, line.text, style_of(y, line.share));
     }
@@ -178,7 +179,7 @@ static void edit_filter(struct screen *screen, int key)
 
 static void obey(struct screen *screen, int key)
 {
-    struct view_choice *choice = screen->choice;
+    struct dashboard_choice *choice = screen->choice;
 
     switch (key) {
     case 's':
@@ -190,7 +191,7 @@ static void obey(struct screen *screen, int key)
         screen->editing = true;
         break;
     case 'z':
-        view_zero(screen->view);
+        dashboard_zero(screen->dashboard);
         break;
     case 'e':
     case '\t':

@@ -2,13 +2,14 @@
 #ifndef HOST_TOP_SCREEN_H
 #define HOST_TOP_SCREEN_H
 
-#include "host/top/view.h"
+#include "host/top/dashboard.h"
 
 /*
  * Takes the terminal over; NULL if standard output is none, or cannot be drawn on. What else is
  * printed to it meanwhile is kept, and shown by screen_close().
  */
-struct screen *screen_open(struct view *view, struct view_choice *choice, uint32_t event_count);
+struct screen *screen_open(struct dashboard *dashboard, struct dashboard_choice *choice,
+                           uint32_t event_count);
 
 /* Leaves the terminal as it was found. */
 void screen_close(struct screen *screen);

@@ -1,5 +1,5 @@
 /* A profile that fades, and pictures of it. */
-#include "host/top/view.h"
+#include "host/top/dashboard.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -32,10 +32,10 @@ struct picture_row {
     struct tally tallies[];
 };
 
-struct view {
+struct dashboard {
     const struct run *run;
     const char *subject;
-    struct view_choice *choice;
+    struct dashboard_choice *choice;
     struct profile *profile;
     struct window window;
     uint64_t lost;
@@ -56,25 +56,26 @@ static void free_row(void *pointer)
     g_free(row);
 }
 
-struct view *view_new(const struct run *run, const char *subject, struct view_choice *choice)
+struct dashboard *dashboard_new(const struct run *run, const char *subject,
+                                struct dashboard_choice *choice)
 {
-    struct view *view = g_new(struct view, 1);
+    struct dashboard *dashboard = g_new(struct dashboard, 1);
 
-    *view = (struct view){
+    *dashboard = (struct dashboard){
         .run = run,
         .subject = subject,
         .choice = choice,
         .profile = profile_new(run, &(struct profile_plan){.keys = choice->keys}),
         .picture = g_ptr_array_new_with_free_func(free_row),
     };
-    return view;
+    return dashboard;
 }
 
-void view_free(struct view *view)
+void dashboard_free(struct dashboard *dashboard)
 {
-    profile_free(view->profile);
-    g_ptr_array_unref(view->picture);
-    g_free(view);
+    profile_free(dashboard->profile);
+    g_ptr_array_unref(dashboard->picture);
+    g_free(dashboard);
 }
 
 static void widen_window(struct window *window, uint64_t time)
@@ -84,33 +85,34 @@ static void widen_window(struct window *window, uint64_t time)
     window->end = MAX(window->end, time);
 }
 
-void view_take_sample(void *context, const struct sample *sample)
+void dashboard_take_sample(void *context, const struct sample *sample)
 {
-    struct view *view = context;
+    struct dashboard *dashboard = context;
 
-    profile_add(view->profile, sample);
-    widen_window(&view->window, sample->record->time);
-    view->window.samples++;
-    view->window.kernel_samples += sample->record->sample.kernel;
+    profile_add(dashboard->profile, sample);
+    widen_window(&dashboard->window, sample->record->time);
+    dashboard->window.samples++;
+    dashboard->window.kernel_samples += sample->record->sample.kernel;
 }
 
-void view_take_record(void *context, const struct record *record, const char *comm,
-                      const struct place *place)
+void dashboard_take_record(void *context, const struct record *record, const char *comm,
+                           const struct place *place)
 {
-    struct view *view = context;
+    struct dashboard *dashboard = context;
 
-    widen_window(&view->window, record->time);
+    widen_window(&dashboard->window, record->time);
     if (record->kind == RECORD_LOSS)
-        view->lost += record->loss.samples;
+        dashboard->lost += record->loss.samples;
     else if (record->kind == RECORD_THROTTLE)
-        view->throttled = record->throttle > 0;
+        dashboard->throttled = record->throttle > 0;
     note_fault(NULL, record, comm, place);
 }
 
-static struct picture_row *copy_row(const struct view *view, const struct row *row, guint rank)
+static struct picture_row *copy_row(const struct dashboard *dashboard, const struct row *row,
+                                    guint rank)
 {
-    const struct key_list *keys = &view->choice->keys;
-    const uint32_t events = view->run->event_count;
+    const struct key_list *keys = &dashboard->choice->keys;
+    const uint32_t events = dashboard->run->event_count;
     struct picture_row *copy = g_malloc0(sizeof *copy + events * sizeof *copy->tallies);
 
     for (uint32_t i = 0; i < keys->count; i++)
@@ -122,59 +124,61 @@ static struct picture_row *copy_row(const struct view *view, const struct row *r
     return copy;
 }
 
-void view_refresh(struct view *view)
+void dashboard_refresh(struct dashboard *dashboard)
 {
-    g_autoptr(GArray) rows = profile_rows(view->profile, PROFILE_ALL_EVENTS, false);
+    g_autoptr(GArray) rows = profile_rows(dashboard->profile, PROFILE_ALL_EVENTS, false);
 
-    g_ptr_array_set_size(view->picture, 0);
+    g_ptr_array_set_size(dashboard->picture, 0);
     for (guint i = 0; i < rows->len; i++)
-        g_ptr_array_add(view->picture, copy_row(view, &g_array_index(rows, struct row, i), i));
+        g_ptr_array_add(dashboard->picture,
+                        copy_row(dashboard, &g_array_index(rows, struct row, i), i));
 
     /* A slow target may have sent nothing since. Its last rate is then still the best guess. */
-    if (view->window.end > view->window.start) {
-        view->shown = view->window;
-        view->window = (struct window){.start = view->window.end, .end = view->window.end};
+    if (dashboard->window.end > dashboard->window.start) {
+        dashboard->shown = dashboard->window;
+        dashboard->window =
+            (struct window){.start = dashboard->window.end, .end = dashboard->window.end};
     }
-    profile_decay(view->profile, view->choice->zero ? 0 : DECAY);
+    profile_decay(dashboard->profile, dashboard->choice->zero ? 0 : DECAY);
 }
 
-void view_zero(struct view *view)
+void dashboard_zero(struct dashboard *dashboard)
 {
-    profile_decay(view->profile, 0);
-    g_ptr_array_set_size(view->picture, 0);
-    view->lost = 0;
+    profile_decay(dashboard->profile, 0);
+    g_ptr_array_set_size(dashboard->picture, 0);
+    dashboard->lost = 0;
 }
 
 static void add_line(GArray *lines, GString *text, double share)
 {
-    const struct view_line line = {g_strchomp(g_string_free(text, false)), share};
+    const struct dashboard_line line = {g_strchomp(g_string_free(text, false)), share};
 
     g_array_append_val(lines, line);
 }
 
-static GString *rate_line(const struct view *view)
+static GString *rate_line(const struct dashboard *dashboard)
 {
-    const struct window *window = &view->shown;
-    const struct run_event *event = &view->run->events[view->choice->event];
+    const struct window *window = &dashboard->shown;
+    const struct run_event *event = &dashboard->run->events[dashboard->choice->event];
     g_autofree char *name = text_printable(event->name, -1);
     GString *text = g_string_new(NULL);
 
     g_string_printf(text, "%.0f samples/s  kernel: %.1f%%  lost: %" PRIu64 "%s  event: %s%s",
                     (double)window->samples * SECOND / (double)MAX(window->end - window->start, 1),
                     (double)window->kernel_samples * PERCENT / (double)MAX(window->samples, 1),
-                    view->lost, view->throttled ? "  throttled" : "", name,
+                    dashboard->lost, dashboard->throttled ? "  throttled" : "", name,
                     event->modelled ? " [modelled]" : "");
-    if (view->run->event_count > 1)
-        g_string_append_printf(text, " (%u of %u)", view->choice->event + 1,
-                               view->run->event_count);
+    if (dashboard->run->event_count > 1)
+        g_string_append_printf(text, " (%u of %u)", dashboard->choice->event + 1,
+                               dashboard->run->event_count);
     return text;
 }
 
-static GString *subject_line(const struct view *view)
+static GString *subject_line(const struct dashboard *dashboard)
 {
-    const struct bp_settings *settings = &view->run->settings;
-    const struct view_choice *choice = view->choice;
-    GString *text = g_string_new(view->subject);
+    const struct bp_settings *settings = &dashboard->run->settings;
+    const struct dashboard_choice *choice = dashboard->choice;
+    GString *text = g_string_new(dashboard->subject);
 
     if (settings->pid_count + settings->tid_count > 0)
         g_string_append(text,
@@ -192,7 +196,7 @@ static GString *subject_line(const struct view *view)
 
 static int compare_rows(const void *first, const void *second, void *context)
 {
-    const struct view_choice *choice = context;
+    const struct dashboard_choice *choice = context;
     const struct picture_row *a = *(struct picture_row *const *)first;
     const struct picture_row *b = *(struct picture_row *const *)second;
     const uint64_t a_weight = a->tallies[choice->event].weight;
@@ -207,7 +211,7 @@ static int compare_rows(const void *first, const void *second, void *context)
     return a->rank < b->rank ? -1 : 1;
 }
 
-static bool is_wanted(const struct view_choice *choice, const struct picture_row *row)
+static bool is_wanted(const struct dashboard_choice *choice, const struct picture_row *row)
 {
     const char *const filter = choice->filter->str;
 
@@ -218,14 +222,14 @@ static bool is_wanted(const struct view_choice *choice, const struct picture_row
 }
 
 /* Also gives the weight of all rows, wanted or not. */
-static GPtrArray *choose_rows(const struct view *view, uint64_t *weight)
+static GPtrArray *choose_rows(const struct dashboard *dashboard, uint64_t *weight)
 {
-    struct view_choice *choice = view->choice;
+    struct dashboard_choice *choice = dashboard->choice;
     GPtrArray *rows = g_ptr_array_new();
 
     *weight = 0;
-    for (guint i = 0; i < view->picture->len; i++) {
-        struct picture_row *row = view->picture->pdata[i];
+    for (guint i = 0; i < dashboard->picture->len; i++) {
+        struct picture_row *row = dashboard->picture->pdata[i];
 
         *weight += row->tallies[choice->event].weight;
         if (is_wanted(choice, row))
@@ -244,11 +248,11 @@ static void append_cell(GString *text, const char *cell, int width)
     g_string_append_printf(text, "  %s%*s", cell, MAX(padding, 0), "");
 }
 
-static void add_table(GArray *lines, const struct view *view)
+static void add_table(GArray *lines, const struct dashboard *dashboard)
 {
-    const struct key_list *keys = &view->choice->keys;
+    const struct key_list *keys = &dashboard->choice->keys;
     uint64_t weight;
-    g_autoptr(GPtrArray) rows = choose_rows(view, &weight);
+    g_autoptr(GPtrArray) rows = choose_rows(dashboard, &weight);
     GString *titles = g_string_new("Overhead   Samples");
     int widths[KEYS] = {0};
 
@@ -264,7 +268,7 @@ static void add_table(GArray *lines, const struct view *view)
     add_line(lines, titles, 0);
     for (guint n = 0; n < rows->len; n++) {
         const struct picture_row *row = rows->pdata[n];
-        const struct tally *tally = &row->tallies[view->choice->event];
+        const struct tally *tally = &row->tallies[dashboard->choice->event];
         const double share = (double)tally->weight / (double)MAX(weight, 1);
         GString *text = g_string_new(NULL);
 
@@ -277,17 +281,17 @@ static void add_table(GArray *lines, const struct view *view)
 
 static void clear_line(void *line)
 {
-    g_free(((struct view_line *)line)->text);
+    g_free(((struct dashboard_line *)line)->text);
 }
 
-GArray *view_lines(const struct view *view)
+GArray *dashboard_lines(const struct dashboard *dashboard)
 {
-    GArray *lines = g_array_new(false, false, sizeof(struct view_line));
+    GArray *lines = g_array_new(false, false, sizeof(struct dashboard_line));
 
     g_array_set_clear_func(lines, clear_line);
-    add_line(lines, rate_line(view), 0);
-    add_line(lines, subject_line(view), 0);
+    add_line(lines, rate_line(dashboard), 0);
+    add_line(lines, subject_line(dashboard), 0);
     add_line(lines, g_string_new(NULL), 0);
-    add_table(lines, view);
+    add_table(lines, dashboard);
     return lines;
 }
