@@ -85,7 +85,8 @@ static void take_piece(struct fetch *fetch, const struct bp_wire_answer *answer,
 
     if (piece >= BP_WIRE_PIECES || answer->size > sizeof object->bytes)
         return;
-    if (!fetch->sized || answer->size == 0) {
+    /* One that has shrunk is another object, or none. */
+    if (!fetch->sized || answer->size < object->size) {
         object->size = answer->size;
         fetch->missing = wire_pieces_of(answer->size);
         fetch->sized = true;

@@ -59,10 +59,13 @@ static bool set_rate(struct serial *serial, const struct rate *rate)
     cfsetspeed(&mode, rate->code);
     serial->changed = true;
     serial->transport.bytes_per_second = rate->baud / BITS_PER_UART_BYTE;
-
+    if (tcsetattr(fd, TCSANOW, &mode) != 0)
+        return false;
+    /* What came in at another rate is garbage, and would be passed on as console text. */
+    if (cfgetispeed(&serial->original) != rate->code)
+        tcflush(fd, TCIFLUSH);
     /* A driver that lacks the rate takes another, and reports success. */
-    return tcsetattr(fd, TCSANOW, &mode) == 0 && tcgetattr(fd, &mode) == 0 &&
-           cfgetospeed(&mode) == rate->code;
+    return tcgetattr(fd, &mode) == 0 && cfgetospeed(&mode) == rate->code;
 }
 
 static uint32_t serial_try_next_baud(struct transport *transport)

@@ -195,10 +195,11 @@ static bool connect_device(struct usb *usb, GError **error)
 static bool await_replug(struct usb *usb, GError **error)
 {
     const char *const name = usb->transport.name;
+    const int64_t end = g_get_monotonic_time() + REPLUG_SECONDS * G_TIME_SPAN_SECOND;
 
     release(usb);
     note("%s was unplugged; waiting %d s for it", name, REPLUG_SECONDS);
-    for (int i = 0; i < REPLUG_SECONDS * REPLUG_TRIES_PER_SECOND; i++) {
+    while (g_get_monotonic_time() < end) {
         g_usleep(G_USEC_PER_SEC / REPLUG_TRIES_PER_SECOND);
         if (connect_device(usb, NULL)) {
             note("%s is back", name);

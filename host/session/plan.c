@@ -4,6 +4,7 @@
 #include "host/base/error.h"
 #include "host/events/names.h"
 #include "host/session/describe.h"
+#include "host/session/pace.h"
 
 #define COUNTED_BY_DEFAULT                                                        \
     "task-clock,context-switches,cpu-migrations,page-faults,cycles,instructions," \
@@ -38,11 +39,11 @@ static uint64_t first_period(const struct bp_event *event, const struct bp_targe
 }
 
 static void set_period(struct bp_event *event, const struct measure_options *options,
-                       const struct bp_target *target)
+                       struct pace pace, const struct bp_target *target)
 {
     if (!event->period && !event->frequency) {
         event->period = options->period;
-        event->frequency = options->frequency ? options->frequency : DEFAULT_FREQUENCY;
+        event->frequency = options->frequency ? options->frequency : pace.frequency;
     }
     if (!event->period) {
         event->period = first_period(event, target);
@@ -95,15 +96,20 @@ static bool choose_events(struct event_list *list, const struct measure_options 
     }
     if (!options->counting)
         fall_back_to_timer(list, &target->pmu);
+    return true;
+}
+
+static void set_up_events(struct event_list *list, const struct measure_options *options,
+                          struct pace pace, const struct bp_target *target)
+{
     for (uint32_t i = 0; i < list->count; i++) {
         if (options->one_group && i > 0)
             list->events[i].flags |= BP_EVENT_GROUPED;
         if (options->counting)
             set_counting(list, i);
         else
-            set_period(&list->events[i], options, target);
+            set_period(&list->events[i], options, pace, target);
     }
-    return true;
 }
 
 /* A guest's driver cannot tell an event that is not modelled from one that never happens. */
@@ -160,8 +166,15 @@ bool plan_make(struct plan *plan, const struct measure_options *options,
 {
     struct bp_settings *settings = &plan->settings;
 
-    if (!choose_events(&plan->chosen, options, target, error) ||
-        !screen_events(plan, options, target, error))
+    if (!choose_events(&plan->chosen, options, target, error))
+        return false;
+
+    const struct pace usual = {DEFAULT_FREQUENCY,
+                               options->flush > 0 ? options->flush : DEFAULT_FLUSH};
+    const struct pace pace = pace_for_link(usual, plan->link_speed, &plan->chosen, options, target);
+
+    set_up_events(&plan->chosen, options, pace, target);
+    if (!screen_events(plan, options, target, error))
         return false;
     *settings = (struct bp_settings){
         .flags = BP_STREAM | (options->chains ? BP_CHAINS : 0) |
@@ -169,7 +182,7 @@ bool plan_make(struct plan *plan, const struct measure_options *options,
                  (options->overwrite ? BP_OVERWRITE : 0),
         .event_count = plan->chosen.count,
         .ring_size = (uint32_t)options->ring_size,
-        .flush = to_ticks(target, options->flush > 0 ? options->flush : DEFAULT_FLUSH),
+        .flush = to_ticks(target, pace.flush),
         .interval = to_ticks(target, options->interval),
         .duration = to_ticks(target, options->duration),
     };

@@ -7,12 +7,13 @@
 #include "host/stream/run.h"
 
 struct plan {
+    uint32_t link_speed; /* bytes a second, if the link is slow; the caller sets it */
     struct bp_settings settings;
     struct event_list chosen;
     struct bp_event sent[BP_EVENT_CODES]; /* the same, as the target is to get them */
 };
 
-/* `plan` starts as zeros. Clear it afterwards, even if this fails. */
+/* `plan` starts as zeros, but for that. Clear it afterwards, even if this fails. */
 bool plan_make(struct plan *plan, const struct measure_options *options,
                const struct bp_target *target, GError **error);
 void plan_clear(struct plan *plan);

@@ -18,7 +18,8 @@ static void withdraw(struct target *target)
 static struct run *start(struct target *target, const struct measure_options *options,
                          const struct program *program, GError **error)
 {
-    __attribute__((cleanup(plan_clear))) struct plan plan = {0};
+    __attribute__((cleanup(plan_clear))) struct plan plan = {.link_speed =
+                                                                 target->link->bytes_per_second};
     uint32_t pid;
 
     if (!plan_make(&plan, options, &target->control.target, error))

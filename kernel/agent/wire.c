@@ -72,7 +72,9 @@ static struct wire_source find_object(const struct bp_wire *wire)
         return (struct wire_source){
             &control->boot_id, STATUS_HEAD + control->target.cpus * sizeof(struct bp_wire_ring)};
     case BP_WIRE_CONTROL:
-        return (struct wire_source){control, sizeof *control};
+        return (struct wire_source){control,
+                                    offsetof(struct bp_control, events) +
+                                        control->settings.event_count * sizeof *control->events};
     case BP_WIRE_BLOCK:
         return find_block(control, &wire->request);
     case BP_WIRE_POST:

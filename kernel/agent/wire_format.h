@@ -25,7 +25,7 @@ enum {
 enum bp_wire_kind {
     /* These name an object. */
     BP_WIRE_STATUS = 1, /* bp_wire_status, up to the last CPU */
-    BP_WIRE_CONTROL,    /* bp_control */
+    BP_WIRE_CONTROL,    /* bp_control, up to the last event in use */
     BP_WIRE_BLOCK,      /* block `serial` of `cpu` in `run`, as far as it is written */
     BP_WIRE_REPLY,      /* the agent's reply to message `serial` */
     /*

@@ -88,7 +88,7 @@ static void only_the_pieces_asked_for_are_sent(void **state)
     assert_true(next_answer(&answer));
     assert_int_equal(answer.piece, 3 | BP_WIRE_LAST);
     assert_int_equal(answer.tag, 7);
-    assert_int_equal(answer.size, sizeof *control);
+    assert_int_equal(answer.size, offsetof(struct bp_control, events));
     assert_memory_equal(heard.body + sizeof answer, (uint8_t *)control + 3 * 128, 128);
     assert_false(next_answer(&answer));
 }
