@@ -113,6 +113,14 @@ def test_past_the_timeout_the_target_counts_as_hung(tmp_path):
     assert "--timeout" in done.stderr
 
 
+def test_a_reader_that_leaves_ends_the_run_in_order(tmp_path):
+    source = '#include <stdio.h>\nint main(void) { for (;;) puts("y"); }'
+    process = start("record", "-o", tmp_path / "data", compile_program(tmp_path, "yes", source))
+    assert process.stdout.readline() == "y\n"
+    process.stdout.close()
+    assert process.wait() == 128 + signal.SIGPIPE and info(tmp_path / "data")["complete"]
+
+
 def test_a_full_disk_is_an_error():
     assert "No space" in bareperf("record", "-o", "/dev/full", "steady", status=2).stderr
     assert "No space" in bareperf("stat", "-o", "/dev/full", "true", status=2).stderr

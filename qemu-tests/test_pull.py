@@ -1,12 +1,13 @@
 """pull: the buffers of a kernel that panicked, in each form that memory can take."""
 
 import base64
+import re
 import struct
 import subprocess
 import zlib
 
 import pytest
-from harness import bareperf, folded, info
+from harness import BUILD, bareperf, folded, info
 from measuring import Vm, share, start, wait_for
 
 SIGNATURE = b"bareperf control"
@@ -71,6 +72,28 @@ def test_a_dump_is_searched_above_4_gib(crash, area, tmp_path):
         dump.write(area)
         dump.truncate(0x480 + 5 * GIB)
     assert_pulls_the_recording(crash, tmp_path, tmp_path / "dump")
+
+
+def test_qemus_dump_its_memory_and_the_console_agree_for_a_kernel_with_no_agent(tmp_path):
+    kernel = BUILD / "example" / "console.elf"
+    qemu = ["qemu-system-i386", "-m", 32, "-display", "none", "-no-shutdown", "-kernel", kernel]
+    devices = ["-monitor", "stdio", "-serial", "file:log"]
+    monitor = tmp_path / "monitor"
+    with monitor.open("w") as text:
+        files = {"stdin": subprocess.PIPE, "stdout": text, "stderr": text}
+        machine = start("vm", "--", *qemu, *devices, cwd=tmp_path, bufsize=1, **files)
+    try:
+        wait_for(lambda: machine.stdin.write("info status\n") and "shutdown" in monitor.read_text())
+        link = re.search(r"mem:\S+", monitor.read_text())[0]
+        assert "no agent" in bareperf("stat", "--target", link, "-e", "cs", status=2).stderr
+        bareperf("record", "--target", link, "--image", kernel, "-o", tmp_path / "live.data")
+        machine.communicate("dump-guest-memory core\nquit\n")
+    finally:
+        machine.kill()
+    for source in "core", "log":
+        bareperf("pull", source, "--image", kernel, cwd=tmp_path)
+        assert folded(tmp_path / "bareperf.data") == folded(tmp_path / "live.data")
+    assert share(folded(tmp_path / "live.data"), "heavy") == pytest.approx(75, abs=1.5)
 
 
 def console_text(area):
