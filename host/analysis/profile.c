@@ -203,12 +203,6 @@ static uint32_t row_of(struct profile *profile, uint32_t task, uint32_t node_id)
     return node->last_row;
 }
 
-static void add_tally(struct tally *sum, struct tally more)
-{
-    sum->samples += more.samples;
-    sum->weight += more.weight;
-}
-
 uint32_t profile_add(struct profile *profile, const struct sample *sample)
 {
     const struct sample_record *raw = &sample->record->sample;
@@ -234,14 +228,14 @@ uint32_t profile_add(struct profile *profile, const struct sample *sample)
     const uint32_t row_id = row_of(profile, key[1], key[STACK_HEADER]);
     struct row_state *row = intern_value(profile->rows, row_id);
 
-    add_tally(&row->events[raw->event].self, tally);
-    add_tally(&profile->totals[raw->event], tally);
+    tally_add(&row->events[raw->event].self, tally);
+    tally_add(&profile->totals[raw->event], tally);
     if (!profile->plan.stacks)
         return 0;
 
     const uint32_t stack = intern_add(profile->stacks, key, (size_t)(end - key) * sizeof *key);
 
-    add_tally(intern_value(profile->stacks, stack), tally);
+    tally_add(intern_value(profile->stacks, stack), tally);
     return stack;
 }
 
@@ -259,7 +253,7 @@ void profile_decay(struct profile *profile, double factor)
 
         for (uint32_t event = 0; event < profile->event_count; event++) {
             row->events[event].self = decayed(row->events[event].self, factor);
-            add_tally(&profile->totals[event], row->events[event].self);
+            tally_add(&profile->totals[event], row->events[event].self);
         }
     }
     for (uint32_t id = 0; id < intern_count(profile->stacks); id++) {
@@ -326,7 +320,7 @@ static void count_children(struct profile *profile)
             struct row_state *row = intern_value(profile->rows, id);
 
             if (row->last_stack != index + 1)
-                add_tally(&row->events[stack.event].children, stack.tally);
+                tally_add(&row->events[stack.event].children, stack.tally);
             row->last_stack = index + 1;
         }
     }

@@ -15,6 +15,12 @@ struct tally {
     uint64_t weight; /* the sum of their periods */
 };
 
+static inline void tally_add(struct tally *sum, struct tally more)
+{
+    sum->samples += more.samples;
+    sum->weight += more.weight;
+}
+
 struct row_tally {
     struct tally self;
     struct tally children; /* with everything that it calls; without stacks, the same as self */

@@ -3,7 +3,9 @@
 
 #include "host/base/error.h"
 #include "host/cli/command.h"
+#include "host/html/export.h"
 #include "host/output/folded.h"
+#include "host/perfdata/export.h"
 
 struct format {
     const char *name;
@@ -14,6 +16,8 @@ struct format {
 /* The first is the default. */
 static const struct format formats[] = {
     {"folded", ".folded", &folded_view},
+    {"html", ".html", &html_view},
+    {"perf", "perf.data", &perfdata_view},
 };
 
 #define EXPORT(name, letter, kind, field, ...) \

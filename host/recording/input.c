@@ -6,9 +6,10 @@
 #include <unistd.h>
 
 #include "host/base/error.h"
+#include "host/perfdata/reader.h"
 #include "host/recording/writer.h"
 
-static const struct input_format *const formats[] = {&recording_format};
+static const struct input_format *const formats[] = {&recording_format, &perfdata_format};
 
 const struct option_spec input_options[] = {
     OPTION("input", 'i', OPTION_TEXT, struct input_choice, path, "FILE",

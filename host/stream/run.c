@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "host/base/error.h"
+#include "host/events/names.h"
 
 #define NANOSECONDS UINT64_C(1000000000)
 
@@ -91,4 +92,9 @@ uint64_t run_nanoseconds(const struct run *run, uint64_t ticks)
     if (hz == NANOSECONDS || hz == 0)
         return ticks;
     return (uint64_t)((unsigned __int128)ticks * NANOSECONDS / hz);
+}
+
+uint64_t run_weight(const struct run *run, uint32_t event, uint64_t weight)
+{
+    return event_is_clock(&run->events[event].event) ? run_nanoseconds(run, weight) : weight;
 }

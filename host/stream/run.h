@@ -55,6 +55,9 @@ int run_find_event(const struct run *run, const char *name, GError **error);
 
 uint64_t run_nanoseconds(const struct run *run, uint64_t ticks);
 
+/* A clock event's weight in nanoseconds, and any other's as it is. */
+uint64_t run_weight(const struct run *run, uint32_t event, uint64_t weight);
+
 json_object *run_to_json(const struct run *run);
 
 /* Checks every field, and makes every string printable. */

@@ -55,6 +55,9 @@ struct image *images_at(struct images *images, uint64_t address, bool linked);
 /* A printable copy of a name from a target. Equal names give the same pointer. */
 const char *images_intern(struct images *images, struct bp_bytes name);
 
+/* A file in perf's build-id cache, which may not exist; NULL with no id. Free it. */
+char *perf_cache_path(const struct build_id *id, const char *name);
+
 /* Names each image in use whose file is missing or was rebuilt. */
 void images_warn(struct images *images);
 

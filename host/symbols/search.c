@@ -178,28 +178,39 @@ static void try_usual_places(struct image *image)
         (void)try_path(image, image->raw_path, true);
 }
 
+char *perf_cache_path(const struct build_id *id, const char *name)
+{
+    const char *chosen = g_getenv("PERF_BUILDID_DIR");
+    g_autofree char *cache =
+        chosen ? g_strdup(chosen) : g_build_filename(g_get_home_dir(), ".debug", NULL);
+    g_autofree char *text = build_id_text(id);
+
+    return id->size > 1 ? g_strdup_printf("%s/.build-id/%.2s/%s/%s", cache, text, text + 2, name)
+                        : NULL;
+}
+
 /* perf keeps a copy of each file that it has sampled. */
 static void try_perf_cache(struct image *image)
 {
     static const char *const names[] = {"elf", "vdso", "debug"};
-    const char *chosen = g_getenv("PERF_BUILDID_DIR");
-    g_autofree char *cache =
-        chosen ? g_strdup(chosen) : g_build_filename(g_get_home_dir(), ".debug", NULL);
-    g_autofree char *id = build_id_text(&image->build_id);
 
     for (size_t i = 0; i < G_N_ELEMENTS(names) && image->build_id.size > 1 && !image->debug; i++)
-        try_own_path(image,
-                     g_strdup_printf("%s/.build-id/%.2s/%s/%s", cache, id, id + 2, names[i]));
+        try_own_path(image, perf_cache_path(&image->build_id, names[i]));
 }
 
 /* Where GDB looks. With no build id to compare, the link that the code has must do. */
 static void try_debug_files(struct image *image)
 {
-    if (!image->debug && image->build_id.size > 1) {
-        g_autofree char *id = build_id_text(&image->build_id);
+    const struct build_id *wanted = image->code ? &image->code->build_id : &image->build_id;
 
-        try_own_path(image,
-                     g_strdup_printf(SYSTEM_DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id, id + 2));
+    if (!image->debug && wanted->size > 1) {
+        g_autofree char *id = build_id_text(wanted);
+        g_autofree char *path =
+            g_strdup_printf(SYSTEM_DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id, id + 2);
+        struct object *object = registry_open(image->owner, path);
+
+        if (object && build_id_equal(&object->build_id, wanted))
+            take(image, object);
     }
     if (image->debug || !image->code || !image->code->debug_link)
         return;

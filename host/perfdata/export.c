@@ -1,0 +1,314 @@
+/*
+ * export --format perf. A target's maps name files as the target knows them, if it has maps at all.
+ * So maps are made here, each when a sample first needs it, with the file's path on this machine.
+ */
+#include "host/perfdata/export.h"
+
+#include <fcntl.h>
+#include <gelf.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "hal/amd-ibs/registers.h"
+#include "host/base/error.h"
+#include "host/base/intern.h"
+#include "host/events/names.h"
+#include "host/perfdata/builder.h"
+#include "host/perfdata/fields.h"
+#include "host/perfdata/kernel.h"
+
+enum {
+    CHAIN_ENTRIES_MAX = 8000, /* with the other fields, a record stays under 64 KiB */
+    COMM_SIZE_MAX = 255,
+};
+
+struct exporter {
+    struct perfdata_builder builder;
+    struct input *input;
+    const char *path;
+    GHashTable *comms;   /* a tid to the name that was last written for it */
+    GHashTable *epochs;  /* a pid to a number that changes whenever its maps may have */
+    struct intern *maps; /* the struct map_key that were written */
+    uint32_t epoch_count;
+    bool has_kernel;
+};
+
+struct map_key {
+    uint64_t bias; /* the target's addresses less the file's */
+    uint32_t pid;
+    uint32_t epoch;
+    uint32_t image;
+    uint32_t segment;
+};
+
+static void write_map(struct exporter *exporter, const struct record *moment, bool kernel,
+                      const struct mmap_record *map)
+{
+    const bool has_id = map->build_id.size && map->build_id.size <= PERFDATA_BUILD_ID_SIZE;
+    const struct perfdata_mmap head = {kernel ? BP_KERNEL_PID : moment->task.pid,
+                                       kernel ? 0 : moment->task.tid, map->start, map->length,
+                                       map->offset};
+    struct perfdata_mmap2 more = {.protection = PROT_READ | PROT_EXEC, .flags = MAP_PRIVATE};
+
+    if (has_id) {
+        more.build_id_size = map->build_id.size;
+        memcpy(more.build_id, map->build_id.data, map->build_id.size);
+    }
+    perfdata_put(&exporter->builder, &head, sizeof head);
+    perfdata_put(&exporter->builder, &more, sizeof more);
+    perfdata_put_text(&exporter->builder, map->path);
+    perfdata_end_record(&exporter->builder, PERF_RECORD_MMAP2,
+                        (kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER) |
+                            (has_id ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0),
+                        moment);
+}
+
+static void write_linux_map(struct exporter *exporter, const struct record *moment,
+                            struct mmap_record map)
+{
+    map.path = bytes_of(PERFDATA_KERNEL_NAME "_text");
+    map.offset = map.start;
+    write_map(exporter, moment, true, &map);
+    exporter->has_kernel = true;
+}
+
+/* Leaves `part` alone unless the file is ELF, and has a .text section. */
+static void find_text_section(struct object *object, struct segment *part)
+{
+    const struct bp_bytes bytes = object->format->contents(object);
+    Elf *const elf = elf_memory((char *)bytes.data, bytes.size);
+    size_t names = 0;
+
+    elf_getshdrstrndx(elf, &names);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+
+        if (gelf_getshdr(section, &header) &&
+            !g_strcmp0(elf_strptr(elf, names, header.sh_name), ".text"))
+            *part = (struct segment){header.sh_addr, header.sh_size, header.sh_offset};
+    }
+    elf_end(elf);
+}
+
+/*
+ * perf takes "the kernel" to be Linux, and would look for it on this machine. But it reads a module
+ * from the path that its map gives. So a kernel goes out as a module of a Linux that has no code.
+ * A module's map is that of its .text, and perf adds the other sections by itself.
+ */
+static void write_segment(struct exporter *exporter, const struct record *moment, bool kernel,
+                          const struct image *image, struct segment part, uint64_t bias)
+{
+    const struct object *const file = image->names->has_names ? image->names : image->code;
+
+    if (kernel && !exporter->has_kernel)
+        write_linux_map(exporter, moment, (struct mmap_record){UINT64_MAX - 1, 1});
+    if (kernel)
+        find_text_section(image->code, &part);
+    write_map(exporter, moment, kernel,
+              &(struct mmap_record){part.address + bias,
+                                    part.size,
+                                    part.offset,
+                                    {file->build_id.bytes, file->build_id.size},
+                                    bytes_of(file->path)});
+}
+
+static void ensure_map(struct exporter *exporter, const struct record *moment,
+                       const struct frame *frame)
+{
+    struct image *const image = frame->place->image;
+    const uint32_t pid = frame->kernel ? BP_KERNEL_PID : moment->task.pid;
+
+    if (!image || !image_find_files(image) || !image->code)
+        return;
+    for (uint32_t i = 0; i < image->segments->len; i++) {
+        const struct segment *const segment = &g_array_index(image->segments, struct segment, i);
+
+        if (frame->place->address - segment->address >= segment->size)
+            continue;
+
+        const uint32_t known = intern_count(exporter->maps);
+        const struct map_key key = {
+            .bias = frame->address - frame->is_return - frame->place->address,
+            .pid = pid,
+            .epoch = GPOINTER_TO_UINT(g_hash_table_lookup(exporter->epochs, GUINT_TO_POINTER(pid))),
+            .image = image->id,
+            .segment = frame->kernel ? 0 : i,
+        };
+
+        if (intern_add(exporter->maps, &key, sizeof key) == known)
+            write_segment(exporter, moment, frame->kernel, image, *segment, key.bias);
+        return;
+    }
+}
+
+static void forget_maps(struct exporter *exporter, uint32_t pid)
+{
+    g_hash_table_insert(exporter->epochs, GUINT_TO_POINTER(pid),
+                        GUINT_TO_POINTER(++exporter->epoch_count));
+}
+
+/* With no file for its code, a map still gives its name and build id. */
+static void pass_map(struct exporter *exporter, const struct record *record)
+{
+    const struct mmap_record *const map = &record->mmap;
+    struct image *const image = images_get(exporter->input->images, map->path, map->build_id);
+
+    forget_maps(exporter, record->task.pid);
+    if (image_find_files(image) && image->code)
+        return;
+    if (perfdata_is_kernel(image->raw_path))
+        write_linux_map(exporter, record, *map);
+    else
+        write_map(exporter, record, record->task.pid == BP_KERNEL_PID, map);
+}
+
+static void write_comm(struct exporter *exporter, const struct record *moment, const char *comm,
+                       bool exec)
+{
+    g_hash_table_insert(exporter->comms, GUINT_TO_POINTER(moment->task.tid), (char *)comm);
+    perfdata_put(&exporter->builder, &moment->task, sizeof moment->task);
+    perfdata_put_text(&exporter->builder, (struct bp_bytes){comm, strnlen(comm, COMM_SIZE_MAX)});
+    perfdata_end_record(&exporter->builder, PERF_RECORD_COMM, exec ? PERF_RECORD_MISC_COMM_EXEC : 0,
+                        moment);
+}
+
+static void write_task(struct exporter *exporter, const struct record *record)
+{
+    const bool fork = record->kind == RECORD_FORK;
+    const struct bp_task_id parent = fork ? record->parent : record->task;
+    const struct perfdata_task task = {record->task.pid, parent.pid, record->task.tid, parent.tid,
+                                       record->time};
+
+    g_hash_table_remove(exporter->comms, GUINT_TO_POINTER(record->task.tid));
+    forget_maps(exporter, record->task.pid);
+    perfdata_put(&exporter->builder, &task, sizeof task);
+    perfdata_end_record(&exporter->builder, fork ? PERF_RECORD_FORK : PERF_RECORD_EXIT, 0, record);
+}
+
+static void add_record(void *state, const struct record *record, const char *comm,
+                       const struct place *place)
+{
+    struct exporter *const exporter = state;
+
+    (void)place;
+    if (record->kind == RECORD_MMAP) {
+        pass_map(exporter, record);
+    } else if (record->kind == RECORD_FORK || record->kind == RECORD_EXIT) {
+        write_task(exporter, record);
+    } else if (record->kind == RECORD_COMM) {
+        write_comm(exporter, record, comm, record->comm.cause == BP_COMM_EXEC);
+        forget_maps(exporter, record->task.pid);
+    } else if (record->kind == RECORD_LOSS && record->loss.samples) {
+        perfdata_put_u64(&exporter->builder, record->loss.samples);
+        perfdata_end_record(&exporter->builder, PERF_RECORD_LOST_SAMPLES, 0, record);
+    }
+}
+
+static void put_chain(struct perfdata_builder *builder, const struct sample *sample)
+{
+    uint64_t entries[CHAIN_ENTRIES_MAX + 1];
+    uint64_t count = 0;
+
+    for (uint32_t i = 0; i < sample->frame_count && count < CHAIN_ENTRIES_MAX; i++) {
+        const struct frame *const frame = &sample->frames[i];
+
+        if (i == 0 || frame->kernel != frame[-1].kernel)
+            entries[count++] = frame->kernel ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
+        entries[count++] = frame->address;
+    }
+    perfdata_put_u64(builder, count);
+    perfdata_put(builder, entries, count * sizeof *entries);
+}
+
+/* perf reads the last register whether or not the CPU has it, and decodes only enabled samples. */
+static void put_ibs(struct perfdata_builder *builder, const struct sample_record *sample, bool op)
+{
+    const uint32_t count = MAX(sample->ibs_count, op ? BP_OP_BR_TARGET + 1 : BP_FETCH_REGISTERS);
+    const uint32_t capabilities = builder->run->machine.pmu.ibs_capabilities;
+
+    perfdata_put_u32(builder, sizeof capabilities + count * sizeof *sample->ibs);
+    perfdata_put_u32(builder, capabilities);
+    perfdata_put_u64(builder, sample->ibs[0] | (op ? BP_IBS_OP_ENABLE : BP_IBS_FETCH_ENABLE));
+    perfdata_put(builder, sample->ibs + 1, (count - 1) * sizeof *sample->ibs);
+}
+
+static void add_sample(void *state, const struct sample *sample)
+{
+    struct exporter *const exporter = state;
+    struct perfdata_builder *const builder = &exporter->builder;
+    const struct record *const record = sample->record;
+    const struct sample_record *const taken = &record->sample;
+    const struct bp_event *const event = &builder->run->events[taken->event].event;
+
+    if (g_hash_table_lookup(exporter->comms, GUINT_TO_POINTER(record->task.tid)) != sample->comm)
+        write_comm(exporter, record, sample->comm, false);
+    for (uint32_t i = 0; i < sample->frame_count; i++)
+        ensure_map(exporter, record, &sample->frames[i]);
+    perfdata_put_u64(builder, perfdata_id_of_event(taken->event));
+    perfdata_put_u64(builder, sample->frames[0].address);
+    perfdata_put(builder, &record->task, sizeof record->task);
+    perfdata_put_u64(builder, record->time);
+    perfdata_put_u64(builder, sample->has_data ? sample->data_address : 0);
+    perfdata_put_u64(builder, record->cpu == RECORD_NO_CPU ? 0 : record->cpu);
+    perfdata_put_u64(builder, run_weight(builder->run, taken->event, taken->period));
+    if (builder->run->settings.flags & BP_CHAINS)
+        put_chain(builder, sample);
+    if (event_is_ibs(event))
+        put_ibs(builder, taken, event->type == BP_TYPE_IBS_OP);
+    perfdata_end_record(
+        builder, PERF_RECORD_SAMPLE,
+        (sample->frames[0].kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER) |
+            (taken->ibs_count ? PERF_RECORD_MISC_EXACT_IP : 0),
+        record);
+}
+
+static bool begin(const struct viewing *viewing, struct sink *sink, GError **error)
+{
+    const int descriptor = viewing->output->file;
+
+    if (isatty(descriptor) || lseek(descriptor, 0, SEEK_CUR) != 0 ||
+        fcntl(descriptor, F_GETFL) & O_APPEND)
+        return refuse(error, "perf.data can only be written to a file (name one with -o)");
+
+    FILE *const file = fdopen(dup(descriptor), "wb");
+
+    if (!file)
+        return refuse(error, "cannot write %s: %s", viewing->output->path, g_strerror(errno));
+
+    struct exporter *const exporter = g_new(struct exporter, 1);
+
+    *exporter = (struct exporter){
+        .input = viewing->input,
+        .path = viewing->output->path,
+        .comms = g_hash_table_new(NULL, NULL),
+        .epochs = g_hash_table_new(NULL, NULL),
+        .maps = intern_new(0),
+    };
+    perfdata_builder_begin(&exporter->builder, file, viewing->input->run);
+    *sink = (struct sink){exporter, add_sample, add_record, .chains = true, .all_records = true};
+    return true;
+}
+
+static bool finish(void *state, GError **error)
+{
+    struct exporter *const exporter = state;
+
+    perfdata_builder_finish(&exporter->builder);
+    if (fflush(exporter->builder.file) || ferror(exporter->builder.file))
+        return refuse(error, "cannot write %s: %s", exporter->path, g_strerror(errno));
+    return true;
+}
+
+static void free_exporter(void *state)
+{
+    struct exporter *const exporter = state;
+
+    fclose(exporter->builder.file);
+    perfdata_builder_clear(&exporter->builder);
+    g_hash_table_unref(exporter->comms);
+    g_hash_table_unref(exporter->epochs);
+    intern_free(exporter->maps);
+    g_free(exporter);
+}
+
+const struct view perfdata_view = {begin, finish, free_exporter};
