@@ -1,0 +1,121 @@
+/* Decodes and formats instructions with Zydis. */
+#include "host/annotate/disassemble.h"
+
+#include <Zydis/Zydis.h>
+
+enum {
+    TEXT_SIZE = 256
+};
+
+static const struct mode {
+    unsigned bits;
+    ZydisMachineMode machine;
+    ZydisStackWidth stack;
+} modes[] = {
+    {64, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64},
+    {32, ZYDIS_MACHINE_MODE_LEGACY_32, ZYDIS_STACK_WIDTH_32},
+    {16, ZYDIS_MACHINE_MODE_LEGACY_16, ZYDIS_STACK_WIDTH_16},
+};
+
+struct decoded {
+    ZydisDecodedInstruction instruction;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+};
+
+static bool decode(const struct machine_code *code, size_t offset, struct decoded *decoded)
+{
+    const struct mode *mode = modes;
+    ZydisDecoder decoder;
+
+    while (mode->bits != code->bits && mode + 1 < modes + G_N_ELEMENTS(modes))
+        mode++;
+    ZydisDecoderInit(&decoder, mode->machine, mode->stack);
+    return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, (const uint8_t *)code->bytes.data + offset,
+                                               code->bytes.size - offset, &decoded->instruction,
+                                               decoded->operands));
+}
+
+static char *format(const struct decoded *decoded, uint64_t address, enum syntax syntax)
+{
+    static const ZydisFormatterProperty turned_off[] = {
+        ZYDIS_FORMATTER_PROP_HEX_UPPERCASE,
+        ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
+        ZYDIS_FORMATTER_PROP_DISP_PADDING,
+        ZYDIS_FORMATTER_PROP_IMM_PADDING,
+    };
+    ZydisFormatter formatter;
+    char text[TEXT_SIZE] = "";
+
+    ZydisFormatterInit(&formatter, syntax == SYNTAX_ATT ? ZYDIS_FORMATTER_STYLE_ATT
+                                                        : ZYDIS_FORMATTER_STYLE_INTEL);
+    for (size_t i = 0; i < G_N_ELEMENTS(turned_off); i++)
+        ZydisFormatterSetProperty(&formatter, turned_off[i], 0);
+    ZydisFormatterFormatInstruction(&formatter, &decoded->instruction, decoded->operands,
+                                    decoded->instruction.operand_count_visible, text, sizeof text,
+                                    address, NULL);
+    return g_strdup(text);
+}
+
+static bool find_target(const struct decoded *decoded, size_t index, uint64_t address,
+                        uint64_t *target)
+{
+    ZydisDecodedOperand operand = decoded->operands[index];
+
+    /* With no base register, the displacement is where an array starts. */
+    if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY)
+        operand.mem.index = ZYDIS_REGISTER_NONE;
+    return ZYAN_SUCCESS(ZydisCalcAbsoluteAddress(&decoded->instruction, &operand, address, target));
+}
+
+struct instruction disassemble(const struct machine_code *code, uint64_t address,
+                               enum syntax syntax)
+{
+    struct decoded decoded;
+
+    if (!decode(code, address - code->address, &decoded))
+        return (struct instruction){1, .text = g_strdup("(bad)")};
+
+    struct instruction result = {decoded.instruction.length,
+                                 .text = format(&decoded, address, syntax)};
+
+    for (size_t i = 0; i < decoded.instruction.operand_count_visible && !result.has_target; i++)
+        result.has_target = find_target(&decoded, i, address, &result.target);
+    return result;
+}
+
+static size_t count_faults(const struct machine_code *code, const GArray *starts)
+{
+    size_t faults = 0;
+    size_t next_start = 0;
+
+    for (size_t offset = 0; offset < code->bytes.size;) {
+        struct decoded decoded;
+        const bool valid = decode(code, offset, &decoded);
+        const size_t end = offset + (valid ? decoded.instruction.length : 1);
+
+        faults += !valid;
+        for (; next_start < starts->len; next_start++) {
+            const uint64_t start = g_array_index(starts, uint64_t, next_start) - code->address;
+
+            if (start >= end)
+                break;
+            faults += start != offset;
+        }
+        offset = end;
+    }
+    return faults;
+}
+
+unsigned likeliest_bits(const struct machine_code *code, const GArray *starts)
+{
+    const size_t stated_faults = count_faults(code, starts);
+
+    /* Data among the code, or a jump past a prefix, is a fault too: only a clean fit overrules. */
+    for (size_t i = 0; stated_faults && i < G_N_ELEMENTS(modes); i++) {
+        const struct machine_code other = {code->address, code->bytes, modes[i].bits};
+
+        if (!count_faults(&other, starts))
+            return other.bits;
+    }
+    return code->bits;
+}

@@ -1,0 +1,174 @@
+/* The samples and IBS figures of each address, and the functions that they lie in. */
+#include "host/annotate/spots.h"
+
+#include "host/base/error.h"
+#include "host/base/intern.h"
+#include "host/base/text.h"
+#include "host/diff/fold.h"
+#include "host/stream/ibs.h"
+
+struct spots {
+    struct intern *table; /* a place's id and an event, to struct spot */
+    struct tally *totals;
+    struct ibs_cpu cpu;
+};
+
+/* The other figures count the samples that have a field at all. */
+static const struct {
+    enum figure figure;
+    enum ibs_field field;
+} summed_fields[] = {
+    {FIGURE_LOADS, IBS_OP_LOAD},
+    {FIGURE_STORES, IBS_OP_STORE},
+    {FIGURE_CACHE_MISSES, IBS_OP_CACHE_MISS},
+    {FIGURE_MISS_CYCLES, IBS_OP_MISS_LATENCY},
+    {FIGURE_TLB_MISSES, IBS_OP_L1_TLB_MISS},
+    {FIGURE_BRANCHES, IBS_OP_BRANCH},
+    {FIGURE_TAKEN, IBS_OP_TAKEN},
+    {FIGURE_MISPREDICTED, IBS_OP_MISPREDICTED},
+    {FIGURE_FETCH_MISSES, IBS_FETCH_ICACHE_MISS},
+    {FIGURE_FETCH_TLB_MISSES, IBS_FETCH_L1_TLB_MISS},
+    {FIGURE_FETCH_CYCLES, IBS_FETCH_LATENCY},
+};
+
+struct spots *spots_new(const struct run *run)
+{
+    struct spots *const spots = g_new(struct spots, 1);
+
+    *spots = (struct spots){
+        .table = intern_new(sizeof(struct spot)),
+        .totals = g_new0(struct tally, run->event_count),
+        .cpu = ibs_cpu_of(run),
+    };
+    return spots;
+}
+
+void spots_free(struct spots *spots)
+{
+    intern_free(spots->table);
+    g_free(spots->totals);
+    g_free(spots);
+}
+
+static void add_figures(uint64_t *figures, const struct ibs_cpu *cpu,
+                        const struct sample_record *sample)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(summed_fields); i++)
+        figures[summed_fields[i].figure] += ibs_value(cpu, sample, summed_fields[i].field);
+    figures[FIGURE_TIMED_MISSES] += ibs_value(cpu, sample, IBS_OP_MISS_LATENCY) > 0;
+    figures[FIGURE_FETCHES] += (sample->parts & BP_MASK_IBS_FETCH) != 0;
+}
+
+void spots_add(struct spots *spots, const struct sample *sample)
+{
+    const struct sample_record *const taken = &sample->record->sample;
+    const struct place *const place = sample->frames[0].place;
+    const uint32_t key[] = {place->id, taken->event};
+    const struct tally tally = {1, taken->period};
+
+    tally_add(&spots->totals[taken->event], tally);
+    if (!place->symbol || taken->parts & BP_MASK_HALTED)
+        return;
+
+    struct spot *const spot = intern_value(spots->table, intern_add(spots->table, key, sizeof key));
+
+    spot->place = place;
+    spot->event = taken->event;
+    tally_add(&spot->tally, tally);
+    if (taken->ibs_count)
+        add_figures(spot->figures, &spots->cpu, taken);
+}
+
+struct tally spots_total(const struct spots *spots, uint32_t event)
+{
+    return spots->totals[event];
+}
+
+static int compare_samples(const void *left, const void *right, void *samples)
+{
+    const size_t a = GPOINTER_TO_SIZE(g_hash_table_lookup(samples, *(void *const *)left));
+    const size_t b = GPOINTER_TO_SIZE(g_hash_table_lookup(samples, *(void *const *)right));
+
+    return (a < b) - (a > b);
+}
+
+/* The most sampled first. */
+static GPtrArray *sampled_functions(const struct spots *spots)
+{
+    g_autoptr(GHashTable) samples = g_hash_table_new(NULL, NULL);
+    GPtrArray *const functions = g_ptr_array_new();
+
+    for (uint32_t i = 0; i < intern_count(spots->table); i++) {
+        const struct spot *const spot = intern_value(spots->table, i);
+        struct symbol *const symbol = spot->place->symbol;
+        const size_t before = GPOINTER_TO_SIZE(g_hash_table_lookup(samples, symbol));
+
+        if (g_hash_table_insert(samples, symbol, GSIZE_TO_POINTER(before + spot->tally.samples)))
+            g_ptr_array_add(functions, symbol);
+    }
+    g_ptr_array_sort_with_data(functions, compare_samples, samples);
+    return functions;
+}
+
+static bool is_called(const struct symbol *symbol, const char *name)
+{
+    const char *const shown = symbol_name(symbol);
+
+    if (g_str_equal(symbol->raw_name, name) || g_str_equal(shown, name))
+        return true;
+    if (!g_str_has_prefix(shown, name))
+        return false;
+
+    g_autofree char *folded = fold_function_name(shown);
+
+    return shown[strlen(name)] == '(' || g_str_equal(folded, name);
+}
+
+GPtrArray *spots_find_functions(const struct spots *spots, const char *name, GError **error)
+{
+    g_autoptr(GPtrArray) sampled = sampled_functions(spots);
+    g_autoptr(GPtrArray) found = g_ptr_array_new();
+    struct nearest nearest = {.word = name};
+
+    for (uint32_t i = 0; i < sampled->len; i++) {
+        if (name ? is_called(sampled->pdata[i], name) : i == 0)
+            g_ptr_array_add(found, sampled->pdata[i]);
+        else if (name)
+            nearest_offer(&nearest, symbol_name(sampled->pdata[i]));
+    }
+    if (found->len)
+        return g_steal_pointer(&found);
+    if (!sampled->len)
+        (void)refuse(error, "no sample lies in a known function (give the program with --image)");
+    else if (nearest.best)
+        (void)refuse(error, "no sample lies in a function '%s' (did you mean '%s'?)", name,
+                     nearest.best);
+    else
+        (void)refuse(error,
+                     "no sample lies in a function '%s' (if it was inlined, name its caller; "
+                     "'bareperf report' lists the functions)",
+                     name);
+    return NULL;
+}
+
+static int compare_addresses(const void *left, const void *right)
+{
+    const uint64_t a = ((const struct spot *)left)->place->address;
+    const uint64_t b = ((const struct spot *)right)->place->address;
+
+    return (a > b) - (a < b);
+}
+
+GArray *spots_in(const struct spots *spots, const struct symbol *function)
+{
+    GArray *const found = g_array_new(false, false, sizeof(struct spot));
+
+    for (uint32_t i = 0; i < intern_count(spots->table); i++) {
+        const struct spot *const spot = intern_value(spots->table, i);
+
+        if (spot->place->symbol == function)
+            g_array_append_vals(found, spot, 1);
+    }
+    g_array_sort(found, compare_addresses);
+    return found;
+}

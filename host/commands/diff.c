@@ -1,0 +1,247 @@
+/* bareperf diff: what changed between two recordings. */
+#include <math.h>
+
+#include "host/analysis/filter.h"
+#include "host/base/error.h"
+#include "host/base/text.h"
+#include "host/cli/command.h"
+#include "host/diff/views.h"
+#include "host/events/names.h"
+#include "host/recording/input.h"
+
+enum grouping {
+    BY_FUNCTION,
+    BY_PATH
+};
+
+struct diff_choice {
+    enum grouping by;
+    bool normalize;
+    bool inlines;
+    bool no_noise;
+    double percent_limit;
+    bool json;
+    const char *page;
+    GPtrArray *images;
+    struct filter_choice filter;
+    struct terminal_choice terminal;
+};
+
+static const struct option_spec diff_options[] = {
+    OPTION("by", 0, OPTION_CHOICE, struct diff_choice, by, "function|path",
+           "compare each function's own cost (the default), or each call path's"),
+    OPTION("normalize", 0, OPTION_SET, struct diff_choice, normalize, NULL,
+           "scale NEW to the total of OLD, for runs that did not do the same work"),
+    OPTION("inline", 0, OPTION_SET, struct diff_choice, inlines, NULL,
+           "count an inlined function apart from its caller"),
+    OPTION("no-noise", 0, OPTION_SET, struct diff_choice, no_noise, NULL,
+           "leave out what is within sampling noise"),
+    OPTION("percent-limit", 0, OPTION_REAL, struct diff_choice, percent_limit, "PERCENT",
+           "leave out changes of less than this part of the old total"),
+    OPTION("json", 0, OPTION_SET, struct diff_choice, json, NULL, "write JSON"),
+    OPTION("html", 0, OPTION_TEXT, struct diff_choice, page, "FILE",
+           "also write a differential flame graph"),
+    {0},
+};
+
+struct reading {
+    struct input *input;
+    struct filter *filter;
+    struct profile *profile;
+    int event;
+};
+
+static void clear_reading(struct reading *reading)
+{
+    g_clear_pointer(&reading->profile, profile_free);
+    g_clear_pointer(&reading->filter, filter_free);
+    g_clear_pointer(&reading->input, input_close);
+}
+
+static void take_sample(void *context, const struct sample *sample)
+{
+    const struct reading *const reading = context;
+
+    if (filter_takes(reading->filter, sample))
+        profile_add(reading->profile, sample);
+}
+
+static bool read_side(const struct diff_choice *choice, const char *path, struct reading *reading,
+                      GError **error)
+{
+    const struct profile_plan plan = {{2, {KEY_IMAGE, KEY_SYMBOL}}, true, choice->inlines};
+
+    reading->input = input_open(&(struct input_choice){path, choice->images}, NULL, error);
+    if (!reading->input)
+        return false;
+    reading->filter = filter_new(&choice->filter, reading->input->run, error);
+    if (!reading->filter) {
+        g_prefix_error(error, "%s: ", path);
+        return false;
+    }
+    reading->profile = profile_new(reading->input->run, &plan);
+
+    const bool chains =
+        choice->by == BY_PATH || choice->page || filter_needs_chains(reading->filter);
+
+    if (!input_read(reading->input, &(struct sink){reading, take_sample, .chains = chains}, error))
+        return false;
+    for (uint32_t event = 0; event < reading->input->run->event_count; event++) {
+        if (profile_total(reading->profile, event).samples)
+            return true;
+    }
+    return refuse(error, "%s has no samples to compare", path);
+}
+
+/* The first that has samples in both. */
+static bool choose_event(struct reading *sides, GError **error)
+{
+    struct reading *const before = &sides[SIDE_OLD];
+    struct reading *const after = &sides[SIDE_NEW];
+    const struct run *const run = before->input->run;
+
+    for (before->event = 0; before->event < (int)run->event_count; before->event++) {
+        after->event = filter_event(after->filter);
+        if (after->event < 0)
+            after->event = run_find_event(after->input->run, run->events[before->event].name, NULL);
+        if (after->event >= 0 && profile_total(before->profile, before->event).samples &&
+            profile_total(after->profile, after->event).samples)
+            return true;
+    }
+    return refuse(error, "%s and %s have samples of no common event (record both with the same -e)",
+                  before->input->path, after->input->path);
+}
+
+static const struct run_event *event_of(const struct reading *reading)
+{
+    return &reading->input->run->events[reading->event];
+}
+
+static bool is_exact(const struct bp_event *event)
+{
+    return event->period == 1 && !event->frequency;
+}
+
+static struct comparison *compare(const struct diff_choice *choice, const struct reading *sides)
+{
+    struct comparison *const comparison = comparison_new();
+
+    comparison->event = event_of(&sides[SIDE_OLD])->name;
+    comparison->clock = event_is_clock(&event_of(&sides[SIDE_OLD])->event);
+    comparison->normalize = choice->normalize;
+    comparison->exact = true;
+    for (enum side side = 0; side < SIDES; side++) {
+        g_autofree char *name = text_printable(sides[side].input->path, -1);
+
+        comparison->names[side] = g_string_chunk_insert(comparison->texts, name);
+        comparison->exact &= is_exact(&event_of(&sides[side])->event);
+        comparison_add(comparison, side, sides[side].profile, sides[side].input->run,
+                       sides[side].event);
+    }
+    return comparison;
+}
+
+/* Lost samples read as an improvement, so each caveat names its file. */
+static GPtrArray *find_caveats(const struct comparison *comparison, const struct reading *sides)
+{
+    GPtrArray *const caveats = g_ptr_array_new_with_free_func(g_free);
+
+    for (enum side side = 0; side < SIDES; side++) {
+        const struct input *const input = sides[side].input;
+        g_autoptr(GPtrArray) own = totals_caveats(stream_totals(input->stream), input->run);
+
+        for (uint32_t i = 0; i < own->len; i++)
+            g_ptr_array_add(caveats,
+                            g_strconcat(comparison->names[side], ": ", own->pdata[i], NULL));
+    }
+    return caveats;
+}
+
+static bool write_page(const char *path, const struct comparison *comparison,
+                       const GPtrArray *caveats, GError **error)
+{
+    struct output *const output = output_open(path, NULL, error);
+
+    if (!output)
+        return false;
+    diff_write_page(comparison, caveats, output);
+    return output_close(output, error);
+}
+
+static bool write_changes(const struct diff_choice *choice, const struct comparison *comparison,
+                          GError **error)
+{
+    g_autoptr(GArray) all = comparison_changes(comparison, choice->by == BY_PATH);
+    g_autoptr(GArray) changes = g_array_new(false, false, sizeof(struct change));
+    const double least = choice->percent_limit / 100 * comparison->totals[SIDE_OLD].weight;
+    struct output *const output = output_open(NULL, &choice->terminal, error);
+
+    if (!output)
+        return false;
+    for (uint32_t i = 0; i < all->len; i++) {
+        const struct change *const change = &g_array_index(all, struct change, i);
+
+        if (fabs(change_size(change)) >= least && !(choice->no_noise && change->noise))
+            g_array_append_vals(changes, change, 1);
+    }
+    if (choice->json)
+        output_json(output, diff_to_json(comparison, changes), true);
+    else
+        diff_print(comparison, changes, output);
+    return output_close(output, error);
+}
+
+static bool show(const struct diff_choice *choice, const struct reading *sides, GError **error)
+{
+    struct comparison *const comparison = compare(choice, sides);
+    g_autoptr(GPtrArray) caveats = find_caveats(comparison, sides);
+    const bool done = (!choice->page || write_page(choice->page, comparison, caveats, error)) &&
+                      write_changes(choice, comparison, error);
+
+    for (uint32_t i = 0; i < caveats->len; i++)
+        warning("%s", (const char *)caveats->pdata[i]);
+    /* That the old program was rebuilt is the usual case, and a recording has its names. */
+    if (choice->inlines || sides[SIDE_OLD].input->run->origin == RUN_PERF)
+        stream_warn(sides[SIDE_OLD].input->stream);
+    stream_warn(sides[SIDE_NEW].input->stream);
+    comparison_free(comparison);
+    return done;
+}
+
+static bool diff(const struct diff_choice *choice, char **paths, struct reading *sides,
+                 GError **error)
+{
+    if (g_strv_length(paths) != SIDES)
+        return refuse(error, "diff takes two recordings: bareperf diff OLD NEW");
+    return read_side(choice, paths[SIDE_OLD], &sides[SIDE_OLD], error) &&
+           read_side(choice, paths[SIDE_NEW], &sides[SIDE_NEW], error) &&
+           choose_event(sides, error) && show(choice, sides, error);
+}
+
+static int run_diff(void *values, const struct operands *operands, GError **error)
+{
+    struct reading sides[SIDES] = {0};
+    const bool done = diff(values, operands->words, sides, error);
+
+    for (enum side side = 0; side < SIDES; side++)
+        clear_reading(&sides[side]);
+    return done ? STATUS_OK : STATUS_BAD_INPUT;
+}
+
+const struct command diff_command = {
+    .name = "diff",
+    .summary = "show what changed between two recordings",
+    .usage = "OLD NEW",
+    .description = "Functions are matched by name, without Rust's hashes or a compiler's suffixes, "
+                   "so a rebuild may move every address. The two may have different periods.",
+    .groups =
+        (const struct option_group[]){
+            {"Comparison", diff_options, 0},
+            {"Input", image_options, offsetof(struct diff_choice, images)},
+            {"Filters", filter_options, offsetof(struct diff_choice, filter)},
+            {"Terminal", terminal_options, offsetof(struct diff_choice, terminal)},
+            {0},
+        },
+    .size = sizeof(struct diff_choice),
+    .run = run_diff,
+};

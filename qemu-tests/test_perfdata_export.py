@@ -1,0 +1,81 @@
+"""export --format perf: what Linux's perf then shows is what the recording holds."""
+
+import collections
+import re
+
+import pytest
+from harness import PUBLIC_DATA, bareperf, folded, info
+from perfdata import PerfData, perf
+
+
+def export(folder, *record_options):
+    bareperf("record", "-o", folder / "own.data", *record_options)
+    bareperf("export", folder / "own.data", "--format", "perf", "-o", folder / "perf.data")
+    return folder
+
+
+def ask_perf(folder, command, *args):
+    done = perf(command, "-i", folder / "perf.data", *args, home=folder)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+def folded_by_perf(folder):
+    counts = collections.Counter()
+    for sample in ask_perf(folder, "script", "-F", "comm,ip,sym", "--no-inline").split("\n\n"):
+        if sample.strip():
+            comm, *frames = sample.strip().splitlines()
+            counts[";".join([comm.strip(), *(f.split()[1] for f in reversed(frames))])] += 1
+    return counts
+
+
+@pytest.fixture(scope="module")
+def forked(tmp_path_factory):
+    options = ["--smp", 2, "-g", "-e", "instructions", "-c", 20011, "--", "forktree"]
+    return export(tmp_path_factory.mktemp("forked"), *options)
+
+
+def test_perf_script_has_every_chain_of_kernel_and_programs(forked):
+    assert info(forked / "own.data")["samples"] > 500
+    assert folded_by_perf(forked) == folded(forked / "own.data")
+
+
+def test_perf_report_has_the_samples_of_each_image(forked):
+    text = ask_perf(forked, "report", "--stdio", "--no-children", "-g", "none", "-F", "sample,dso")
+    rows = dict(reversed(line.split()) for line in text.splitlines() if re.match(r" +\d", line))
+    for image in ("kernel.elf", "forktree"):
+        assert int(rows[image]) == sum(folded(forked / "own.data", "--dsos", image).values()) > 0
+
+
+@pytest.mark.parametrize("mode", ["user", "kernel"])
+def test_perf_annotate_puts_samples_on_the_same_instructions(forked, mode):
+    ours = bareperf("annotate", forked / "own.data", "--mode", mode, "--no-source").stdout
+    symbol = ours.split()[1]
+    theirs = ask_perf(forked, "annotate", "--stdio", "-n", "--no-source", symbol)
+    row = re.compile(r"\s([1-9]\d*) +:? +([0-9a-f]+): ")
+    assert row.findall(theirs) == row.findall(ours) != []
+
+
+def test_an_export_reads_back_the_same(forked):
+    assert folded(forked / "perf.data") == folded(forked / "own.data")
+
+
+def test_clock_periods_become_nanoseconds(tmp_path):
+    export(tmp_path, "-e", "cpu-clock", "-F", 10000, "--", "split")
+    lines = ask_perf(tmp_path, "script", "-F", "time,period", "--ns").splitlines()
+    times, periods = zip(*((float(t.rstrip(":")), int(p)) for t, p in map(str.split, lines)))
+    assert sum(periods[1:]) / 1e9 == pytest.approx(times[-1] - times[0], rel=0.05)
+
+
+@pytest.mark.skipif(not PUBLIC_DATA.is_dir(), reason=f"{PUBLIC_DATA} is absent")
+def test_a_file_that_is_too_new_for_perf_can_be_converted(tmp_path):
+    source = PUBLIC_DATA / "perf" / "lpd-sleep.compressed.perf.data"
+    bareperf("export", source, "--format", "perf", "-o", tmp_path / "perf.data")
+    script = perf("script", "-F", "ip,dso", "-i", tmp_path / "perf.data", home=tmp_path).stdout
+    assert script.count("([kernel.kallsyms])") == info(source)["samples"] == 8
+
+
+def test_a_pipe_and_a_full_disk_are_refused(tmp_path):
+    arguments = ["export", PerfData().write(tmp_path / "d"), "--format", "perf"]
+    assert "name one with -o" in bareperf(*arguments, status=2).stderr
+    assert "No space left" in bareperf(*arguments, "-o", "/dev/full", status=2).stderr
