@@ -1,0 +1,202 @@
+/* Grows a tree by splitting a row's stacks by their next frame, until the parts are too light. */
+#include "host/analysis/tree.h"
+
+#include <string.h>
+
+enum {
+    TREE_DEPTH_MAX = 2048
+};
+
+/* The stacks of a row that is heavy enough to have a tree. */
+struct holding {
+    GArray *stacks; /* uint32_t */
+    uint32_t last;  /* plus one */
+};
+
+/* What is left of one stack. */
+struct path {
+    const uint32_t *next;
+    uint64_t weight;
+    uint32_t left;
+};
+
+/* The paths that go on with one node. */
+struct part {
+    uint32_t node;
+    uint32_t count;
+    uint32_t start;
+    uint64_t weight;
+};
+
+struct forest {
+    struct profile *profile;
+    struct tree_plan plan;
+    GArray *holdings;  /* by row id */
+    uint32_t *part_of; /* by node: an index plus one, only while paths are being split */
+};
+
+static struct holding *holding_of(const struct forest *forest, uint32_t row)
+{
+    struct holding *holdings = (struct holding *)forest->holdings->data;
+
+    return row < forest->holdings->len && holdings[row].stacks ? &holdings[row] : NULL;
+}
+
+static void hand_out(struct forest *forest, uint32_t index)
+{
+    const struct stack stack = profile_stack(forest->profile, index);
+    const uint32_t depth = forest->plan.children ? stack.depth : 1;
+
+    for (uint32_t i = 0; stack.event == forest->plan.event && i < depth; i++) {
+        struct holding *holding = holding_of(forest, profile_row_of(forest->profile, &stack, i));
+
+        if (holding && holding->last != index + 1) {
+            holding->last = index + 1;
+            g_array_append_val(holding->stacks, index);
+        }
+    }
+}
+
+struct forest *forest_new(struct profile *profile, const GArray *rows, const struct tree_plan *plan)
+{
+    struct forest *forest = g_new(struct forest, 1);
+
+    *forest = (struct forest){profile, *plan, g_array_new(false, true, sizeof(struct holding)),
+                              g_new0(uint32_t, profile_node_count(profile) + 1)};
+    for (guint i = 0; i < rows->len; i++) {
+        const struct row *row = &g_array_index(rows, struct row, i);
+        const struct row_tally *tally = &row->events[plan->event];
+
+        if ((plan->children ? tally->children : tally->self).weight < plan->least)
+            continue;
+        g_array_set_size(forest->holdings, MAX(forest->holdings->len, row->id + 1));
+        g_array_index(forest->holdings, struct holding, row->id).stacks =
+            g_array_new(false, false, sizeof(uint32_t));
+    }
+    for (uint32_t index = 0; index < profile_stack_count(profile); index++)
+        hand_out(forest, index);
+    return forest;
+}
+
+void forest_free(struct forest *forest)
+{
+    if (!forest)
+        return;
+    for (uint32_t row = 0; row < forest->holdings->len; row++) {
+        if (holding_of(forest, row))
+            g_array_unref(holding_of(forest, row)->stacks);
+    }
+    g_array_unref(forest->holdings);
+    g_free(forest->part_of);
+    g_free(forest);
+}
+
+/* In a recursion, it starts from the frame that leaves the most of the stack to show. */
+static struct path path_of(const struct forest *forest, uint32_t index, uint32_t row)
+{
+    const struct stack stack = profile_stack(forest->profile, index);
+    const bool inwards = forest->plan.caller_first;
+    uint32_t at = inwards ? stack.depth - 1 : 0;
+
+    while (forest->plan.children && profile_row_of(forest->profile, &stack, at) != row)
+        at += inwards ? -1 : 1;
+    return (struct path){&stack.nodes[at], stack.tally.weight, inwards ? at + 1 : stack.depth - at};
+}
+
+static int compare_parts(const void *left, const void *right)
+{
+    const struct part *a = left;
+    const struct part *b = right;
+
+    if (a->weight != b->weight)
+        return a->weight > b->weight ? -1 : 1;
+    return a->node < b->node ? -1 : 1;
+}
+
+/* The parts that are heavy enough, heaviest first. */
+static GArray *weigh_parts(struct forest *forest, const struct path *paths, uint32_t count)
+{
+    GArray *parts = g_array_new(false, false, sizeof(struct part));
+    guint kept = 0;
+
+    for (const struct path *path = paths; path < paths + count; path++) {
+        if (path->left == 0)
+            continue;
+        if (forest->part_of[*path->next] == 0)
+            forest->part_of[*path->next] =
+                g_array_append_vals(parts, &(struct part){.node = *path->next}, 1)->len;
+
+        struct part *part = &g_array_index(parts, struct part, forest->part_of[*path->next] - 1);
+
+        part->count++;
+        part->weight += path->weight;
+    }
+    for (guint i = 0; i < parts->len; i++) {
+        const struct part part = g_array_index(parts, struct part, i);
+
+        forest->part_of[part.node] = 0;
+        if (part.weight >= forest->plan.least)
+            g_array_index(parts, struct part, kept++) = part;
+    }
+    g_array_sort(g_array_set_size(parts, kept), compare_parts);
+    return parts;
+}
+
+/* Puts each part's paths side by side, one frame further on, and drops the others. */
+static void gather(struct forest *forest, GArray *array, struct path *paths, uint32_t count)
+{
+    struct part *parts = (struct part *)array->data;
+    const int step = forest->plan.caller_first ? -1 : 1;
+    uint32_t total = 0;
+
+    for (guint i = 0; i < array->len; i++) {
+        forest->part_of[parts[i].node] = i + 1;
+        total += parts[i].count;
+        parts[i].start = total;
+    }
+
+    g_autofree struct path *gathered = g_new(struct path, total);
+
+    for (const struct path *path = paths; path < paths + count; path++) {
+        const uint32_t part = path->left != 0 ? forest->part_of[*path->next] : 0;
+
+        if (part != 0)
+            gathered[--parts[part - 1].start] =
+                (struct path){path->next + step, path->weight, path->left - 1};
+    }
+    memcpy(paths, gathered, total * sizeof *paths);
+    for (guint i = 0; i < array->len; i++)
+        forest->part_of[parts[i].node] = 0;
+}
+
+static void grow(struct forest *forest, struct path *paths, uint32_t count, uint32_t depth,
+                 GArray *tree)
+{
+    g_autoptr(GArray) parts = weigh_parts(forest, paths, count);
+
+    if (parts->len == 0 || depth == TREE_DEPTH_MAX)
+        return;
+    gather(forest, parts, paths, count);
+    for (guint i = 0; i < parts->len; i++) {
+        const struct part *part = &g_array_index(parts, struct part, i);
+
+        g_array_append_vals(tree, &(struct branch){part->node, depth, part->weight}, 1);
+        grow(forest, paths + part->start, part->count, depth + 1, tree);
+    }
+}
+
+GArray *forest_tree(struct forest *forest, const struct row *row)
+{
+    const struct holding *holding = holding_of(forest, row->id);
+    GArray *tree = g_array_new(false, false, sizeof(struct branch));
+
+    if (!holding || holding->stacks->len == 0)
+        return tree;
+
+    g_autofree struct path *paths = g_new(struct path, holding->stacks->len);
+
+    for (guint i = 0; i < holding->stacks->len; i++)
+        paths[i] = path_of(forest, g_array_index(holding->stacks, uint32_t, i), row->id);
+    grow(forest, paths, holding->stacks->len, 0, tree);
+    return tree;
+}

@@ -1,0 +1,29 @@
+/* The call tree under each row of a profile. Only branches that will be shown are ever built. */
+#ifndef HOST_ANALYSIS_TREE_H
+#define HOST_ANALYSIS_TREE_H
+
+#include "host/analysis/profile.h"
+
+struct tree_plan {
+    uint32_t event;
+    bool children; /* a row has every stack that passes through it, not just those that end there */
+    bool caller_first; /* branches lead to what is called; or else to the callers */
+    uint64_t least;    /* the weight below which a branch is left out */
+};
+
+/* A tree is an array of these in the order of printing, heavier siblings first. */
+struct branch {
+    uint32_t node;
+    uint32_t depth; /* 0 at the top */
+    uint64_t weight;
+};
+
+/* `rows` is from profile_rows(). The profile must take no more samples. */
+struct forest *forest_new(struct profile *profile, const GArray *rows,
+                          const struct tree_plan *plan);
+void forest_free(struct forest *forest);
+
+/* The struct branch under one of those rows. Free it. */
+GArray *forest_tree(struct forest *forest, const struct row *row);
+
+#endif

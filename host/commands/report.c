@@ -1,0 +1,96 @@
+/* bareperf report: where the samples fell. */
+#include "host/output/report.h"
+
+#include <string.h>
+
+#include "host/base/error.h"
+#include "host/cli/command.h"
+
+#define DEFAULT_KEYS "comm,image,symbol"
+#define REPORT(name, letter, kind, field, ...) \
+    OPTION(name, letter, kind, struct report_options, field, __VA_ARGS__)
+
+static const struct option_spec options[] = {
+    REPORT("sort", 's', OPTION_TEXT, sort, "KEY,...",
+           "what makes a row: comm, pid, tid, cpu, mode, image, symbol, address, srcline, srcfile "
+           "(default " DEFAULT_KEYS ")"),
+    REPORT("children", 0, OPTION_SET, children, NULL,
+           "add what a function calls to it (the default, with call chains)"),
+    REPORT("no-children", 0, OPTION_CLEAR, children, NULL, "count only a function's own samples"),
+    REPORT("call-graph", 'g', OPTION_TEXT, call_graph, "none|caller|callee[,PERCENT]",
+           "no trees, or which end comes first; and the lightest branch to show (default 0.5)"),
+    REPORT("inline", 0, OPTION_SET, inlines, NULL, "show inlined functions as functions"),
+    REPORT("no-inline", 0, OPTION_CLEAR, inlines, NULL, NULL),
+    REPORT("group", 0, OPTION_SET, side_by_side, NULL, "show all events side by side in one table"),
+    REPORT("show-nr-samples", 'n', OPTION_SET, sample_counts, NULL, "add a column of samples"),
+    REPORT("show-total-period", 0, OPTION_SET, periods, NULL, "add a column of events"),
+    REPORT("percent-limit", 0, OPTION_REAL, percent_limit, "PERCENT", "leave out lighter rows"),
+    REPORT("entries", 'E', OPTION_NUMBER, rows, "ROWS",
+           "the most rows in a table (default: all; 20 in the IBS views)", .minimum = 1),
+    REPORT("json", 0, OPTION_SET, json, NULL, "print one JSON object"),
+    REPORT("stdio", 0, OPTION_SET, ignored, NULL, NULL),
+    {0},
+};
+
+static const struct option_spec ibs_options[] = {
+    REPORT("mem", 0, OPTION_SET, memory, NULL,
+           "loads and stores by source, latency, TLB, data symbol, page and cache line (ibs_op)"),
+    REPORT("branches", 'b', OPTION_SET, branches, NULL, "taken and mispredicted branches (ibs_op)"),
+    REPORT("fetch", 0, OPTION_SET, fetches, NULL,
+           "instruction-cache and TLB misses, and their latency (ibs_fetch)"),
+    {0},
+};
+
+static bool parse_call_graph(struct report_options *chosen, GError **error)
+{
+    g_auto(GStrv) words = g_strsplit(chosen->call_graph ? chosen->call_graph : "", ",", -1);
+
+    for (char **word = words; *word; word++) {
+        char *end;
+        const double percent = g_ascii_strtod(*word, &end);
+
+        if (end != *word && *end == '\0' && percent >= 0 && percent <= 100)
+            chosen->tree_percent = percent;
+        else if (strcmp(*word, "none") == 0)
+            chosen->order = TREE_NONE;
+        else if (strcmp(*word, "caller") == 0)
+            chosen->order = TREE_CALLER;
+        else if (strcmp(*word, "callee") == 0)
+            chosen->order = TREE_CALLEE;
+        else if (strcmp(*word, "graph") != 0) /* perf's name for the one layout that there is */
+            return refuse(error, "-g: '%s' is not none, caller, callee or a percentage", *word);
+    }
+    return true;
+}
+
+static int run(void *values, const struct operands *operands, GError **error)
+{
+    struct report_options *chosen = values;
+    const bool ibs = chosen->memory || chosen->branches || chosen->fetches;
+
+    if (ibs && (chosen->sort || chosen->side_by_side || chosen->percent_limit > 0)) {
+        (void)refuse(error, "the IBS views have fixed tables, and take no --sort, --group or "
+                            "--percent-limit (use filters and -E)");
+        return STATUS_BAD_INPUT;
+    }
+    if (!key_list_parse(&chosen->keys, chosen->sort ? chosen->sort : DEFAULT_KEYS, error) ||
+        !parse_call_graph(chosen, error))
+        return STATUS_BAD_INPUT;
+    return view_run(ibs ? &ibs_view : &report_view, &chosen->view, chosen, operands, error);
+}
+
+const struct command report_command = {
+    .name = "report",
+    .summary = "show a recording as tables and call trees",
+    .usage = "[FILE] [OPTION...]\n[FILE] --mem|--branches|--fetch [OPTION...]",
+    .description = "Each event gets a table. Shares are of the events that pass the filters, with "
+                   "each sample weighted by its period.",
+    .groups = (const struct option_group[]){{"Tables", options, 0},
+                                            {"IBS views", ibs_options, 0},
+                                            VIEW_GROUPS(struct report_options),
+                                            TERMINAL_GROUP(struct report_options),
+                                            {0}},
+    .defaults = &(const struct report_options){.children = true, .tree_percent = 0.5},
+    .size = sizeof(struct report_options),
+    .run = run,
+};

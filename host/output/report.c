@@ -1,0 +1,142 @@
+/* Gathers a profile, and cuts it into the tables that were asked for. */
+#include "host/output/report.h"
+
+#include <math.h>
+
+#include "host/output/summary.h"
+#include "host/stream/json.h"
+
+struct report {
+    const struct viewing *viewing;
+    const struct report_options *options;
+    struct profile *profile;
+    bool children;
+    bool trees;
+};
+
+static void add_sample(void *context, const struct sample *sample)
+{
+    const struct report *report = context;
+
+    (void)profile_add(report->profile, sample);
+}
+
+static bool begin(const struct viewing *viewing, struct sink *sink, GError **error)
+{
+    const struct report_options *options = viewing->options;
+    const struct run *run = viewing->input->run;
+    const bool chains = run->settings.flags & BP_CHAINS;
+    struct report *report = g_new(struct report, 1);
+
+    (void)error;
+    *report = (struct report){viewing, options, .children = chains && options->children,
+                              .trees = chains && options->order != TREE_NONE};
+
+    const struct profile_plan plan = {options->keys, report->children || report->trees,
+                                      options->inlines};
+
+    report->profile = profile_new(run, &plan);
+    *sink = (struct sink){report, add_sample, .chains = plan.stacks};
+    return true;
+}
+
+static bool passes_limit(const struct report_table *table, const struct row *row)
+{
+    for (uint32_t i = 0; i < table->event_count; i++) {
+        const struct row_tally *tally = &row->events[table->events[i]];
+
+        if (percent_of((table->children ? tally->children : tally->self).weight,
+                       profile_total(table->profile, table->events[i]).weight) >=
+            table->options->percent_limit)
+            return true;
+    }
+    return false;
+}
+
+static void trim_rows(struct report_table *table)
+{
+    const uint64_t most = table->options->rows != 0 ? table->options->rows : UINT64_MAX;
+    struct row *rows = (struct row *)table->rows->data;
+    guint kept = 0;
+
+    for (guint i = 0; i < table->rows->len && kept < most; i++) {
+        if (passes_limit(table, &rows[i]))
+            rows[kept++] = rows[i];
+    }
+    g_array_set_size(table->rows, kept);
+}
+
+/* Prints the table of these events, or adds it to `json_events`. */
+static void show_table(const struct report *report, const uint32_t *events, uint32_t count,
+                       json_object *json_events)
+{
+    const struct report_options *options = report->options;
+    const uint64_t total = profile_total(report->profile, events[0]).weight;
+    const struct tree_plan plan = {
+        .event = events[0],
+        .children = report->children,
+        .caller_first =
+            options->order == TREE_USUAL ? report->children : options->order == TREE_CALLER,
+        .least = (uint64_t)MIN(ceil((double)total * options->tree_percent / 100), INT64_MAX),
+    };
+    struct report_table table = {
+        options, report->viewing->input->run, report->profile, events, count, report->children,
+    };
+
+    table.rows = profile_rows(report->profile, count > 1 ? PROFILE_ALL_EVENTS : (int)events[0],
+                              report->children);
+    trim_rows(&table);
+    table.forest = report->trees ? forest_new(report->profile, table.rows, &plan) : NULL;
+    if (json_events)
+        report_table_to_json(json_append_object(json_events), &table);
+    else
+        report_print_table(report->viewing->output, &table);
+    forest_free(table.forest);
+    g_array_unref(table.rows);
+}
+
+static bool finish(void *state, GError **error)
+{
+    const struct report *report = state;
+    struct input *input = report->viewing->input;
+    struct output *output = report->viewing->output;
+    g_autofree uint32_t *events = g_new(uint32_t, input->run->event_count + 1);
+    uint32_t count = 0;
+
+    (void)error;
+    for (uint32_t event = 0; event < input->run->event_count; event++) {
+        if (profile_total(report->profile, event).samples != 0)
+            events[count++] = event;
+    }
+    if (report->options->json) {
+        json_object *json = json_object_new_object();
+
+        summary_to_json(json, input);
+
+        json_object *tables = json_put_array(json, "events");
+
+        for (uint32_t i = 0; i < count; i++)
+            show_table(report, &events[i], 1, tables);
+        output_json(output, json, true);
+        return true;
+    }
+
+    const uint32_t step = report->options->side_by_side ? count : 1;
+
+    summary_print(output, input);
+    if (stream_totals(input->stream)->samples == 0)
+        output_text(output, "# Nothing to show (sample more often with record's -c or -F)\n");
+    for (uint32_t i = 0; i < count; i += step)
+        show_table(report, &events[i], step, NULL);
+    return true;
+}
+
+static void free_report(void *state)
+{
+    struct report *report = state;
+
+    profile_free(report->profile);
+    g_free(report);
+}
+
+const struct view report_view = {begin, finish, free_report};

@@ -1,0 +1,58 @@
+/* The views of `report`: a profile as tables and trees, and what IBS saw. */
+#ifndef HOST_OUTPUT_REPORT_H
+#define HOST_OUTPUT_REPORT_H
+
+#include "host/analysis/tree.h"
+#include "host/output/view.h"
+
+enum tree_order {
+    TREE_USUAL, /* callers first with children, and else callees first */
+    TREE_NONE,
+    TREE_CALLER,
+    TREE_CALLEE,
+};
+
+struct report_options {
+    struct view_choice view;
+    const char *sort;
+    const char *call_graph;
+    bool children;
+    bool inlines;
+    bool side_by_side;
+    bool sample_counts;
+    bool periods;
+    double percent_limit;
+    uint64_t rows; /* 0 for the view's own choice */
+    bool json;
+    bool memory;
+    bool branches;
+    bool fetches;
+    bool ignored;
+
+    /* From `sort` and `call_graph`. */
+    struct key_list keys;
+    enum tree_order order;
+    double tree_percent;
+};
+
+extern const struct view report_view;
+extern const struct view ibs_view;
+
+/* The rows of one event, or of several side by side. The first event decides order and trees. */
+struct report_table {
+    const struct report_options *options;
+    const struct run *run;
+    struct profile *profile;
+    const uint32_t *events;
+    uint32_t event_count;
+    bool children;
+    GArray *rows;
+    struct forest *forest; /* NULL with no trees */
+};
+
+void report_print_table(struct output *output, const struct report_table *table);
+
+/* Of a table of one event. */
+void report_table_to_json(json_object *json, const struct report_table *table);
+
+#endif

@@ -1,0 +1,224 @@
+/* One table of a profile with its trees, as text in perf's manner or as JSON. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "host/output/report.h"
+#include "host/output/summary.h"
+#include "host/stream/json.h"
+
+enum {
+    SHARE_WIDTH = 9,
+    COUNT_WIDTH = 13,
+    CELL_WIDTH_MAX = 60, /* a longer cell pushes the rest of its row aside, and widens no column */
+    TREE_INDENT = 12,
+};
+
+/* The columns of numbers. Each comes once for each event. */
+enum figure {
+    FIGURE_CHILDREN,
+    FIGURE_SELF,
+    FIGURE_SAMPLES,
+    FIGURE_PERIOD,
+    FIGURES
+};
+
+static bool has_figure(const struct report_table *table, enum figure figure)
+{
+    const bool shown[FIGURES] = {table->children, true, table->options->sample_counts,
+                                 table->options->periods};
+
+    return shown[figure];
+}
+
+static void print_titles(struct output *output, const struct report_table *table, const int *widths)
+{
+    const char *const titles[FIGURES] = {"Children", table->children ? "Self" : "Overhead",
+                                         "Samples", "Period"};
+    const struct key_list *keys = &table->options->keys;
+
+    output_text(output, "#\n");
+    for (uint32_t i = 0; i < table->event_count; i++) {
+        const struct tally total = profile_total(table->profile, table->events[i]);
+        g_autofree char *title = summary_event_title(&table->run->events[table->events[i]]);
+
+        output_format(output, "# %s: %" PRIu64 " samples, for about %" PRIu64 " events\n", title,
+                      total.samples, total.weight);
+    }
+    output_text(output, "#\n#");
+    for (enum figure figure = 0; figure < FIGURES; figure++) {
+        if (has_figure(table, figure))
+            output_padded(output, titles[figure],
+                          (figure <= FIGURE_SELF ? SHARE_WIDTH : COUNT_WIDTH) *
+                              (int)table->event_count);
+    }
+    for (uint32_t k = 0; k < keys->count; k++) {
+        output_text(output, "  ");
+        output_padded(output, key_title(keys->keys[k]), -widths[k]);
+    }
+    output_char(output, '\n');
+}
+
+static void print_figures(struct output *output, const struct report_table *table,
+                          const struct row *row)
+{
+    output_char(output, ' ');
+    for (enum figure figure = 0; figure < FIGURES; figure++) {
+        for (uint32_t i = 0; has_figure(table, figure) && i < table->event_count; i++) {
+            const struct row_tally *both = &row->events[table->events[i]];
+            const struct tally *tally = figure == FIGURE_CHILDREN ? &both->children : &both->self;
+
+            if (figure <= FIGURE_SELF)
+                output_share(output, tally->weight,
+                             profile_total(table->profile, table->events[i]).weight, SHARE_WIDTH);
+            else
+                output_decimal(output, figure == FIGURE_SAMPLES ? tally->samples : tally->weight,
+                               COUNT_WIDTH, ' ');
+        }
+    }
+}
+
+static char *node_text(const struct report_table *table, uint32_t node)
+{
+    const struct code_values *code = profile_node(table->profile, node);
+    g_autofree char *name = code_text(code);
+
+    return g_strconcat(name, code->line ? " " : NULL, code->line, NULL);
+}
+
+/* The index of the first branch after `index` that is not below it. */
+static guint skip_subtree(const GArray *tree, guint index)
+{
+    const struct branch *branches = (const struct branch *)tree->data;
+    guint next = index + 1;
+
+    while (next < tree->len && branches[next].depth > branches[index].depth)
+        next++;
+    return next;
+}
+
+/* A branch that has all of its parent's weight goes straight below it, with no figure. */
+static void print_branches(struct output *output, const struct report_table *table,
+                           const GArray *tree, guint first, guint end, uint64_t parent,
+                           GString *margin)
+{
+    const size_t margin_size = margin->len;
+
+    for (guint i = first, next; i < end; i = next) {
+        const struct branch *branch = &g_array_index(tree, struct branch, i);
+        g_autofree char *text = node_text(table, branch->node);
+
+        next = skip_subtree(tree, i);
+        output_text(output, margin->str);
+        if (branch->weight != parent) {
+            output_text(output, next < end ? "|--" : "`--");
+            output_share(output, branch->weight,
+                         profile_total(table->profile, table->events[0]).weight, 0);
+            output_text(output, "--");
+            g_string_append(margin, next < end ? "|          " : "           ");
+        }
+        output_text(output, text);
+        output_char(output, '\n');
+        print_branches(output, table, tree, i + 1, next, branch->weight, margin);
+        g_string_truncate(margin, margin_size);
+    }
+}
+
+static void print_tree(struct output *output, const struct report_table *table,
+                       const struct row *row)
+{
+    const struct row_tally *tally = &row->events[table->events[0]];
+    g_autoptr(GArray) tree = forest_tree(table->forest, row);
+    g_autoptr(GString) margin = g_string_new(NULL);
+
+    if (tree->len < 2)
+        return;
+    g_string_printf(margin, "%*s", TREE_INDENT, "");
+    print_branches(output, table, tree, 0, tree->len,
+                   (table->children ? tally->children : tally->self).weight, margin);
+    output_char(output, '\n');
+}
+
+void report_print_table(struct output *output, const struct report_table *table)
+{
+    const struct key_list *keys = &table->options->keys;
+    const struct row *rows = (const struct row *)table->rows->data;
+    g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
+    int widths[KEYS] = {0};
+
+    for (guint i = 0; i < table->rows->len; i++) {
+        for (uint32_t k = 0; k < keys->count; k++) {
+            char *cell = key_text(keys->keys[k], &rows[i].values);
+            const int width = MAX(text_columns(cell), (int)strlen(key_title(keys->keys[k])));
+
+            g_ptr_array_add(cells, cell);
+            if (k + 1 < keys->count && width <= CELL_WIDTH_MAX)
+                widths[k] = MAX(widths[k], width);
+        }
+    }
+    print_titles(output, table, widths);
+    for (guint i = 0; i < table->rows->len && !output->failed; i++) {
+        print_figures(output, table, &rows[i]);
+        for (uint32_t k = 0; k < keys->count; k++) {
+            output_text(output, "  ");
+            output_padded(output, cells->pdata[i * keys->count + k], -widths[k]);
+        }
+        output_char(output, '\n');
+        if (table->forest)
+            print_tree(output, table, &rows[i]);
+    }
+}
+
+/* Flat, with a depth in each entry: many readers of JSON refuse deep nesting. */
+static void tree_to_json(json_object *array, const struct report_table *table,
+                         const struct row *row)
+{
+    const uint64_t total = profile_total(table->profile, table->events[0]).weight;
+    g_autoptr(GArray) tree = forest_tree(table->forest, row);
+
+    for (guint i = 0; i < tree->len; i++) {
+        const struct branch *branch = &g_array_index(tree, struct branch, i);
+        const struct key_values values = {.code = *profile_node(table->profile, branch->node)};
+        json_object *entry = json_append_object(array);
+
+        json_put_number(entry, "depth", branch->depth);
+        key_to_json(KEY_SYMBOL, &values, entry);
+        if (values.code.line)
+            key_to_json(KEY_LINE, &values, entry);
+        json_put_number(entry, "weight", branch->weight);
+        json_put_real(entry, "percent", percent_of(branch->weight, total));
+    }
+}
+
+void report_table_to_json(json_object *json, const struct report_table *table)
+{
+    const struct key_list *keys = &table->options->keys;
+    const uint32_t event = table->events[0];
+    const struct tally total = profile_total(table->profile, event);
+
+    json_put_text(json, "name", table->run->events[event].name);
+    json_put_flag(json, "modelled", table->run->events[event].modelled);
+    json_put_number(json, "samples", total.samples);
+    json_put_number(json, "weight", total.weight);
+
+    json_object *rows = json_put_array(json, "rows");
+
+    for (guint i = 0; i < table->rows->len; i++) {
+        const struct row *row = &g_array_index(table->rows, struct row, i);
+        const struct row_tally *tally = &row->events[event];
+        json_object *entry = json_append_object(rows);
+
+        for (uint32_t k = 0; k < keys->count; k++)
+            key_to_json(keys->keys[k], &row->values, entry);
+        json_put_number(entry, "samples", tally->self.samples);
+        json_put_number(entry, "weight", tally->self.weight);
+        json_put_real(entry, "percent", percent_of(tally->self.weight, total.weight));
+        if (table->children) {
+            json_put_number(entry, "children_samples", tally->children.samples);
+            json_put_number(entry, "children_weight", tally->children.weight);
+            json_put_real(entry, "children_percent",
+                          percent_of(tally->children.weight, total.weight));
+        }
+        if (table->forest)
+            tree_to_json(json_put_array(entry, "tree"), table, row);
+    }
+}
