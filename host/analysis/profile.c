@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "host/base/intern.h"
+#include "host/symbols/lines.h"
 
 enum {
     NODES_PER_FRAME_MAX = 66, /* inlined functions, and the one that holds them */
@@ -143,12 +144,12 @@ static struct node_list list_nodes(struct profile *profile, const struct frame *
     const struct place *place = frame->place;
     const bool inlines = profile->plan.inlines && place->symbol;
     const struct source_line *line =
-        inlines || by[KEY_LINE] || by[KEY_FILE] ? place_source(place) : NULL;
+        inlines || by[KEY_LINE] || by[KEY_FILE] ? place_source(place) : &unknown_line;
     struct node_list list = {profile->node_lists->len, 0};
     uint32_t node;
 
     do {
-        const bool has_line = line && line->path;
+        const bool has_line = line->path != NULL;
         const struct code_values values = {
             .image = place->image,
             .symbol = place->symbol,
@@ -304,13 +305,14 @@ uint32_t profile_row_of(struct profile *profile, const struct stack *stack, uint
 
 static void count_children(struct profile *profile)
 {
+    const struct tally none = {0};
+
     for (uint32_t id = 0; id < intern_count(profile->rows); id++) {
         struct row_state *row = intern_value(profile->rows, id);
 
         row->last_stack = 0;
         for (uint32_t event = 0; event < profile->event_count; event++)
-            row->events[event].children =
-                profile->plan.stacks ? (struct tally){0} : row->events[event].self;
+            row->events[event].children = profile->plan.stacks ? none : row->events[event].self;
     }
     for (uint32_t index = 0; index < profile_stack_count(profile); index++) {
         const struct stack stack = profile_stack(profile, index);

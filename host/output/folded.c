@@ -36,7 +36,9 @@ static bool begin(const struct viewing *viewing, struct sink *sink, GError **err
     (void)error;
     *folded = (struct folded){viewing, (uint32_t)MAX(filter_event(viewing->filter), 0),
                               profile_new(viewing->input->run, &plan)};
-    *sink = (struct sink){folded, add_sample, .chains = true};
+    sink->context = folded;
+    sink->sample = add_sample;
+    sink->chains = true;
     return true;
 }
 
@@ -81,7 +83,7 @@ static uint32_t rank_of(const struct folding *folding, const char *name)
 static void fold(struct folding *folding, const struct profile *profile, bool periods)
 {
     g_autoptr(GArray) line = g_array_new(false, false, sizeof(uint32_t));
-    g_autofree uint32_t *node_ranks = g_new(uint32_t, profile_node_count(profile) + 1);
+    uint32_t *node_ranks = g_new(uint32_t, profile_node_count(profile) + 1);
 
     for (uint32_t node = 0; node < profile_node_count(profile); node++)
         node_ranks[node] = rank_of(folding, code_name(profile_node(profile, node)));
@@ -98,6 +100,7 @@ static void fold(struct folding *folding, const struct profile *profile, bool pe
         *(uint64_t *)intern_value(folding->lines, id) +=
             periods ? stack.tally.weight : stack.tally.samples;
     }
+    g_free(node_ranks);
 }
 
 static size_t length_of(const struct intern *lines, uint32_t id)

@@ -36,7 +36,9 @@ static bool begin(const struct viewing *viewing, struct sink *sink, GError **err
                                       options->inlines};
 
     report->profile = profile_new(run, &plan);
-    *sink = (struct sink){report, add_sample, .chains = plan.stacks};
+    sink->context = report;
+    sink->sample = add_sample;
+    sink->chains = plan.stacks;
     return true;
 }
 

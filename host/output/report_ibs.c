@@ -106,7 +106,9 @@ static bool begin(const struct viewing *viewing, struct sink *sink, GError **err
                 breakdown_new(viewing->input->run, section->grouping, section->columns->fields,
                               section->columns->count);
     }
-    *sink = (struct sink){report, add_sample, .data = true};
+    sink->context = report;
+    sink->sample = add_sample;
+    sink->data = true;
     return true;
 }
 

@@ -254,8 +254,11 @@ static bool begin(const struct viewing *viewing, struct sink *sink, GError **err
     script->strings = g_string_chunk_new(OUTPUT_BUFFER_SIZE);
     for (uint32_t i = 0; i < run->event_count; i++)
         script->event_width = MAX(script->event_width, text_columns(run->events[i].name));
-    *sink = (struct sink){script, print_sample, print_other, .chains = !options->hide_chains,
-                          .data = fields & FIELD_ADDR};
+    sink->context = script;
+    sink->sample = print_sample;
+    sink->record = print_other;
+    sink->chains = !options->hide_chains;
+    sink->data = fields & FIELD_ADDR;
     return true;
 }
 

@@ -203,8 +203,11 @@ static bool begin(const struct viewing *viewing, struct sink *sink, GError **err
     (void)error;
     *script = (struct script_json){viewing->options, viewing->input, viewing->output,
                                    ibs_cpu_of(viewing->input->run)};
-    *sink = (struct sink){script, print_sample, print_other,
-                          .chains = !script->options->hide_chains, .data = true};
+    sink->context = script;
+    sink->sample = print_sample;
+    sink->record = print_other;
+    sink->chains = !script->options->hide_chains;
+    sink->data = true;
     return true;
 }
 

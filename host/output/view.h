@@ -33,8 +33,8 @@ struct viewing {
 
 struct view {
     /*
-     * Sets up `sink`, whose context is then the view's state. Its functions get only what passes
-     * the filters. A view that fails here has freed its state.
+     * Fills in a zeroed `sink`, whose context is then the view's state. Its functions get only what
+     * passes the filters. A view that fails here has freed its state.
      */
     bool (*begin)(const struct viewing *viewing, struct sink *sink, GError **error);
     /* Prints what is left to print. May be NULL. */

@@ -148,24 +148,30 @@ const GPtrArray *images_symbols(const struct images *images)
     return images->symbols;
 }
 
+static struct place *new_place(uint32_t id, struct image *image, uint64_t address, bool nameable)
+{
+    struct place *place = g_new(struct place, 1);
+
+    *place = (struct place){.id = id, .hint = HINT_UNKNOWN, .image = image, .address = address};
+    if (image)
+        image->used = true;
+    if (image && nameable)
+        place->symbol = image_symbol_at(image, address);
+    else
+        place->source = &unknown_line;
+    return place;
+}
+
 static const struct place *find_place(struct images *images, struct image *image, uint64_t address,
                                       bool nameable)
 {
     const struct place_key key = {address, image ? image->id + 1 : 0, nameable};
     const uint32_t id = intern_add(images->places, &key, sizeof key);
-    struct place **place = intern_value(images->places, id);
+    struct place **slot = intern_value(images->places, id);
 
-    if (*place)
-        return *place;
-    *place = g_new(struct place, 1);
-    **place = (struct place){.id = id, .hint = HINT_UNKNOWN, .image = image, .address = address};
-    if (image)
-        image->used = true;
-    if (image && nameable)
-        (*place)->symbol = image_symbol_at(image, address);
-    else
-        (*place)->source = &unknown_line;
-    return *place;
+    if (!*slot)
+        *slot = new_place(id, image, address, nameable);
+    return *slot;
 }
 
 const struct place *images_place(struct images *images, struct image *image, uint64_t address)
