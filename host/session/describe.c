@@ -55,7 +55,7 @@ struct run *describe_run(const struct bp_control *control, const struct machine_
     return run;
 }
 
-void note_findings(uint32_t findings)
+void note_findings(const struct bp_pmu_report *pmu, uint32_t known)
 {
     static const struct {
         enum bp_finding finding;
@@ -66,9 +66,14 @@ void note_findings(uint32_t findings)
         {BP_FOUND_DEAD_COUNTER, "a counter stays at zero, and is not used"},
         {BP_FOUND_SLOW_COUNTER, "a counter is far off on a known loop, and is not used"},
         {BP_FOUND_LATE_NMI, "some NMIs came late, after their overflow had been served"},
-        {BP_FOUND_IBS_UNUSABLE, "CPUID promises IBS, but it cannot raise an NMI"},
+        {BP_FOUND_IBS_UNUSABLE,
+         "CPUID promises IBS, but it cannot be used (bareperf probe says why)"},
     };
+    uint32_t findings = pmu->findings & ~known;
 
+    /* That is how a hypervisor with no PMU looks, which the events' own messages cover. */
+    if (pmu->counters == 0)
+        findings &= ~BP_FOUND_DEAD_COUNTER;
     for (size_t i = 0; i < G_N_ELEMENTS(notes); i++) {
         if (findings & notes[i].finding)
             note("%s", notes[i].text);

@@ -15,8 +15,8 @@ struct vpmu_cpu_model *describe_model(const struct bp_pmu_report *pmu,
 /* The measurement in `control`, with each event under its usual name, and marked if modelled. */
 struct run *describe_run(const struct bp_control *control, const struct machine_options *options);
 
-/* Gives a note for each enum bp_finding that bears on the results. */
-void note_findings(uint32_t findings);
+/* Gives a note for each enum bp_finding that bears on the results, and is not `known`. */
+void note_findings(const struct bp_pmu_report *pmu, uint32_t known);
 
 /* If the record says that a task died of an exception, says which and where. For a struct sink. */
 void note_fault(void *context, const struct record *record, const char *comm,

@@ -95,7 +95,7 @@ static int measure(const struct measure_options *options, const struct program *
     const uint32_t early_findings = target->control.target.pmu.findings;
 
     if (!options->repeated)
-        note_findings(early_findings);
+        note_findings(&target->control.target.pmu, 0);
 
     struct run *run =
         (target->control.state.agent ? start : adopt)(target, options, program, error);
@@ -114,7 +114,7 @@ static int measure(const struct measure_options *options, const struct program *
     const uint32_t known = early_findings | (run->event_count > 1 ? BP_FOUND_LATE_NMI : 0);
 
     if (!options->repeated)
-        note_findings(target->control.target.pmu.findings & ~known);
+        note_findings(&target->control.target.pmu, known);
     run_free(run);
     return status;
 }
