@@ -95,3 +95,10 @@ def test_the_function_that_grew_comes_first_after_a_rebuild_in_place(tmp_path):
     found = changes(tmp_path / "old", tmp_path / "new", "--no-noise")
     assert list(found) == ["grows"]
     assert found["grows"][1] / found["grows"][0] == pytest.approx(2, rel=0.02)
+
+
+def test_the_page_never_replaces_a_recording(tmp_path):
+    old = recording(tmp_path, "old", {"f": 1})
+    content = old.read_bytes()
+    assert "being read" in bareperf("diff", old, old, "--html", old, status=2).stderr
+    assert old.read_bytes() == content

@@ -9,7 +9,8 @@ import subprocess
 
 import pytest
 from harness import BAREPERF, PUBLIC_DATA, bareperf, folded, info
-from perfdata import CYCLES, INSTRUCTIONS, KERNEL, LOST, PerfData, Program, perf, record, words
+from perfdata import CYCLES, INSTRUCTIONS, KERNEL, LOST, SAMPLE_TYPE
+from perfdata import PerfData, Program, perf, record, words
 
 PUBLIC = PUBLIC_DATA / "perf"
 needs_public_data = pytest.mark.skipif(not PUBLIC.is_dir(), reason=f"{PUBLIC} is absent")
@@ -247,3 +248,12 @@ def test_a_deleted_program_is_named_from_perfs_cache(tmp_path):
     gone.path.unlink()
     done = bareperf("export", "--format", "folded", data, env={"HOME": str(tmp_path)})
     assert done.stdout == "demo;main;f 3\n"
+
+
+def test_what_is_not_read_is_said(program):
+    content = simple(program).file_form()
+    with_stacks = content.replace(words(SAMPLE_TYPE), words(SAMPLE_TYPE | 1 << 13))
+    assert "--call-graph fp" in through_a_pipe(with_stacks, "info")[2]
+    of_threads = content[:75] + bytes([content[75] | 1]) + content[76:]  # feature 24
+    status, _, message = through_a_pipe(of_threads, "info")
+    assert status == 2 and "--threads" in message

@@ -79,3 +79,10 @@ def test_a_pipe_and_a_full_disk_are_refused(tmp_path):
     arguments = ["export", PerfData().write(tmp_path / "d"), "--format", "perf"]
     assert "name one with -o" in bareperf(*arguments, status=2).stderr
     assert "No space left" in bareperf(*arguments, "-o", "/dev/full", status=2).stderr
+
+
+def test_samples_of_a_tracepoint_go_out_without_its_fields(tmp_path):
+    data = PerfData((2, 300))
+    data.sample([0x1234])
+    bareperf("export", data.write(tmp_path / "d"), "-f", "perf", "-o", tmp_path / "perf.data")
+    assert ask_perf(tmp_path, "script", "-G", "-F", "ip").split() == ["1234"]

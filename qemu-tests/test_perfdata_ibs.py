@@ -72,3 +72,4 @@ def test_what_linux_records_on_the_virtual_pmu_decodes_as_perf_shows_it(tmp_path
     assert info(data)["complete"]
     seen = assert_decoded_as_by_perf(data, data, tmp_path)
     assert {"LdOp", "StOp", "DcMiss", "DcMissLat", "IbsDCPhysAd", "OpBrnMisp", "Lat"} <= seen
+    assert "L1" in bareperf("report", "--mem", data).stdout

@@ -1,13 +1,12 @@
 /* bareperf diff: what changed between two recordings. */
 #include <math.h>
 
-#include "host/analysis/filter.h"
 #include "host/base/error.h"
 #include "host/base/text.h"
 #include "host/cli/command.h"
 #include "host/diff/views.h"
 #include "host/events/names.h"
-#include "host/recording/input.h"
+#include "host/output/view.h"
 
 enum grouping {
     BY_FUNCTION,
@@ -72,7 +71,7 @@ static bool read_side(const struct diff_choice *choice, const char *path, struct
     const struct profile_plan plan = {{2, {KEY_IMAGE, KEY_SYMBOL}}, true, choice->inlines};
 
     reading->input = input_open(&(struct input_choice){path, choice->images}, NULL, error);
-    if (!reading->input)
+    if (!reading->input || !spares_input(reading->input, choice->page, error))
         return false;
     reading->filter = filter_new(&choice->filter, reading->input->run, error);
     if (!reading->filter) {

@@ -49,14 +49,14 @@ static bool show(const struct view *view, const struct viewing *viewing, GError 
     return shown;
 }
 
-static bool spares_input(const struct input *input, const char *path, GError **error)
+bool spares_input(const struct input *input, const char *path, GError **error)
 {
     struct stat read;
     struct stat written;
 
     if (path && fstat(fileno(input->file), &read) == 0 && stat(path, &written) == 0 &&
         S_ISREG(read.st_mode) && read.st_dev == written.st_dev && read.st_ino == written.st_ino)
-        return refuse(error, "%s is the file being read (choose another with -o)", path);
+        return refuse(error, "%s is the file being read (write to another)", path);
     return true;
 }
 

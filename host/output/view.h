@@ -42,6 +42,9 @@ struct view {
     void (*free)(void *state);
 };
 
+/* Fails if writing to `path`, which may be NULL, would destroy the input. */
+bool spares_input(const struct input *input, const char *path, GError **error);
+
 /* Returns the command's status. */
 int view_run(const struct view *view, const struct view_choice *choice, const void *options,
              const struct operands *operands, GError **error);

@@ -270,7 +270,7 @@ bool perfdata_add_header_record(struct perfdata_description *description, const 
 static uint16_t type_of(const struct perfdata_description *description, uint32_t type)
 {
     if (type <= PERF_TYPE_RAW)
-        return type;
+        return type == PERF_TYPE_TRACEPOINT ? OTHER_EVENT_TYPE : type;
     if (type == description->ibs_op_type)
         return BP_TYPE_IBS_OP;
     return type == description->ibs_fetch_type ? BP_TYPE_IBS_FETCH : OTHER_EVENT_TYPE;

@@ -62,16 +62,22 @@ static bool read_attrs(const struct sections *sections, const struct perfdata_he
     return true;
 }
 
+static bool has_feature(const struct perfdata_header *header, unsigned feature)
+{
+    const unsigned word_bits = sizeof header->features[0] * CHAR_BIT;
+
+    return header->features[feature / word_bits] >> feature % word_bits & 1;
+}
+
 /* Returns whether all of them are in the file. */
 static bool read_features(const struct sections *sections, const struct perfdata_header *header,
                           struct perfdata_description *description)
 {
-    const unsigned word_bits = sizeof header->features[0] * CHAR_BIT;
     struct perfdata_section entry = {header->data.offset + header->data.size, sizeof entry};
     bool whole = true;
 
     for (unsigned feature = 0; feature < sizeof header->features * CHAR_BIT; feature++) {
-        if (!(header->features[feature / word_bits] >> feature % word_bits & 1))
+        if (!has_feature(header, feature))
             continue;
 
         g_autofree struct perfdata_section *place = load(sections, entry);
@@ -98,6 +104,8 @@ bool perfdata_read_header(FILE *file, struct perfdata_description *description,
 
     if (!header || header->data.offset > sections.file_size)
         return refuse(error, "it ends inside its header");
+    if (has_feature(header, PERFDATA_FEATURE_DIR_FORMAT))
+        return refuse(error, "its samples are in other files (record without --threads)");
     if (!read_attrs(&sections, header, description, error))
         return false;
     *data_size = header->data.size ? header->data.size : PERFDATA_UNTIL_END;

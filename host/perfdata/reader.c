@@ -134,6 +134,16 @@ static uint32_t find_ibs_capabilities(struct reader *reader)
     return BP_IBS_CAPS_DEFAULT;
 }
 
+static void warn_of_copied_stacks(const struct perfdata_description *description, const char *path)
+{
+    for (uint32_t i = 0; i < description->events->len; i++) {
+        if (perfdata_event(description, i)->attr.sample_type & PERF_SAMPLE_STACK_USER) {
+            warning("the user stacks in %s are not unwound (record with --call-graph fp)", path);
+            return;
+        }
+    }
+}
+
 static bool open_perfdata(struct input *input, GError **error)
 {
     struct reader *const reader = g_new0(struct reader, 1);
@@ -150,6 +160,7 @@ static bool open_perfdata(struct input *input, GError **error)
         g_prefix_error(error, "cannot read %s: ", input->path);
         return false;
     }
+    warn_of_copied_stacks(&reader->description, input->path);
     if (has_ibs(&reader->description))
         input->run->machine.pmu.ibs_capabilities = find_ibs_capabilities(reader);
     return true;
