@@ -4,6 +4,7 @@ import fcntl
 import json
 import os
 import re
+import signal
 import socket
 import struct
 import subprocess
@@ -131,6 +132,19 @@ def test_samples_that_do_not_fit_are_counted_as_lost(tmp_path):
     totals = info(output)
     assert totals["lost"] > 0 and "lost" in done.stderr
     assert totals["samples"] + totals["lost"] == pytest.approx(20e6 / 2000, abs=10)
+
+
+def test_ctrl_c_cuts_a_long_fetch_short_and_keeps_what_came(tmp_path):
+    output = tmp_path / "data"
+    with Board(pmu=True) as board, Cable(board.uart, baud=115200) as cable:
+        command = [BAREPERF, "record", "--target", f"serial:{cable.device}", "-o", output]
+        command += ["-e", "instructions:u", "-c", "2000", "--", "steady", "100"]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as record:
+            assert "fetching" in record.stderr.readline()
+            wait_until(lambda: samples_so_far(output) > 0)
+            record.send_signal(signal.SIGINT)
+            assert "still in the target" in record.stderr.read()
+    assert 0 < info(output)["samples"] < 100e6 / 2000
 
 
 def test_the_shell_can_be_typed_on_before_and_after_a_host():

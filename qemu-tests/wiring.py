@@ -17,7 +17,7 @@ from typing import Any, Callable, List, Optional, Sequence
 from harness import BAREPERF, LIBDIR
 
 LOW_MEMORY = 16 << 20  # the kernel takes its first pages from here
-WORKLOADS = ("sh", "split", "steady", "forkstorm", "testbench")
+WORKLOADS = ("sh", "split", "steady", "syscalls", "testbench")
 
 
 def wait_until(condition: Callable[[], Any], seconds: float = 60) -> None:

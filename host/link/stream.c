@@ -5,6 +5,7 @@
 
 #include "host/base/error.h"
 #include "host/link/exchange.h"
+#include "host/machine/interrupt.h"
 #include "kernel/agent/protocol.h"
 
 enum {
@@ -161,11 +162,13 @@ static uint32_t sealed_blocks(const struct stream *stream, uint32_t cpu)
     return stream->status.rings[cpu].head - stream->next[cpu];
 }
 
+/* None once the rings have gone to another measurement. */
 static uint64_t backlog(const struct stream *stream)
 {
+    const bool ours = stream->status.state.run == stream->control.state.run;
     uint64_t blocks = 0;
 
-    for (uint32_t cpu = 0; stream->reading && cpu < stream->cpus; cpu++)
+    for (uint32_t cpu = 0; ours && cpu < stream->cpus; cpu++)
         blocks += sealed_blocks(stream, cpu);
     return blocks;
 }
@@ -207,25 +210,28 @@ static void catch_up(struct stream *stream)
     stream->reading = true;
 }
 
-/* The CPUs take turns, so that each loses alike when the line is too slow. */
-static bool take_sealed(struct stream *stream, int64_t until, const struct block_sink *sink,
-                        GError **error)
+/* Needs a backlog. The CPUs take turns, so that each loses alike when the line is too slow. */
+static bool take_sealed_block(struct stream *stream, const struct block_sink *sink, GError **error)
 {
-    /* A flight recorder that is still running must not keep this going for ever. */
-    for (uint64_t left = backlog(stream); left > 0 && backlog(stream) > 0; left--) {
-        do
-            stream->turn = (stream->turn + 1) % stream->cpus;
-        while (sealed_blocks(stream, stream->turn) == 0);
+    do
+        stream->turn = (stream->turn + 1) % stream->cpus;
+    while (sealed_blocks(stream, stream->turn) == 0);
 
-        if (!take_block(stream, stream->turn, sink, error))
+    if (!take_block(stream, stream->turn, sink, error))
+        return false;
+    stream->next[stream->turn]++;
+    stream->took_blocks = true;
+    catch_up(stream);
+    return true;
+}
+
+static bool take_for_a_turn(struct stream *stream, const struct block_sink *sink, GError **error)
+{
+    const int64_t end = g_get_monotonic_time() + TURN;
+
+    while (backlog(stream) > 0 && g_get_monotonic_time() < end) {
+        if (!take_sealed_block(stream, sink, error))
             return false;
-        if (stream->status.state.run != stream->control.state.run)
-            break;
-        stream->next[stream->turn]++;
-        stream->took_blocks = true;
-        catch_up(stream);
-        if (g_get_monotonic_time() >= until)
-            break;
     }
     return true;
 }
@@ -238,8 +244,30 @@ static void announce_backlog(const struct stream *stream)
 
     if (seconds >= SECONDS_WORTH_A_NOTE)
         note("fetching the %" G_GUINT64_FORMAT " blocks that the target holds takes up to "
-             "%" G_GUINT64_FORMAT " s",
+             "%" G_GUINT64_FORMAT " s (Ctrl-C keeps what has come)",
              blocks, seconds);
+}
+
+static bool take_all(struct stream *stream, const struct block_sink *sink, GError **error)
+{
+    const int interrupts = interrupt_count();
+
+    announce_backlog(stream);
+    /* A flight recorder that is still running must not keep this going for ever. */
+    for (uint64_t left = backlog(stream); left > 0 && backlog(stream) > 0; left--) {
+        if (interrupt_count() != interrupts)
+            return fail_with(error, STATUS_SIGNAL + interrupt_signal(),
+                             "interrupted with %" G_GUINT64_FORMAT
+                             " blocks still in the target (bareperf pull fetches them)",
+                             left);
+        if (!take_sealed_block(stream, sink, error))
+            return false;
+    }
+    for (uint32_t cpu = 0; cpu < stream->cpus; cpu++) {
+        if (!take_block(stream, cpu, sink, error))
+            return false;
+    }
+    return true;
 }
 
 static bool stream_take_blocks(struct link *link, enum link_blocks which,
@@ -252,20 +280,8 @@ static bool stream_take_blocks(struct link *link, enum link_blocks which,
     /* The heads are then no older than the phase, whichever pieces had to come twice. */
     if (which == LINK_ALL && !read_status(stream, error))
         return false;
-    if (stream->status.state.run != stream->control.state.run)
-        return true;
     catch_up(stream);
-    if (which == LINK_SEALED)
-        return take_sealed(stream, g_get_monotonic_time() + TURN, sink, error);
-
-    announce_backlog(stream);
-    if (!take_sealed(stream, INT64_MAX, sink, error))
-        return false;
-    for (uint32_t cpu = 0; cpu < stream->cpus; cpu++) {
-        if (!take_block(stream, cpu, sink, error))
-            return false;
-    }
-    return true;
+    return (which == LINK_ALL ? take_all : take_for_a_turn)(stream, sink, error);
 }
 
 static void put_pieces(struct stream *stream, const uint8_t *message, size_t size, uint64_t pieces)

@@ -5,11 +5,14 @@
 #include <stddef.h>
 
 static volatile sig_atomic_t caught;
+static volatile sig_atomic_t count;
 
 static void remember(int number)
 {
     if (!caught)
         caught = number;
+    if (number != SIGPIPE)
+        count++;
 }
 
 void interrupt_catch(void)
@@ -32,4 +35,9 @@ void interrupt_catch(void)
 int interrupt_signal(void)
 {
     return caught;
+}
+
+int interrupt_count(void)
+{
+    return count;
 }

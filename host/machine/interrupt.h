@@ -12,4 +12,7 @@ void interrupt_catch(void);
 /* The first that came, or 0. */
 int interrupt_signal(void);
 
+/* How many have come, so that a long end can be cut short by one more. SIGPIPE is left out. */
+int interrupt_count(void);
+
 #endif

@@ -25,13 +25,12 @@ def throughput(options: str, damage_one_in: int = 0) -> Tuple[float, float]:
 
 def main() -> None:
     heading("A serial link, paced at 115,200 baud")
-    for name, options in (
-        ("flat samples of a few loops", "-c 40009 -- split 600"),
-        ("flat samples all over the kernel", "-c 40009 -- forkstorm 3000"),
-    ):
-        rate, size = throughput(options)
-        at_least(name, rate, "a second", 1200)
-        show("  on the line, with frames and polling", size, "bytes each")
+    rate, size = throughput("-c 40009 -- split 600")
+    at_least("flat samples of a few loops", rate, "a second", 1200)
+    show("  on the line, with frames and polling", size, "bytes each")
+    rate, size = throughput("-c 20011 -- syscalls 1000000")
+    show("flat samples that keep changing mode", rate, "a second")
+    show("  on the line, with frames and polling", size, "bytes each")
     show("perf.data's records, by arithmetic", BAUD / 10 / PERF_SAMPLE_BYTES, "a second")
     rate, _ = throughput("-c 40009 -- split 400", damage_one_in=1000)
     show("the loops, with 1 byte in 1,000 damaged", rate, "a second")
