@@ -4,8 +4,10 @@
 #define PHYSICAL(symbol) ((symbol) - KERNEL_BASE)
 
 #define MULTIBOOT_MAGIC 0x1badb002
-#define MULTIBOOT_WANT_MEMORY_MAP 0x2
+#define MULTIBOOT_WISHES 0x3                    /* page-aligned modules, and a memory map */
 #define MULTIBOOT2_MAGIC 0xe85250d6
+#define MULTIBOOT2_END 0
+#define MULTIBOOT2_ALIGN_MODULES 6
 
 #define CR0_PROTECTED 0x1
 #define CR0_PAGING 0x80000000
@@ -20,13 +22,14 @@
 
         .section .multiboot, "a"
         .balign 4
-        .long MULTIBOOT_MAGIC, MULTIBOOT_WANT_MEMORY_MAP
-        .long -(MULTIBOOT_MAGIC + MULTIBOOT_WANT_MEMORY_MAP)
+        .long MULTIBOOT_MAGIC, MULTIBOOT_WISHES
+        .long -(MULTIBOOT_MAGIC + MULTIBOOT_WISHES)
 
         .balign 8
 1:      .long MULTIBOOT2_MAGIC, 0, 2f - 1b
         .long -(MULTIBOOT2_MAGIC + (2f - 1b)) & 0xffffffff
-        .long 0, 8                              /* the tag that ends the header */
+        .long MULTIBOOT2_ALIGN_MODULES, 8
+        .long MULTIBOOT2_END, 8
 2:
 
         .text

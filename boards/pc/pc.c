@@ -90,7 +90,7 @@ const char *board_init(struct board *board)
         return "ACPI's timer does not run";
     board->kernel_is_interpreted = tsc_finds_interpreter();
     io_apic_init(&devices);
-    board->has_timer_nmi = timer_nmi_init(&devices, board->tsc_hz);
+    board->has_timer_nmi = timer_nmi_init(&devices, board);
     return NULL;
 }
 

@@ -37,7 +37,7 @@ void io_apic_set_destination(uint32_t interrupt, uint32_t apic_id);
 void io_apic_set_route(uint32_t interrupt, uint32_t route);
 
 /* Returns false if there is no I/O APIC to send them. */
-bool timer_nmi_init(const struct acpi_devices *devices, uint64_t tsc_hz);
+bool timer_nmi_init(const struct acpi_devices *devices, const struct board *board);
 void uart_init(enum board_uart uart);
 
 static inline uint8_t in8(uint16_t port)

@@ -7,20 +7,24 @@ enum {
     PIT_COMMAND = 0x43,
     PIT_ONE_SHOT = 0x30, /* counter 0, both bytes; it then stands until it is given a count */
     PIT_PERIODIC = 0x34,
-    PIT_MIN_COUNT = 24, /* 20 microseconds: much less would leave no time between NMIs */
+    /* Much faster would leave no time between NMIs. */
+    FASTEST_HZ = 50000,
+    FASTEST_INTERPRETED_HZ = 250,
 };
 
 static uint32_t pit_interrupt;
 static uint64_t cycles_per_second;
+static uint32_t least_count;
 
-bool timer_nmi_init(const struct acpi_devices *devices, uint64_t tsc_hz)
+bool timer_nmi_init(const struct acpi_devices *devices, const struct board *board)
 {
     /* The BIOS leaves it running. */
     out8(PIT_COMMAND, PIT_ONE_SHOT);
     if (!devices->io_apic_address)
         return false;
     pit_interrupt = devices->pit_interrupt;
-    cycles_per_second = tsc_hz;
+    cycles_per_second = board->tsc_hz;
+    least_count = PIT_HZ / (board->kernel_is_interpreted ? FASTEST_INTERPRETED_HZ : FASTEST_HZ);
     io_apic_set_route(pit_interrupt, ROUTE_NMI | ROUTE_MASKED);
     io_apic_set_destination(pit_interrupt, IO_APIC_ALL_CPUS);
     return true;
@@ -30,8 +34,8 @@ static void set_period(uint64_t cycles)
 {
     uint64_t count = cycles < cycles_per_second ? cycles * PIT_HZ / cycles_per_second : PIT_HZ;
 
-    if (count < PIT_MIN_COUNT)
-        count = PIT_MIN_COUNT;
+    if (count < least_count)
+        count = least_count;
     if (count > UINT16_MAX)
         count = UINT16_MAX;
     out8(PIT_COMMAND, PIT_PERIODIC);

@@ -16,10 +16,12 @@ static size_t count;
 
 struct file *file_create(const char *name, size_t size)
 {
-    struct file *file = pages_allocate(sizeof *file + size);
+    /* The contents start on a page of their own, so that programs can map them as they are. */
+    struct file *file = pages_allocate(PAGE_SIZE + size);
 
     if (file) {
-        *file = (struct file){.contents = {file + 1, size}, .owns_contents = true, .users = 1};
+        *file = (struct file){
+            .contents = {(char *)file + PAGE_SIZE, size}, .owns_contents = true, .users = 1};
         copy_text(file->name, sizeof file->name, name);
     }
     return file;
@@ -33,7 +35,7 @@ void file_hold(struct file *file)
 void file_release(struct file *file)
 {
     if (__atomic_sub_fetch(&file->users, 1, __ATOMIC_ACQ_REL) == 0)
-        pages_free(file, sizeof *file + (file->owns_contents ? file->contents.size : 0));
+        pages_free(file, PAGE_SIZE + (file->owns_contents ? file->contents.size : 0));
 }
 
 static size_t index_of_path(const char *path)

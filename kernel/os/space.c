@@ -8,7 +8,8 @@
 enum {
     PAGE_SHIFT = 12,
     LEVEL_BITS = 9,
-    ROOT_LEVEL = 3, /* the entries of level 0 are pages */
+    ROOT_LEVEL = 3,        /* the entries of level 0 are pages */
+    PTE_BORROWED = 1 << 9, /* ours to define: the page is part of the file, and is shared */
     TABLE_FLAGS = PTE_PRESENT | PTE_WRITABLE | PTE_USER,
 };
 
@@ -59,7 +60,7 @@ static void free_entry(uint64_t entry, unsigned level)
 {
     uint64_t *below = target_of(entry);
 
-    if (!(entry & PTE_PRESENT))
+    if (!(entry & PTE_PRESENT) || (entry & PTE_BORROWED))
         return;
     for (unsigned i = 0; level > 0 && i < TABLE_ENTRIES; i++) {
         if (below[i])
@@ -68,12 +69,14 @@ static void free_entry(uint64_t entry, unsigned level)
     pages_free(below, PAGE_SIZE);
 }
 
-/* Read-only pages are left out: the copy can get them from the file. */
+/* A read-only page is shared, or else left out: the copy can get it from the file. */
 static bool copy_entry(uint64_t *copy, uint64_t entry, unsigned level)
 {
     const uint64_t *below = target_of(entry);
     uint64_t *below_copy;
 
+    if (entry & PTE_BORROWED)
+        *copy = entry;
     if (!(entry & PTE_WRITABLE))
         return true;
     below_copy = level > 0 ? pages_allocate_zeroed(PAGE_SIZE) : pages_allocate(PAGE_SIZE);
@@ -170,43 +173,46 @@ static const struct segment *segment_at(const struct space *space, uint64_t page
     return NULL;
 }
 
-static enum fault fill(uint8_t *memory, uint64_t page, const struct segment *segment,
-                       const uint8_t *file)
+/* Gives an empty entry its page. */
+static enum fault populate(uint64_t *entry, uint64_t page, const struct segment *segment,
+                           const uint8_t *file)
 {
     uint64_t start = max(page, segment->start);
     uint64_t end = min(page + PAGE_SIZE, segment->start + segment->file_size);
+    size_t size = start < end ? end - start : 0;
+    const uint8_t *source = size ? file + segment->file_offset + (start - segment->start) : NULL;
+    uint64_t flags = PTE_PRESENT | PTE_USER | (segment->writable ? PTE_WRITABLE : 0);
+    uint8_t *memory;
 
-    if (start + PAGE_SIZE != end)
-        memset(memory, 0, PAGE_SIZE);
-    if (start >= end)
-        return FAULT_MINOR;
-    memcpy(memory + (start - page), file + segment->file_offset + (start - segment->start),
-           end - start);
-    return FAULT_MAJOR;
+    if (!segment->writable && size == PAGE_SIZE && (uintptr_t)source % PAGE_SIZE == 0) {
+        *entry = virtual_to_physical(source) | flags | PTE_BORROWED;
+        return FAULT_MAJOR;
+    }
+    memory = size == PAGE_SIZE ? pages_allocate(PAGE_SIZE) : pages_allocate_zeroed(PAGE_SIZE);
+    if (!memory)
+        return FAULT_NO_MEMORY;
+    if (size)
+        memcpy(memory + (start - page), source, size);
+    __atomic_store_n(entry, virtual_to_physical(memory) | flags, __ATOMIC_RELEASE);
+    return size ? FAULT_MAJOR : FAULT_MINOR;
 }
 
 /* Needs the lock. Sets `*memory` to the page, unless it fails. */
 static enum fault map_page(struct space *space, uint64_t page, bool write, uint8_t **memory)
 {
     const struct segment *segment = page < USER_END ? segment_at(space, page) : NULL;
-    uint64_t flags = PTE_PRESENT | PTE_USER;
+    enum fault kind = FAULT_MINOR;
     uint64_t *entry;
-    enum fault kind;
 
     if (!segment || (write && !segment->writable))
         return FAULT_ILLEGAL;
     entry = find_entry(space->root, page, true);
-    if (entry && (*entry & PTE_PRESENT)) {
-        *memory = target_of(*entry);
-        return FAULT_MINOR;
-    }
-    *memory = entry ? pages_allocate(PAGE_SIZE) : NULL;
-    if (!*memory)
+    if (!entry)
         return FAULT_NO_MEMORY;
-    kind = fill(*memory, page, segment, space->file->contents.data);
-    if (segment->writable)
-        flags |= PTE_WRITABLE;
-    __atomic_store_n(entry, virtual_to_physical(*memory) | flags, __ATOMIC_RELEASE);
+    if (!(*entry & PTE_PRESENT))
+        kind = populate(entry, page, segment, space->file->contents.data);
+    if (*entry & PTE_PRESENT)
+        *memory = target_of(*entry);
     return kind;
 }
 

@@ -1,5 +1,5 @@
 /*
- * A program's address space. Every page comes on demand: zeroed, or filled from the program's file.
+ * A program's address space. Every page comes on demand: zeroed, or from the program's file.
  *
  * While a space has several threads, no mapping is ever removed or changed. So no CPU need tell
  * another to flush its TLB, and a page that an NMI finds mapped stays mapped.

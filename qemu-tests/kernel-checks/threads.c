@@ -6,7 +6,7 @@
 
 enum {
     THREADS = 6,
-    ROUNDS = 2000
+    ROUNDS = 500
 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -31,7 +31,7 @@ static void *count_slowly(void *number)
 
         pthread_mutex_lock(&mutex);
         seen = counter;
-        spin(500);
+        spin(2000);
         counter = seen + 1;
         pthread_mutex_unlock(&mutex);
     }
