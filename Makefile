@@ -41,7 +41,7 @@ SLOW_NEEDS :=
 BENCH_NEEDS :=
 
 include $(call sources,boards hal host kernel qemu-tests,build.mk)
-include .ci/unit.mk .ci/lint.mk
+include .ci/unit.mk .ci/lint.mk .ci/install.mk
 
 .PHONY: all products test-products demo test test-slow bench clean
 

@@ -65,6 +65,17 @@ static int run_command(const struct command *command, char **argv, GError **erro
     return status;
 }
 
+static int print_manual(const char *name, GError **error)
+{
+    const struct command *command = name ? find_command(name, error) : NULL;
+
+    if (command)
+        command_print_manual(command);
+    else if (!name)
+        command_print_overview(commands);
+    return *error ? STATUS_BAD_INPUT : STATUS_OK;
+}
+
 static int dispatch(char **argv, GError **error)
 {
     if (!argv[0] || (is_help(argv[0]) && !argv[1])) {
@@ -75,6 +86,12 @@ static int dispatch(char **argv, GError **error)
         puts("bareperf " BAREPERF_VERSION);
         return STATUS_OK;
     }
+    if (strcmp(argv[0], "--completion") == 0) {
+        command_print_completion(commands);
+        return STATUS_OK;
+    }
+    if (strcmp(argv[0], "--manual") == 0)
+        return print_manual(argv[1], error);
 
     const struct command *command = find_command(argv[is_help(argv[0])], error);
 

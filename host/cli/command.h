@@ -4,6 +4,8 @@
 
 #include "host/cli/options.h"
 
+#define COMMAND_TAGLINE "perf for x86 code that has no Linux under it"
+
 enum operand_style {
     OPERANDS_WORDS,   /* files and the like, before or after options */
     OPERANDS_COMMAND, /* a program with its arguments, in operands->rest; "--" may be left out */
@@ -23,9 +25,13 @@ struct command {
     int (*run)(void *values, const struct operands *operands, GError **error);
 };
 
+/* As --help, and as a man page. */
 void command_print_help(const struct command *command);
+void command_print_manual(const struct command *command);
 
-/* `commands` ends in NULL. */
+/* `commands` ends in NULL. As --help, as the man page bareperf(1), and as a script for bash. */
 void command_print_list(const struct command *const *commands);
+void command_print_overview(const struct command *const *commands);
+void command_print_completion(const struct command *const *commands);
 
 #endif

@@ -68,10 +68,10 @@ void command_print_help(const struct command *command)
 
 void command_print_list(const struct command *const *commands)
 {
-    puts("Usage: bareperf COMMAND [OPTION...]\n\n"
-         "perf for x86 code that has no Linux under it.\n\n"
+    puts("Usage: bareperf COMMAND [OPTION...]\n\n" COMMAND_TAGLINE ".\n\n"
          "Commands:");
     for (; *commands; commands++)
         printf("  %-10s%s\n", (*commands)->name, (*commands)->summary);
-    puts("\nSee bareperf COMMAND --help for each, and bareperf --version.");
+    puts("\nSee bareperf COMMAND --help for each, and bareperf --version.\n"
+         "bareperf --manual [COMMAND] prints a man page, and --completion a script for bash.");
 }
