@@ -145,6 +145,7 @@ def test_ctrl_c_cuts_a_long_fetch_short_and_keeps_what_came(tmp_path):
             record.send_signal(signal.SIGINT)
             assert "still in the target" in record.stderr.read()
     assert 0 < info(output)["samples"] < 100e6 / 2000
+    assert "interrupted" in bareperf("info", output).stderr
 
 
 def test_the_shell_can_be_typed_on_before_and_after_a_host():
@@ -209,7 +210,9 @@ def test_the_iso_answers_probe_over_its_uart(firmware, tmp_path):
     options = re.search(r"^ISO_OPTIONS := (.*)", (ROOT / "boards/pc/build.mk").read_text(), re.M)[1]
     files = [LIBDIR / "kernel.boot", LIBDIR / "workloads/sh"]
     subprocess.run([ROOT / "boards/pc/make-iso", image, options, *files], check=True)
-    with Board(None, pmu=True, qemu=[*firmware.split(), "-vga", "std", "-cdrom", image]) as board:
+    # With longer instructions, the firmware's waits take fewer of them.
+    qemu = [*firmware.split(), "-icount", "shift=4", "-vga", "std", "-cdrom", image]
+    with Board(None, pmu=True, qemu=qemu) as board:
         with Cable(board.uart, baud=115200) as cable:
             report = bareperf("probe", "--json", "--target", f"serial:{cable.device}").stdout
     assert json.loads(report)["passed"] and json.loads(report)["ibs_op"]

@@ -43,6 +43,8 @@ static bool save(struct link *link, const struct bp_control *control,
     if (saved) {
         saved = link->type->take_blocks(link, LINK_ALL,
                                         &(struct block_sink){sink.block, sink.context}, error);
+        if (!saved && !run->outcome)
+            run->outcome = g_strdup((*error)->message);
         saved &= sink.end(sink.context, saved ? error : NULL);
     }
     run_free(run);

@@ -6,6 +6,10 @@
 
 #include "kernel/counter/control.h"
 
+enum {
+    SECONDS_WORTH_A_NOTE = 3 /* of waiting for a slow line */
+};
+
 enum link_access {
     LINK_LOOK,    /* changes nothing in the target, and gives every block that its rings hold */
     LINK_CONTROL, /* sends requests, and frees the blocks that it takes; one host at a time */

@@ -17,7 +17,6 @@ enum {
     /* The agent may still be at work on the last message of a host that was killed. */
     POST_PATIENCE = 5 * G_USEC_PER_SEC,
     CONTROL_TRIES = 8,
-    SECONDS_WORTH_A_NOTE = 3,
 };
 
 struct stream {

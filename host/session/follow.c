@@ -167,6 +167,8 @@ enum run_end follow_run(struct target *target, struct run *run, struct images *i
     /* The open blocks hold the last records and the last loss counts, after a crash too. */
     if (!follower.sink_failed && target->control.state.run == follower.run_number)
         take_blocks(&follower, LINK_ALL, failure ? NULL : &failure);
+    if (failure && !run->outcome && !follower.sink_failed)
+        run->outcome = g_strdup(failure->message);
 
     const bool ended = sink->end(sink->context, failure ? NULL : &failure);
 

@@ -35,15 +35,18 @@ static uint64_t bytes_per_round(const struct event_list *list,
     return bytes;
 }
 
-struct pace pace_for_link(struct pace usual, uint32_t bytes_per_second,
+struct pace pace_for_link(struct pace usual, struct link_demand demand,
                           const struct event_list *list, const struct measure_options *options,
                           const struct bp_target *target)
 {
+    const uint32_t bytes_per_second = demand.bytes_per_second;
+
     /* A flight recorder sends nothing until its end. */
     if (bytes_per_second == 0 || options->overwrite)
         return usual;
 
-    const double cpus = options->cpus ? MAX(options->cpus->len, 1) : target->cpus;
+    const uint32_t measured_cpus = options->cpus ? options->cpus->len : target->cpus;
+    const double cpus = demand.follows_tasks ? 1 : measured_cpus;
     const double flushes = (double)target->cpus * (FLUSH + list->count * FLUSHED_COUNT);
     const double round = cpus * (double)bytes_per_round(list, options);
     struct pace pace = {usual.frequency,

@@ -10,11 +10,13 @@ struct pace {
     double flush;       /* seconds */
 };
 
-/*
- * `usual`, slowed until the stream fits in `bytes_per_second` with every measured CPU busy. A note
- * says so if that changes an event's rate. With a speed of 0 nothing changes.
- */
-struct pace pace_for_link(struct pace usual, uint32_t bytes_per_second,
+struct link_demand {
+    uint32_t bytes_per_second; /* that the link carries; 0 for plenty */
+    bool follows_tasks;        /* which are taken to keep one CPU busy, and not all */
+};
+
+/* `usual`, slowed until the stream fits. A note says so if that changes an event's rate. */
+struct pace pace_for_link(struct pace usual, struct link_demand demand,
                           const struct event_list *list, const struct measure_options *options,
                           const struct bp_target *target);
 

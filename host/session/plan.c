@@ -4,7 +4,6 @@
 #include "host/base/error.h"
 #include "host/events/names.h"
 #include "host/session/describe.h"
-#include "host/session/pace.h"
 
 #define COUNTED_BY_DEFAULT                                                        \
     "task-clock,context-switches,cpu-migrations,page-faults,cycles,instructions," \
@@ -171,7 +170,7 @@ bool plan_make(struct plan *plan, const struct measure_options *options,
 
     const struct pace usual = {DEFAULT_FREQUENCY,
                                options->flush > 0 ? options->flush : DEFAULT_FLUSH};
-    const struct pace pace = pace_for_link(usual, plan->link_speed, &plan->chosen, options, target);
+    const struct pace pace = pace_for_link(usual, plan->demand, &plan->chosen, options, target);
 
     set_up_events(&plan->chosen, options, pace, target);
     if (!screen_events(plan, options, target, error))

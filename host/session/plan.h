@@ -4,10 +4,11 @@
 
 #include "host/events/parse.h"
 #include "host/session/options.h"
+#include "host/session/pace.h"
 #include "host/stream/run.h"
 
 struct plan {
-    uint32_t link_speed; /* bytes a second, if the link is slow; the caller sets it */
+    struct link_demand demand; /* the caller sets it, if the link may be slow */
     struct bp_settings settings;
     struct event_list chosen;
     struct bp_event sent[BP_EVENT_CODES]; /* the same, as the target is to get them */

@@ -10,6 +10,7 @@
 #include "kernel/os/program_note.h"
 
 #define REBUILD "(build it with bareperf cc)"
+#define LOAD_OVERHEAD 1.3 /* bytes on a slow line, for each of the file */
 
 enum {
     BODY_MAX = BP_MESSAGE_MAX - sizeof(struct bp_request),
@@ -158,12 +159,21 @@ static bool check_reply(const struct program *program, const struct target *targ
                   target_status_text(target->reply.status));
 }
 
+static void announce_wait(const struct program *program, size_t size, uint32_t bytes_per_second)
+{
+    const double seconds = bytes_per_second ? LOAD_OVERHEAD * (double)size / bytes_per_second : 0;
+
+    if (seconds >= SECONDS_WORTH_A_NOTE)
+        note("sending %s (%zu bytes) takes about %.0f s", program->name, size, seconds);
+}
+
 static bool load(const struct program *program, struct target *target, GError **error)
 {
     size_t size;
     const uint8_t *const bytes = g_bytes_get_data(program->file, &size);
     struct bp_load piece = {.file_size = (uint32_t)size};
 
+    announce_wait(program, size, target->link->bytes_per_second);
     g_strlcpy(piece.name, program->name, sizeof piece.name);
     for (size_t offset = 0; offset < size; offset += PIECE_MAX) {
         piece.offset = (uint32_t)offset;

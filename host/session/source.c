@@ -18,8 +18,11 @@ static void withdraw(struct target *target)
 static struct run *start(struct target *target, const struct measure_options *options,
                          const struct program *program, GError **error)
 {
-    __attribute__((cleanup(plan_clear))) struct plan plan = {.link_speed =
-                                                                 target->link->bytes_per_second};
+    const struct link_demand demand = {
+        target->link->bytes_per_second,
+        measure_options_follow_tasks(options, program ? (char *[]){program->name, NULL} : NULL),
+    };
+    __attribute__((cleanup(plan_clear))) struct plan plan = {.demand = demand};
     uint32_t pid;
 
     if (!plan_make(&plan, options, &target->control.target, error))

@@ -19,7 +19,8 @@ enum {
 
 const struct option_spec target_option_table[] = {
     OPTION("target", 0, OPTION_TEXT, struct target_options, link, "LINK",
-           "a running target that has the core, such as mem:FILE"),
+           "a running target that has the core: mem:FILE, serial:DEVICE[,BAUD], unix:PATH, "
+           "tcp:HOST:PORT or usb[:VID:PID]"),
     OPTION("timeout", 0, OPTION_SECONDS, struct target_options, timeout, "SECONDS",
            "after this much of the host's time, the target counts as hung"),
     {0},
