@@ -12,6 +12,7 @@
 #include "host/base/paths.h"
 #include "host/machine/interrupt.h"
 #include "host/machine/wrapper.h"
+#include "host/vpmu/admit.h"
 
 #define TICK_MILLISECONDS 100
 #define PATIENCE_TICKS 20 /* for what has been asked to end */
@@ -125,6 +126,11 @@ static GPtrArray *rewrite(struct wrap *wrap, const char *const *request, GError 
     const struct wrap_setup *setup = wrap->setup;
     const char *qemu = wrap->qemu ? wrap->qemu : request[1];
     g_autoptr(GPtrArray) command = g_ptr_array_new_null_terminated(0, g_free, true);
+    /* Admitted first, so that the hook hears only of machines that can start. */
+    g_autofree char *plugin = vpmu_admit(qemu, error);
+
+    if (!plugin)
+        return NULL;
     g_auto(QemuLine) line;
 
     qemu_line_parse(&line, request + 1);

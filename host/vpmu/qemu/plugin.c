@@ -6,7 +6,7 @@
 #include "host/base/error.h"
 #include "host/vpmu/qemu/port.h"
 
-static const struct face *const faces[] = {&driver_face, &hold_face, NULL};
+static const struct face *const faces[] = {&driver_face, &hold_face, &timer_read_face, NULL};
 
 struct plugin plugin = {.faces = faces};
 

@@ -35,7 +35,7 @@ struct face {
     void (*pause)(struct vcpu *vcpu);
 };
 
-extern const struct face driver_face, hold_face;
+extern const struct face driver_face, hold_face, timer_read_face;
 
 struct plugin {
     struct vcpu *running; /* or the last that ran */

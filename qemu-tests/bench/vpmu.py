@@ -1,0 +1,61 @@
+"""The virtual PMU's speed, beside Cachegrind and beside QEMU with no plugin, on the same code."""
+
+import tempfile
+from pathlib import Path
+from typing import List
+
+import patterns
+from harness import BAREPERF, LIBDIR
+from measure import at_least, at_most, best_of, heading, show
+
+ROUNDS = 3
+PASSES = {"multiply": 6, "stencil": 40, "hash": 8, "search": 12}
+
+
+def plain_qemu(program: Path) -> List[object]:
+    """The kernel runs the module named sh, here with its default arguments, and then powers off."""
+    machine = "-cpu max,la57=off -m 2G -nodefaults -display none -icount shift=0,sleep=off"
+    return [
+        *("qemu-system-x86_64", *machine.split(), "-no-reboot", "-append", "shell"),
+        *("-kernel", LIBDIR / "kernel.boot", "-initrd", f"{program} sh"),
+    ]
+
+
+def stat(event: str, *command: object) -> List[object]:
+    return [BAREPERF, "stat", "-e", event, "--", *command]
+
+
+def main(folder: Path) -> None:
+    programs = patterns.build(folder)
+    output = folder / "cachegrind.out"
+
+    heading("The virtual PMU, on a quicksort of 8 million numbers (boot and start-up included)")
+    cachegrind, plain, counting, full = best_of(
+        ROUNDS,
+        patterns.cachegrind(programs, output),
+        plain_qemu(programs.reference),
+        stat("instructions", programs.reference),
+        stat("cycles", programs.reference),
+    )
+    show("Cachegrind, caches and branches", cachegrind.seconds, "s")
+    show("QEMU under -icount, no plugin", plain.seconds, "s")
+    show("bareperf stat, exact events", counting.seconds, "s")
+    show("bareperf stat, the full model", full.seconds, "s")
+    at_most("exact events, against QEMU", counting.seconds / plain.seconds, "x the time", 1.25)
+    at_least(
+        "full model, against Cachegrind", cachegrind.seconds / full.seconds, "x the speed", 1.4
+    )
+
+    heading("The full model against Cachegrind, on code that mostly misses")
+    for name, passes in PASSES.items():
+        cachegrind, full = best_of(
+            ROUNDS,
+            patterns.cachegrind(programs, output, name, passes),
+            stat("cycles", programs.reference, name, passes),
+        )
+        show(name, cachegrind.seconds / full.seconds, "x the speed")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary:
+        main(Path(temporary))
