@@ -120,7 +120,7 @@ static int run_command(const struct vm_options *options, char **command, GError 
 {
     const struct machine_options *machine = &options->machine;
     g_autoptr(GArray) memories = g_array_new(false, false, sizeof(int));
-    const struct wrap_setup setup = {
+    struct wrap_setup setup = {
         .command = (const char *const *)command,
         .qemu = machine->qemu,
         .pmu = machine_pmu_options(machine),
@@ -129,6 +129,8 @@ static int run_command(const struct vm_options *options, char **command, GError 
     };
     int status = STATUS_BAD_INPUT;
 
+    /* With its idle time skipped, a guest's prompts would expire before anyone could type. */
+    setup.pmu.realtime |= isatty(STDIN_FILENO);
     if (machine->cpus || machine->memory || machine->accelerator || options->setup.ring_size)
         (void)refuse(error, "--smp, --memory, --accel and -m are for the reference kernel (COMMAND "
                             "describes its own machine)");
