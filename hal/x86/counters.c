@@ -83,9 +83,10 @@ static uint64_t read_counter(struct bp_cpu *cpu, struct bp_counter *counter)
     return take_count(x86, &x86->slots[counter->slot], counter);
 }
 
-static inline __attribute__((always_inline)) void
-arm_counter(const struct bp_x86 *x86, const struct bp_x86_slot *slot, struct bp_counter *counter)
+static inline __attribute__((always_inline)) void arm_counter(const struct bp_x86 *x86,
+                                                              struct bp_counter *counter)
 {
+    const struct bp_x86_slot *slot = &x86->slots[counter->slot];
     int64_t period = counter->left;
 
     if (period > MAX_PERIOD)
@@ -120,7 +121,7 @@ static enum bp_status start_counter(struct bp_cpu *cpu, struct bp_counter *count
     x86->free &= ~((paired ? 3U : 1U) << index);
     if (counter->code & BP_SELECT_INTERRUPT) {
         x86->armed |= 1U << index;
-        arm_counter(x86, slot, counter);
+        arm_counter(x86, counter);
         if (bp_x86_is_intel(&x86->caps))
             unmask_lvt(x86); /* a late NMI may have masked it since */
     } else {
@@ -173,13 +174,14 @@ static inline __attribute__((always_inline)) void serve_slots(struct bp_cpu *cpu
         struct bp_counter *counter = slot->owner;
 
         bp_overflow(cpu, counter, take_count(x86, slot, counter), interrupted);
-        arm_counter(x86, slot, counter);
+        arm_counter(x86, counter);
         bp_x86_expect_late_nmi(x86);
     }
 }
 
 /* Our counters are stopped meanwhile, where the CPU can, so that they do not count the handler. */
-static bool serve_any_cpu(struct bp_cpu *cpu, const struct bp_frame *interrupted)
+static __attribute__((noinline)) bool serve_any_cpu(struct bp_cpu *cpu,
+                                                    const struct bp_frame *interrupted)
 {
     struct bp_x86 *x86 = bp_x86_of(cpu);
     const uint32_t status_msr = x86->status_msr;
@@ -203,11 +205,11 @@ static bool serve_any_cpu(struct bp_cpu *cpu, const struct bp_frame *interrupted
 }
 
 /* The same, less all that PerfMonV2 does not need. Its bits are the slots' own. */
-static bool serve_overflows(struct bp_cpu *cpu, const struct bp_frame *interrupted)
+static BP_HOT_PATH bool serve_overflows(struct bp_cpu *cpu, const struct bp_frame *interrupted)
 {
     struct bp_x86 *x86 = bp_x86_of(cpu);
 
-    if (!BP_X86_FOR_SPEED || x86->status_msr != BP_MSR_AMD_GLOBAL_STATUS)
+    if (!BP_FOR_SPEED || x86->status_msr != BP_MSR_AMD_GLOBAL_STATUS)
         return serve_any_cpu(cpu, interrupted);
 
     bp_x86_write_msr(BP_MSR_AMD_GLOBAL_CONTROL, (uint32_t)x86->frozen);

@@ -5,13 +5,6 @@
 #include "hal/x86/hardware.h"
 #include "hal/x86/state.h"
 
-/* Whether to spend bytes on a quicker way through the usual case of an NMI. */
-#ifdef __OPTIMIZE_SIZE__
-#define BP_X86_FOR_SPEED 0
-#else
-#define BP_X86_FOR_SPEED 1
-#endif
-
 /* AMD's and Intel's counters. The set-up returns its enum bp_finding bits. */
 extern const struct bp_pmu bp_x86_counters;
 uint32_t bp_x86_set_up_counters(struct bp_x86 *x86);
@@ -35,8 +28,6 @@ bool bp_x86_route_nmi(const struct bp_x86 *x86, unsigned lvt);
 
 /* Adds enum bp_finding bits to what the host is told. */
 void bp_x86_report(const struct bp_cpu *cpu, uint32_t findings);
-
-void bp_x86_walk(struct bp_chain *chain, const struct bp_frame *frame, const struct bp_port *port);
 
 /*
  * An NMI can arrive after another has served its overflow, or after its source was stopped. A

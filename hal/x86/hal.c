@@ -91,8 +91,6 @@ void bp_x86_init(struct bp_x86 *x86, struct bp_cpu *cpu, volatile uint32_t *xapi
     bp_x86_read_caps(&x86->caps, ask_this_cpu, NULL);
     if (!BP_SMALLEST && mperf_runs(&x86->caps))
         hal.run_clock = read_mperf;
-    if (BP_WITH_CHAINS)
-        hal.walk = bp_x86_walk;
     bp_cpu_set_hal(cpu, &hal, x86);
 
     bp_x86_report(cpu, bp_x86_set_up_counters(x86));

@@ -54,7 +54,7 @@ static unsigned walk(const uintptr_t *sp, uintptr_t fp, unsigned size)
 
     bp_chain_reset(&chain, bytes, size, PC);
     bp_chain_enter(&chain, PC, true);
-    bp_x86_walk(&chain, &frame, &port);
+    bp_hal_walk(&chain, &frame, &port);
     return (chain.next - bytes - 1) / BP_ENTRY_SIZE;
 }
 

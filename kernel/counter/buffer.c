@@ -10,6 +10,9 @@ enum {
     /* The code, the mask, the length and a task. */
     ESCAPE_MAX = 1 + 3 + 2 + 2 * 5,
     PLAIN_SAMPLE_MAX = 1 + 2 * BP_VARINT_MAX,
+    COPY_PIECE = 40,
+    SHORT_CHAIN_MAX = 2 * COPY_PIECE,
+    USUAL_SAMPLE_MAX = 4 + SHORT_CHAIN_MAX + PLAIN_SAMPLE_MAX,
     TASK_RECORDS = BP_MASK_FORK | BP_MASK_EXIT | BP_MASK_COMM | BP_MASK_MMAP,
 };
 
@@ -40,7 +43,7 @@ static void open_block(struct bp_buffer *buffer, const struct bp_block *header)
     *buffer->block = *header;
     buffer->next = start + sizeof *header;
     buffer->end = start + buffer->geometry.block_size;
-    buffer->ordinary_end = start;
+    buffer->usual_end = start;
     buffer->time = header->time;
     buffer->pc = 0;
     buffer->task = (struct bp_task_id){0, 0};
@@ -75,8 +78,8 @@ static __attribute__((noinline)) bool make_room(struct bp_buffer *buffer, size_t
         return false;
     if (!fits)
         seal_block(buffer, time);
-    if (available >= reserve_of(buffer) + !fits)
-        buffer->ordinary_end = buffer->end;
+    if (BP_FOR_SPEED && available >= reserve_of(buffer) + !fits)
+        buffer->usual_end = buffer->end - USUAL_SAMPLE_MAX;
     return true;
 }
 
@@ -114,23 +117,16 @@ static inline uint8_t *put_string(uint8_t *at, const void *data, size_t size)
     return at + size;
 }
 
-static inline uint8_t *put_time(struct bp_buffer *buffer, uint8_t *at, uint64_t time)
-{
-    const uint64_t step = time - buffer->time;
-
-    buffer->time = time;
-    return put_number(at, step);
-}
-
 static uint8_t *put_task(struct bp_buffer *buffer, uint8_t *at, struct bp_task_id task)
 {
     buffer->task = task;
     return put_number(put_number(at, task.pid), task.tid);
 }
 
-static inline uint32_t task_change(const struct bp_buffer *buffer, struct bp_task_id task)
+static inline bool is_current_task(const struct bp_buffer *buffer, struct bp_task_id task)
 {
-    return buffer->task.pid != task.pid || buffer->task.tid != task.tid ? BP_MASK_TASK : 0;
+    return BP_SMALLEST || ((uint64_t)buffer->task.tid << 32 | buffer->task.pid) ==
+                              ((uint64_t)task.tid << 32 | task.pid);
 }
 
 /*
@@ -176,9 +172,8 @@ static inline size_t sample_bound(const struct bp_sample *sample)
     return bound;
 }
 
-static __attribute__((noinline)) uint8_t *put_sample_escape(struct bp_buffer *buffer,
-                                                            const struct bp_sample *sample,
-                                                            uint32_t mask, size_t bound)
+static uint8_t *put_sample_escape(struct bp_buffer *buffer, const struct bp_sample *sample,
+                                  uint32_t mask, size_t bound)
 {
     uint8_t *const section = begin_escape(buffer->next, mask, bound);
     uint8_t *at = section;
@@ -212,30 +207,68 @@ static inline uint64_t zigzag(uint64_t step)
     return step << 1 ^ (0 - (step >> 63));
 }
 
-bool bp_buffer_sample(struct bp_buffer *buffer, const struct bp_sample *sample)
+static inline void put_sample(struct bp_buffer *buffer, uint8_t *at, const struct bp_sample *sample)
+{
+    const uint64_t pc_step = zigzag(sample->pc - buffer->pc);
+    const uint64_t time_step = sample->time - buffer->time;
+
+    buffer->pc = sample->pc;
+    buffer->time = sample->time;
+    *at++ = sample->event;
+    commit(buffer, put_number(put_number(at, pc_step), time_step));
+}
+
+static __attribute__((noinline)) bool put_any_sample(struct bp_buffer *buffer,
+                                                     const struct bp_sample *sample)
 {
     const size_t bound = sample_bound(sample);
+    uint32_t mask = BP_SMALLEST ? 0 : sample->parts;
 
-    if (buffer->ordinary_end - buffer->next < (ptrdiff_t)bound &&
-        !make_room(buffer, bound, reserve_of(buffer), sample->time)) {
+    if (!make_room(buffer, bound, reserve_of(buffer), sample->time)) {
         COUNT_LOSS(buffer->block->lost_samples);
         return false;
     }
-
-    uint32_t mask = BP_SMALLEST ? 0 : sample->parts | task_change(buffer, sample->task);
-
+    if (!is_current_task(buffer, sample->task))
+        mask |= BP_MASK_TASK;
     if (buffer->mode != sample->kernel)
         mask |= sample->kernel ? BP_MASK_MODE | BP_MASK_KERNEL : BP_MASK_MODE;
     if (buffer->periods[sample->event] != sample->period)
         mask |= BP_MASK_PERIOD;
+    put_sample(buffer, mask ? put_sample_escape(buffer, sample, mask, bound) : buffer->next,
+               sample);
+    return true;
+}
 
-    uint8_t *at = mask ? put_sample_escape(buffer, sample, mask, bound) : buffer->next;
-    const uint64_t step = zigzag(sample->pc - buffer->pc);
+/* The whole escape for a sample whose only news is a short chain, whose lengths take a byte each.
+ */
+static inline uint8_t *put_short_chain(uint8_t *at, const struct bp_chain *chain)
+{
+    const uint32_t size = (uint32_t)chain_size(chain);
+    /* Its four bytes: the code, the mask, size + 1 for the section, and size for the chain. */
+    const uint32_t head = (BP_ESCAPE | BP_MASK_CHAIN << 8 | 1 << 16) + size * (1 << 16 | 1 << 24);
 
-    buffer->pc = sample->pc;
-    *at++ = sample->event;
-    at = put_number(at, step);
-    commit(buffer, put_time(buffer, at, sample->time));
+    __builtin_memcpy(at, &head, sizeof head);
+    /* Whole pieces, with no call. The sample overwrites the excess. */
+    __builtin_memcpy(at + sizeof head, chain->start, COPY_PIECE);
+    if (size > COPY_PIECE)
+        __builtin_memcpy(at + sizeof head + COPY_PIECE, chain->start + COPY_PIECE, COPY_PIECE);
+    return at + sizeof head + size;
+}
+
+/* Most samples are in the context of the one before, and have nothing else, or a short chain. */
+bool bp_buffer_sample(struct bp_buffer *buffer, const struct bp_sample *sample)
+{
+    uint8_t *at = buffer->next;
+
+    if (!BP_FOR_SPEED || at > buffer->usual_end || buffer->mode != sample->kernel ||
+        buffer->periods[sample->event] != sample->period || !is_current_task(buffer, sample->task))
+        return put_any_sample(buffer, sample);
+    if (sample->parts) {
+        if (sample->parts != BP_MASK_CHAIN || chain_size(sample->chain) > SHORT_CHAIN_MAX)
+            return put_any_sample(buffer, sample);
+        at = put_short_chain(at, sample->chain);
+    }
+    put_sample(buffer, at, sample);
     return true;
 }
 
@@ -247,7 +280,7 @@ static void lose_record(struct bp_buffer *buffer, enum bp_mask kind)
     }
     /* Nothing more goes into this block, so the host can tell when the loss happened. */
     buffer->end = buffer->next;
-    buffer->ordinary_end = buffer->next;
+    buffer->usual_end = (uint8_t *)buffer->block;
     COUNT_LOSS(buffer->block->lost_task_records);
 }
 
@@ -272,7 +305,8 @@ bool bp_buffer_record(struct bp_buffer *buffer, const struct bp_record *record, 
         return false;
     }
 
-    const uint32_t mask = BP_MASK_ALONE | record->kind | task_change(buffer, record->task);
+    const uint32_t mask =
+        BP_MASK_ALONE | record->kind | (is_current_task(buffer, record->task) ? 0 : BP_MASK_TASK);
     uint8_t *const section = begin_escape(buffer->next, mask, bound);
     uint8_t *at = section;
 
@@ -280,7 +314,8 @@ bool bp_buffer_record(struct bp_buffer *buffer, const struct bp_record *record, 
         at = put_task(buffer, at, record->task);
     if (record->kind < BP_MASK_ALONE)
         at = put_record_part(at, record);
-    at = put_time(buffer, at, record->time);
+    at = put_number(at, record->time - buffer->time);
+    buffer->time = record->time;
     if (record->kind > BP_MASK_ALONE)
         at = put_record_part(at, record);
     end_escape(section, at, bound);

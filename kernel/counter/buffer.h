@@ -71,8 +71,8 @@ enum bp_rank {
 
 struct bp_buffer {
     uint8_t *next;
-    uint8_t *end;          /* of the room in the open block */
-    uint8_t *ordinary_end; /* the same, but no room at all while the ring is into its reserve */
+    uint8_t *end;       /* of the room in the open block */
+    uint8_t *usual_end; /* up to here the usual sample fits, and takes nothing from the reserve */
     struct bp_block *block;
     struct bp_ring *ring;
     struct bp_geometry geometry;

@@ -25,16 +25,22 @@ enum {
     BP_CHAIN_SLACK = 5 * BP_FAR_ENTRY_SIZE,
 };
 
-/* Starts the chain of a sample at `pc`, in `size` bytes. */
+/* Starts the chain of a sample at `pc`, in the bytes that the last one had. */
+static inline void bp_chain_restart(struct bp_chain *chain, uint64_t pc)
+{
+    chain->next = chain->start;
+    chain->context = chain->start;
+    chain->window = pc & ~(uint64_t)BP_ENTRY_MASK;
+    chain->pc = pc;
+}
+
+/* The same, in `size` new bytes. */
 static inline void bp_chain_reset(struct bp_chain *chain, uint8_t *bytes, unsigned size,
                                   uint64_t pc)
 {
     chain->start = bytes;
-    chain->next = bytes;
     chain->limit = bytes + size - BP_CHAIN_SLACK;
-    chain->context = bytes;
-    chain->window = pc & ~(uint64_t)BP_ENTRY_MASK;
-    chain->pc = pc;
+    bp_chain_restart(chain, pc);
 }
 
 static inline void bp_chain_put_entry(struct bp_chain *chain, uint32_t entry)
@@ -76,10 +82,12 @@ static inline bool bp_chain_enter(struct bp_chain *chain, uint64_t pc, bool kern
             return false;
         bp_chain_put_entry(chain, BP_ENTRY_NEXT_CONTEXT);
     }
+
+    const bool elsewhere = !first || pc != chain->pc;
+
     chain->context = chain->next++;
-    *chain->context = kernel ? BP_CONTEXT_KERNEL : 0;
-    if (!first || pc != chain->pc) {
-        *chain->context |= BP_CONTEXT_PC;
+    *chain->context = (kernel ? BP_CONTEXT_KERNEL : 0) | (elsewhere ? BP_CONTEXT_PC : 0);
+    if (elsewhere) {
         bp_chain_put_address(chain, pc);
         chain->pc = pc;
     }

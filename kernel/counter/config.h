@@ -41,6 +41,16 @@
 #define BP_WITH_ALL_EVENTS (!BP_SMALLEST)
 #endif
 
+/* Short cuts for the usual NMI, at about 2 KB. A build with -Os does without. */
+#ifdef __OPTIMIZE_SIZE__
+#define BP_FOR_SPEED 0
+#define BP_HOT_PATH
+#else
+#define BP_FOR_SPEED 1
+/* Where the core and the HAL are compiled as one file, this inlines the one into the other. */
+#define BP_HOT_PATH __attribute__((flatten))
+#endif
+
 /* These leave whole files out of the library's bareperf.c. */
 #ifndef BP_WITH_AGENT /* answers the host's requests */
 #define BP_WITH_AGENT (!BP_SMALLEST)

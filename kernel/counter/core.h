@@ -49,8 +49,10 @@ bool bp_group_fits(struct bp_cpu *cpu, bp_event_set group);
 
 /* sample.c */
 
+/* Follows a change to counter->period or to the throttle, from the next sample on. */
+void bp_plan_period(struct bp_cpu *cpu, struct bp_counter *counter);
 /* Starts a period afresh, with a weight of exactly counter->left. */
-void bp_begin_period(struct bp_cpu *cpu, struct bp_counter *counter);
+void bp_begin_period(struct bp_counter *counter);
 /* Samples if counter->left says so. `address` may be NULL. */
 void bp_sample_if_due(struct bp_cpu *cpu, struct bp_counter *counter, const struct bp_frame *frame,
                       const uintptr_t *address);

@@ -3,10 +3,11 @@
 
 enum {
     THROTTLE_MAX = 15, /* BP_PERIOD_MAX, stretched so far, still fits counter->left */
+    TIMED_ONE_IN = 64, /* reading the run clock twice in every NMI would add a sixth to its cost */
 };
 
 /* Halving a period at most doubles the share of NMIs, so the two limits cannot oscillate. */
-static __attribute__((noinline)) void judge_load(struct bp_cpu *cpu, uint64_t now)
+static void judge_load(struct bp_cpu *cpu, uint64_t now)
 {
     const uint64_t window = now - cpu->window_end + cpu->window_length;
     const uint32_t before = cpu->throttle;
@@ -19,6 +20,8 @@ static __attribute__((noinline)) void judge_load(struct bp_cpu *cpu, uint64_t no
     cpu->window_end = now + cpu->window_length;
     if (cpu->throttle == before)
         return;
+    BP_FOR_EACH_BIT (slot, cpu->sampling)
+        bp_plan_period(cpu, &cpu->counters[slot]);
 
     const uint64_t throttle = cpu->throttle;
     struct bp_record record = {.kind = BP_MASK_THROTTLE, .number_count = 1, .numbers = &throttle};
@@ -26,30 +29,51 @@ static __attribute__((noinline)) void judge_load(struct bp_cpu *cpu, uint64_t no
     bp_write_record(cpu, cpu->task, &record, BP_RANK_RESERVED);
 }
 
-bool bp_nmi(struct bp_cpu *cpu, const struct bp_frame *interrupted)
+static __attribute__((noinline)) bool ask_samplers(struct bp_cpu *cpu,
+                                                   const struct bp_frame *interrupted)
 {
-    const struct bp_pmu *const *pmu = cpu->samplers;
     bool handled = false;
 
-    if (!*pmu)
-        return false;
-    if (cpu->busy) {
-        cpu->put_off_pc = interrupted->pc;
-        cpu->nmi_put_off = true;
-        return true;
-    }
-
-    cpu->nmi_time -= cpu->hal.run_clock();
-    do
+    for (const struct bp_pmu *const *pmu = cpu->samplers; *pmu; pmu++)
         handled |= (*pmu)->overflow(cpu, interrupted);
-    while (*++pmu);
+    return handled;
+}
 
+static __attribute__((noinline)) bool ask_and_time(struct bp_cpu *cpu,
+                                                   const struct bp_frame *interrupted)
+{
+    const uint64_t start = cpu->hal.run_clock();
+    const bool handled = ask_samplers(cpu, interrupted);
     const uint64_t now = cpu->hal.run_clock();
+    const uint64_t cost = now - start;
 
-    cpu->nmi_time += now;
+    /* One slow NMI, say one that a hypervisor interrupted, must not stand for all the others. */
+    cpu->nmi_time += TIMED_ONE_IN * (cost < cpu->nmi_cost ? cost : cpu->nmi_cost);
+    cpu->nmi_cost = cost;
+    cpu->untimed_nmis = TIMED_ONE_IN - 1;
     if (now >= cpu->window_end)
         judge_load(cpu, now);
     return handled;
+}
+
+static inline bool serve_nmi(struct bp_cpu *cpu, const struct bp_frame *interrupted)
+{
+    if (--cpu->untimed_nmis < 0)
+        return ask_and_time(cpu, interrupted);
+    if (cpu->samplers[1])
+        return ask_samplers(cpu, interrupted);
+    return cpu->samplers[0]->overflow(cpu, interrupted);
+}
+
+bool bp_nmi(struct bp_cpu *cpu, const struct bp_frame *interrupted)
+{
+    if (!cpu->samplers[0])
+        return false;
+    if (!cpu->busy)
+        return serve_nmi(cpu, interrupted);
+    cpu->put_off_pc = interrupted->pc;
+    cpu->nmi_put_off = true;
+    return true;
 }
 
 /* The sample keeps its pc. Its callers are those of the call into the core that is now ending. */
@@ -65,8 +89,9 @@ void bp_serve_put_off_nmi(struct bp_cpu *cpu)
             .kernel = true,
         };
 
-        for (const struct bp_pmu *const *pmu = cpu->samplers; *pmu; pmu++)
-            (*pmu)->overflow(cpu, &frame);
+        /* At a short period this overflows the counter again, until the throttle ends that. */
+        if (cpu->samplers[0])
+            serve_nmi(cpu, &frame);
         BP_NMI_FENCE();
         cpu->busy = false;
     }

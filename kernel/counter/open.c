@@ -114,7 +114,8 @@ static void add_counter(struct bp_cpu *cpu, uint64_t slot)
     add_sampler(cpu, counter->pmu);
     counter->period = counter->event->period;
     counter->burst_left = bp_burst_limit(counter->event);
-    bp_begin_period(cpu, counter);
+    bp_plan_period(cpu, counter);
+    bp_begin_period(counter);
 }
 
 /* The slots of the group that starts at `leader`. */

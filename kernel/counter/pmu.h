@@ -38,10 +38,12 @@ struct bp_counter {
     uint64_t unsettled; /* events that are not in the tally yet */
     struct bp_tally tally;
     uint64_t samples;
-    uint64_t group;      /* the events that must run with it, itself included */
-    uint64_t weight;     /* of the sample that is being counted towards */
-    uint64_t period;     /* for the samples after that one, before throttling */
-    uint64_t rate_count; /* the tally when the period was last adapted */
+    uint64_t group;       /* the events that must run with it, itself included */
+    uint64_t weight;      /* of the sample that is being counted towards */
+    uint64_t period;      /* for the samples after that one, before throttling and dithering */
+    uint64_t next_weight; /* after throttling */
+    int64_t next_span;    /* after both */
+    uint64_t rate_count;  /* the tally when the period was last adapted */
     uint64_t rate_time;
     uint32_t burst_left; /* samples until the period is raised without waiting for a tick */
     uint8_t event_code;
@@ -75,9 +77,13 @@ struct bp_hal {
     uint64_t (*now)(void);
     /* Time that this CPU has spent running, at the same rate. */
     uint64_t (*run_clock)(void);
-    /* Adds the top stack words and the return addresses of `frame` to the open context. */
-    void (*walk)(struct bp_chain *chain, const struct bp_frame *frame, const struct bp_port *port);
 };
+
+/*
+ * The HAL's stack walk, bound at link time so that it can be inlined. Runs in an NMI. Adds the top
+ * stack words and the return addresses of `frame` to the chain's open context.
+ */
+void bp_hal_walk(struct bp_chain *chain, const struct bp_frame *frame, const struct bp_port *port);
 
 enum {
     BP_MAX_PMUS = 4

@@ -13,33 +13,41 @@ enum {
  * A random amount within an eighth of the period, either way. A period that the user did not choose
  * must not fall into step with a loop, as on an exact PMU it would for ever.
  */
-static inline int64_t dither(struct bp_cpu *cpu, uint64_t period)
+static int64_t dither(struct bp_cpu *cpu, uint64_t period)
 {
     cpu->random = cpu->random * RANDOM_MULTIPLIER + RANDOM_INCREMENT;
     return (int16_t)(cpu->random >> 16) * (int64_t)(period >> 6) / (1 << 12);
 }
 
-/* Sets the next sample's weight, and returns the number of events until it. */
-static inline int64_t next_span(struct bp_cpu *cpu, struct bp_counter *counter)
+void bp_plan_period(struct bp_cpu *cpu, struct bp_counter *counter)
 {
-    if (!counter->event->frequency) {
-        counter->weight = counter->period << cpu->throttle;
-        return (int64_t)counter->weight;
-    }
-    /* A rare event has become common, and the next tick is too far off to wait for. */
-    if (BP_WITH_TICK && --counter->burst_left == 0) {
-        counter->burst_left = BURST_AGAIN;
-        if (counter->period < BP_ADAPTED_PERIOD_MAX / BURST_FACTOR)
-            counter->period *= BURST_FACTOR;
-    }
-    counter->weight = counter->period << cpu->throttle;
-    return (int64_t)counter->weight + dither(cpu, counter->weight);
+    counter->next_weight = counter->period << cpu->throttle;
+    counter->next_span = (int64_t)counter->next_weight;
+    if (counter->event->frequency)
+        counter->next_span += dither(cpu, counter->next_weight);
 }
 
-void bp_begin_period(struct bp_cpu *cpu, struct bp_counter *counter)
+/* A rare event has become common, and the next tick is too far off to wait for. */
+static __attribute__((noinline)) void end_burst(struct bp_cpu *cpu, struct bp_counter *counter)
 {
-    counter->left = next_span(cpu, counter);
-    counter->weight = (uint64_t)counter->left;
+    if (!BP_WITH_TICK || !counter->event->frequency)
+        return;
+    counter->burst_left = BURST_AGAIN;
+    if (counter->period < BP_ADAPTED_PERIOD_MAX / BURST_FACTOR)
+        counter->period *= BURST_FACTOR;
+    bp_plan_period(cpu, counter);
+}
+
+static inline void count_burst(struct bp_cpu *cpu, struct bp_counter *counter)
+{
+    if (__builtin_expect(--counter->burst_left == 0, 0))
+        end_burst(cpu, counter);
+}
+
+void bp_begin_period(struct bp_counter *counter)
+{
+    counter->left = counter->next_span;
+    counter->weight = (uint64_t)counter->next_span;
 }
 
 static inline bool counts_in_mode(const struct bp_counter *counter, bool kernel)
@@ -47,20 +55,25 @@ static inline bool counts_in_mode(const struct bp_counter *counter, bool kernel)
     return counter->event->flags & (kernel ? BP_EVENT_KERNEL : BP_EVENT_USER);
 }
 
-static __attribute__((noinline)) void add_chain(struct bp_cpu *cpu, const struct bp_frame *frame)
+static __attribute__((noinline)) void add_user_context(struct bp_cpu *cpu,
+                                                       const struct bp_frame *interrupted)
 {
     const struct bp_port *port = cpu->system->port;
-    struct bp_chain *chain = &cpu->chain;
     struct bp_frame user;
 
+    if (port->user_frame && port->user_frame(interrupted, &user) &&
+        bp_chain_enter(&cpu->chain, user.pc, false))
+        bp_hal_walk(&cpu->chain, &user, port);
+}
+
+static inline void add_chain(struct bp_cpu *cpu, const struct bp_frame *frame)
+{
+    bp_chain_restart(&cpu->chain, cpu->sample.pc);
+    bp_chain_enter(&cpu->chain, frame->pc, frame->kernel);
     cpu->sample.parts |= BP_MASK_CHAIN;
-    cpu->sample.chain = chain;
-    bp_chain_reset(chain, cpu->chain_bytes, bp_buffer_chain_size(&cpu->buffer), cpu->sample.pc);
-    bp_chain_enter(chain, frame->pc, frame->kernel);
-    cpu->hal.walk(chain, frame, port);
-    if (frame->kernel && port->user_frame && port->user_frame(frame, &user) &&
-        bp_chain_enter(chain, user.pc, false))
-        cpu->hal.walk(chain, &user, port);
+    bp_hal_walk(&cpu->chain, frame, cpu->system->port);
+    if (frame->kernel)
+        add_user_context(cpu, frame);
 }
 
 /* Completes cpu->sample, which has its pc, mode, weight and own parts. `frame` may be NULL. */
@@ -101,16 +114,15 @@ static inline __attribute__((always_inline)) void sample_if_due(struct bp_cpu *c
         sample->parts = BP_MASK_ADDRESS;
         sample->address = *address;
     }
-
-    const int64_t span = next_span(cpu, counter);
-
+    counter->weight = counter->next_weight;
+    counter->left += counter->next_span;
     /* More than a period late: the sample stands for all of it, so weights add up to the count. */
-    if (counter->left + span <= 0) {
-        sample->period += (uint64_t)-counter->left;
-        counter->left = 0;
+    if (__builtin_expect(counter->left <= 0, 0)) {
+        sample->period += (uint64_t)(counter->next_span - counter->left);
+        counter->left = counter->next_span;
     }
-    counter->left += span;
     write_sample(cpu, counter, frame);
+    count_burst(cpu, counter);
 }
 
 void bp_sample_if_due(struct bp_cpu *cpu, struct bp_counter *counter, const struct bp_frame *frame,
@@ -132,11 +144,11 @@ void bp_overflow_ibs(struct bp_cpu *cpu, struct bp_counter *counter, uint64_t ev
 {
     struct bp_sample *sample = &cpu->sample;
 
-    /* IBS rounds and caps its period, so the weight is what it counted, not what it was asked to.
-     */
+    /* IBS rounds and caps its period, so the weight is what it counted. */
     sample->period = counter->weight - (uint64_t)counter->left + events;
     counter->unsettled += events;
-    bp_begin_period(cpu, counter);
+    count_burst(cpu, counter);
+    bp_begin_period(counter);
     if (!ibs)
         return;
 

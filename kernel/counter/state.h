@@ -69,6 +69,8 @@ struct bp_cpu {
     uint64_t window_end; /* by the run clock: when the share of NMIs is next judged */
     uint64_t window_length;
     uint64_t nmi_time;
+    uint64_t nmi_cost; /* of the last one that was timed */
+    int32_t untimed_nmis;
     uint32_t throttle; /* periods are stretched by 2 to this power */
     uint32_t random;
 

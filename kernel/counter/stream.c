@@ -12,6 +12,8 @@ static void give_ring(struct bp_cpu *cpu, void *argument)
     const uint64_t now = cpu->hal.now();
 
     bp_buffer_reset(&cpu->buffer, system->control, cpu->index, now, system->port->hold);
+    bp_chain_reset(&cpu->chain, cpu->chain_bytes, bp_buffer_chain_size(&cpu->buffer), 0);
+    cpu->sample.chain = &cpu->chain;
     cpu->stream = stream;
     cpu->chains = (stream->settings.flags & BP_CHAINS) && system->port->readable;
     cpu->started = false;

@@ -65,8 +65,10 @@ static bool tend_samplers(struct bp_cpu *cpu, const struct bp_frame *interrupted
 
         if (BP_WITH_SOFTWARE_EVENTS && (cpu->software & bp_slot_bit(slot)))
             bp_sample_if_due(cpu, counter, interrupted, NULL);
-        if (counter->event->frequency)
+        if (counter->event->frequency) {
             changed |= adapt_period(cpu, counter);
+            bp_plan_period(cpu, counter);
+        }
     }
     return changed;
 }

@@ -5,9 +5,9 @@ BUILD_NEEDS += newlib-source=file:$(NEWLIB_ARCHIVES) xz-utils=command:xz binutil
 # The kernel. Its stacks need no more alignment than a word, as it uses no SSE.
 KERNEL_CFLAGS := $(FREESTANDING_CFLAGS) -fno-pie -mcmodel=kernel -fasynchronous-unwind-tables \
 	-fno-tree-loop-distribute-patterns -mpreferred-stack-boundary=3
-KERNEL_SOURCES := $(wildcard boards/pc/*.S kernel/os/*.S) $(CORE_SOURCES) $(HAL_SOURCES) \
+KERNEL_SOURCES := $(wildcard boards/pc/*.S kernel/os/*.S) \
 	$(filter-out kernel/os/libc/% kernel/os/shell/%,$(call product_sources,boards kernel/agent kernel/os))
-KERNEL_OBJECTS := $(patsubst %,$(BUILD)/obj/kernel/%.o,$(basename $(KERNEL_SOURCES)))
+KERNEL_OBJECTS := $(patsubst %,$(BUILD)/obj/kernel/%.o,$(basename $(KERNEL_SOURCES)) core-and-hal)
 # Debug information names files from the root, so that a build id does not depend on the checkout.
 SAME_ANYWHERE := -ffile-prefix-map='$(CURDIR)'=.
 PRODUCTS += $(LIBDIR)/kernel.elf $(LIBDIR)/kernel.boot
@@ -15,6 +15,11 @@ UNIT_SOURCES += boards/memory_map.c kernel/os/elf.c
 
 $(BUILD)/obj/kernel/%.o: %.c
 	$(call step,CC) $(CC) $(KERNEL_CFLAGS) $(SAME_ANYWHERE) $(DEPFLAGS) -c $< -o $@
+
+# As one file, as in the library, so that the path of an NMI is inlined across them.
+$(BUILD)/obj/kernel/core-and-hal.o: $(CORE_SOURCES) $(HAL_SOURCES)
+	$(call step,CC) $(CC) $(KERNEL_CFLAGS) $(SAME_ANYWHERE) $(DEPFLAGS) \
+		$(addprefix -include ,$(CORE_SOURCES) $(HAL_SOURCES)) -xc -c /dev/null -o $@
 
 $(BUILD)/obj/kernel/%.o: %.S
 	$(call step,AS) $(CC) -g -I. $(SAME_ANYWHERE) $(DEPFLAGS) -c $< -o $@

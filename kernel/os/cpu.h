@@ -28,6 +28,12 @@ struct __attribute__((packed)) tss {
     uint16_t io_map;
 };
 
+/* Values of known_stack_page that are no page. Under the second, an NMI must not store one. */
+enum {
+    NO_PAGE = 1,
+    NO_PAGE_FOR_NOW
+};
+
 struct cpu {
     /* entry.h has the offsets of these three. */
     struct bp_cpu *core;
@@ -49,7 +55,8 @@ struct cpu {
 
     struct bp_cpu core_state;
     struct bp_x86 hal_state;
-    uint64_t stray_nmis; /* that no PMU claimed */
+    volatile uint64_t known_stack_page; /* the user page that an NMI last found mapped */
+    uint64_t stray_nmis;                /* that no PMU claimed */
 
     _Alignas(16) uint8_t nmi_stack[CPU_STACK_SIZE];
     uint8_t disaster_stack[CPU_STACK_SIZE]; /* the CPU also starts on this one */

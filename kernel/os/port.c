@@ -28,16 +28,26 @@ static struct bp_cpu *this_core(void)
 
 /* Call chains. These two run in NMIs. */
 
+static __attribute__((noinline)) struct bp_range look_up_user_page(uintptr_t page)
+{
+    struct cpu *cpu = this_cpu();
+
+    if (!user_page_is_mapped(page))
+        return (struct bp_range){0, 0};
+    /* A stack's pages stay mapped for as long as their space is in use. */
+    if (page >= USER_HEAP_END && cpu->known_stack_page != NO_PAGE_FOR_NOW)
+        cpu->known_stack_page = page;
+    return (struct bp_range){page, page + PAGE_SIZE};
+}
+
 static struct bp_range readable(uintptr_t address, bool kernel)
 {
+    const uintptr_t page = page_round_down(address);
     uintptr_t stack_top;
 
-    if (!kernel) {
-        uintptr_t page = page_round_down(address);
-
-        return user_page_is_mapped(page) ? (struct bp_range){page, page + PAGE_SIZE}
-                                         : (struct bp_range){0, 0};
-    }
+    if (!kernel)
+        return page == this_cpu()->known_stack_page ? (struct bp_range){page, page + PAGE_SIZE}
+                                                    : look_up_user_page(page);
     /* On the way in or out, and in a switch, the registers point elsewhere: the chain ends. */
     stack_top = (uintptr_t)current_task();
     if (stack_top - address - 1 >= TASK_STACK_SIZE)

@@ -1,6 +1,7 @@
 /* Address spaces. All of user memory lies under the first entry of the top-level table. */
 #include "kernel/os/space.h"
 
+#include "kernel/os/cpu.h"
 #include "kernel/os/page.h"
 #include "kernel/os/string.h"
 #include "kernel/os/x86.h"
@@ -152,7 +153,9 @@ void space_destroy(struct space *space)
 
 void space_activate(const struct space *space)
 {
+    this_cpu()->known_stack_page = NO_PAGE_FOR_NOW;
     write_cr3(virtual_to_physical(space->root ? space->root : boot_page_table));
+    this_cpu()->known_stack_page = NO_PAGE;
 }
 
 /* What belongs at a page. The heap and the stacks count as segments with nothing in the file. */
