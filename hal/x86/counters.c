@@ -180,8 +180,7 @@ static inline __attribute__((always_inline)) void serve_slots(struct bp_cpu *cpu
 }
 
 /* Our counters are stopped meanwhile, where the CPU can, so that they do not count the handler. */
-static __attribute__((noinline)) bool serve_any_cpu(struct bp_cpu *cpu,
-                                                    const struct bp_frame *interrupted)
+static BP_OFF_HOT_PATH bool serve_any_cpu(struct bp_cpu *cpu, const struct bp_frame *interrupted)
 {
     struct bp_x86 *x86 = bp_x86_of(cpu);
     const uint32_t status_msr = x86->status_msr;

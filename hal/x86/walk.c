@@ -32,9 +32,8 @@ static inline uintptr_t caller_of(uintptr_t fp)
     return caller > fp ? caller : 0;
 }
 
-static __attribute__((noinline)) void follow_frames(struct bp_chain *chain, uintptr_t fp,
-                                                    uintptr_t last, bool kernel,
-                                                    const struct bp_port *port)
+static BP_OFF_HOT_PATH void follow_frames(struct bp_chain *chain, uintptr_t fp, uintptr_t last,
+                                          bool kernel, const struct bp_port *port)
 {
     for (; fp; fp = caller_of(fp)) {
         if (fp > last)

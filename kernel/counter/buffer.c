@@ -218,8 +218,7 @@ static inline void put_sample(struct bp_buffer *buffer, uint8_t *at, const struc
     commit(buffer, put_number(put_number(at, pc_step), time_step));
 }
 
-static __attribute__((noinline)) bool put_any_sample(struct bp_buffer *buffer,
-                                                     const struct bp_sample *sample)
+static BP_OFF_HOT_PATH bool put_any_sample(struct bp_buffer *buffer, const struct bp_sample *sample)
 {
     const size_t bound = sample_bound(sample);
     uint32_t mask = BP_SMALLEST ? 0 : sample->parts;

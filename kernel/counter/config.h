@@ -45,10 +45,12 @@
 #ifdef __OPTIMIZE_SIZE__
 #define BP_FOR_SPEED 0
 #define BP_HOT_PATH
+#define BP_OFF_HOT_PATH
 #else
 #define BP_FOR_SPEED 1
 /* Where the core and the HAL are compiled as one file, this inlines the one into the other. */
 #define BP_HOT_PATH __attribute__((flatten))
+#define BP_OFF_HOT_PATH __attribute__((noinline))
 #endif
 
 /* These leave whole files out of the library's bareperf.c. */

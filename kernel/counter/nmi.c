@@ -29,21 +29,9 @@ static void judge_load(struct bp_cpu *cpu, uint64_t now)
     bp_write_record(cpu, cpu->task, &record, BP_RANK_RESERVED);
 }
 
-static __attribute__((noinline)) bool ask_samplers(struct bp_cpu *cpu,
-                                                   const struct bp_frame *interrupted)
+/* Out of line, so that its frame is not on the stack while a sample is written. */
+static __attribute__((noinline)) void count_nmi_time(struct bp_cpu *cpu, uint64_t start)
 {
-    bool handled = false;
-
-    for (const struct bp_pmu *const *pmu = cpu->samplers; *pmu; pmu++)
-        handled |= (*pmu)->overflow(cpu, interrupted);
-    return handled;
-}
-
-static __attribute__((noinline)) bool ask_and_time(struct bp_cpu *cpu,
-                                                   const struct bp_frame *interrupted)
-{
-    const uint64_t start = cpu->hal.run_clock();
-    const bool handled = ask_samplers(cpu, interrupted);
     const uint64_t now = cpu->hal.run_clock();
     const uint64_t cost = now - start;
 
@@ -53,14 +41,23 @@ static __attribute__((noinline)) bool ask_and_time(struct bp_cpu *cpu,
     cpu->untimed_nmis = TIMED_ONE_IN - 1;
     if (now >= cpu->window_end)
         judge_load(cpu, now);
+}
+
+static BP_OFF_HOT_PATH bool ask_samplers(struct bp_cpu *cpu, const struct bp_frame *interrupted)
+{
+    const uint64_t start = cpu->untimed_nmis < 0 ? cpu->hal.run_clock() : 0;
+    bool handled = false;
+
+    for (const struct bp_pmu *const *pmu = cpu->samplers; *pmu; pmu++)
+        handled |= (*pmu)->overflow(cpu, interrupted);
+    if (cpu->untimed_nmis < 0)
+        count_nmi_time(cpu, start);
     return handled;
 }
 
 static inline bool serve_nmi(struct bp_cpu *cpu, const struct bp_frame *interrupted)
 {
-    if (--cpu->untimed_nmis < 0)
-        return ask_and_time(cpu, interrupted);
-    if (cpu->samplers[1])
+    if (--cpu->untimed_nmis < 0 || cpu->samplers[1] || !BP_FOR_SPEED)
         return ask_samplers(cpu, interrupted);
     return cpu->samplers[0]->overflow(cpu, interrupted);
 }

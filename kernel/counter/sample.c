@@ -28,7 +28,7 @@ void bp_plan_period(struct bp_cpu *cpu, struct bp_counter *counter)
 }
 
 /* A rare event has become common, and the next tick is too far off to wait for. */
-static __attribute__((noinline)) void end_burst(struct bp_cpu *cpu, struct bp_counter *counter)
+static BP_OFF_HOT_PATH void end_burst(struct bp_cpu *cpu, struct bp_counter *counter)
 {
     if (!BP_WITH_TICK || !counter->event->frequency)
         return;

@@ -25,7 +25,7 @@ BUILDS = [
 # Calls through pointers, which the compiler's graph leaves open. A port's own hooks are extra.
 PMU_HOOKS = ["serve_overflows", "serve_ibs", "serve_timer"]
 CLOCKS = ["read_time", "read_mperf"]
-INDIRECT = {"bp_nmi": PMU_HOOKS, "ask_samplers": PMU_HOOKS}
+INDIRECT = {"ask_samplers": PMU_HOOKS}
 
 
 def run(*command):
