@@ -59,6 +59,11 @@ class CallGraph:
         return all(map(self.allows, frames, frames[1:]))
 
 
+@pytest.mark.parametrize("events", ["instructions", "cycles,branches,ibs_op//,ibs_fetch//"])
+def test_the_shortest_period_disturbs_nothing(program, tmp_path, events):
+    record(program, tmp_path / "data", "-e", events, "-c", 1)
+
+
 def test_call_chains_are_right_or_end(program, tmp_path):
     graph = CallGraph(LIBDIR / "kernel.elf", program, LIBDIR / "workloads" / "true")
     leaves = set()
