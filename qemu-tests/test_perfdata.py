@@ -257,3 +257,13 @@ def test_what_is_not_read_is_said(program):
     of_threads = content[:75] + bytes([content[75] | 1]) + content[76:]  # feature 24
     status, _, message = through_a_pipe(of_threads, "info")
     assert status == 2 and "--threads" in message
+
+
+def test_a_given_vmlinux_follows_the_kernel_to_where_it_was_loaded(tmp_path):
+    text, moved = 0xFFFFFFFF81000000, 0x1C00000
+    linux = Program.of_names(tmp_path / "vmlinux", ["_text", "schedule"], f"-Wl,-Ttext={text:#x}")
+    data = PerfData()
+    data.identify("[kernel.kallsyms]", linux.build_id, KERNEL)
+    data.map(-1, "[kernel.kallsyms]_text", text + moved, 32, text + moved)
+    data.sample([linux.symbols["schedule"] + moved], mode=KERNEL)
+    assert folded(data.write(tmp_path / "d"), "--image", linux.path) == {":1;schedule": 1}

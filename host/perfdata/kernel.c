@@ -66,6 +66,20 @@ static void use_kallsyms(struct perfdata_kernel *kernel, struct image *image, co
     kernel->module_names = listed == recorded ? names : NULL;
 }
 
+/* The anchor shares its address with other symbols, so object_symbols() may have dropped it. */
+static void place_vmlinux(struct image *image, const char *anchor, uint64_t recorded)
+{
+    g_autoptr(GArray) symbols = g_array_new(false, false, sizeof(struct object_symbol));
+
+    image->names->format->read_symbols(image->names, symbols);
+    for (uint32_t i = 0; i < symbols->len; i++) {
+        const struct object_symbol *const symbol = &g_array_index(symbols, struct object_symbol, i);
+
+        if (g_str_equal(symbol->name, anchor))
+            image_place(image, PLACED_BY_ADDRESS, recorded - symbol->start);
+    }
+}
+
 /* The path ends in the name of a symbol at the start of the code, and the offset is its address. */
 void perfdata_place_kernel(struct perfdata_kernel *kernel, const char *path,
                            struct mmap_record *map)
@@ -85,10 +99,9 @@ void perfdata_place_kernel(struct perfdata_kernel *kernel, const char *path,
     if (image->state != IMAGE_UNSOUGHT || !recorded)
         return;
     use_kallsyms(kernel, image, path + map->path.size, recorded, map);
-    if (image_find_files(image) && image->segments && image->segments->len &&
+    if (image_find_files(image) && image->names != image->adopted &&
         image->placement == PLACED_BY_MAPS)
-        image_place(image, PLACED_BY_ADDRESS,
-                    recorded - g_array_index(image->segments, struct segment, 0).address);
+        place_vmlinux(image, path + map->path.size, recorded);
 }
 
 void perfdata_place_module(const struct perfdata_kernel *kernel, struct mmap_record *map)
