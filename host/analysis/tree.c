@@ -4,12 +4,19 @@
 #include <string.h>
 
 enum {
-    TREE_DEPTH_MAX = 2048
+    TREE_DEPTH_MAX = 2048,
+    PREFETCH_DISTANCE = 16,
+};
+
+/* Where a row's tree enters a stack. */
+struct entry {
+    uint32_t stack;
+    uint32_t position;
 };
 
 /* The stacks of a row that is heavy enough to have a tree. */
 struct holding {
-    GArray *stacks; /* uint32_t */
+    GArray *stacks; /* struct entry */
     uint32_t last;  /* plus one */
 };
 
@@ -42,17 +49,21 @@ static struct holding *holding_of(const struct forest *forest, uint32_t row)
     return row < forest->holdings->len && holdings[row].stacks ? &holdings[row] : NULL;
 }
 
+/* In a recursion, a row enters at the frame that leaves the most of the stack to show. */
 static void hand_out(struct forest *forest, uint32_t index)
 {
     const struct stack stack = profile_stack(forest->profile, index);
     const uint32_t depth = forest->plan.children ? stack.depth : 1;
 
     for (uint32_t i = 0; stack.event == forest->plan.event && i < depth; i++) {
-        struct holding *holding = holding_of(forest, profile_row_of(forest->profile, &stack, i));
+        const uint32_t own = forest->plan.caller_first ? depth - 1 - i : i;
+        const struct entry entry = {
+            index, forest->plan.caller_first && !forest->plan.children ? stack.depth - 1 : own};
+        struct holding *holding = holding_of(forest, profile_row_of(forest->profile, &stack, own));
 
         if (holding && holding->last != index + 1) {
             holding->last = index + 1;
-            g_array_append_val(holding->stacks, index);
+            g_array_append_val(holding->stacks, entry);
         }
     }
 }
@@ -71,7 +82,7 @@ struct forest *forest_new(struct profile *profile, const GArray *rows, const str
             continue;
         g_array_set_size(forest->holdings, MAX(forest->holdings->len, row->id + 1));
         g_array_index(forest->holdings, struct holding, row->id).stacks =
-            g_array_new(false, false, sizeof(uint32_t));
+            g_array_new(false, false, sizeof(struct entry));
     }
     for (uint32_t index = 0; index < profile_stack_count(profile); index++)
         hand_out(forest, index);
@@ -91,16 +102,13 @@ void forest_free(struct forest *forest)
     g_free(forest);
 }
 
-/* In a recursion, it starts from the frame that leaves the most of the stack to show. */
-static struct path path_of(const struct forest *forest, uint32_t index, uint32_t row)
+static struct path path_of(const struct forest *forest, struct entry entry)
 {
-    const struct stack stack = profile_stack(forest->profile, index);
-    const bool inwards = forest->plan.caller_first;
-    uint32_t at = inwards ? stack.depth - 1 : 0;
+    const struct stack stack = profile_stack(forest->profile, entry.stack);
 
-    while (forest->plan.children && profile_row_of(forest->profile, &stack, at) != row)
-        at += inwards ? -1 : 1;
-    return (struct path){&stack.nodes[at], stack.tally.weight, inwards ? at + 1 : stack.depth - at};
+    return (struct path){stack.nodes + entry.position, stack.tally.weight,
+                         forest->plan.caller_first ? entry.position + 1
+                                                   : stack.depth - entry.position};
 }
 
 static int compare_parts(const void *left, const void *right)
@@ -120,6 +128,9 @@ static GArray *weigh_parts(struct forest *forest, const struct path *paths, uint
     guint kept = 0;
 
     for (const struct path *path = paths; path < paths + count; path++) {
+        /* Each path is in a stack of its own, anywhere in memory. */
+        if (paths + count - path > PREFETCH_DISTANCE)
+            __builtin_prefetch(path[PREFETCH_DISTANCE].next);
         if (path->left == 0)
             continue;
         if (forest->part_of[*path->next] == 0)
@@ -155,7 +166,7 @@ static void gather(struct forest *forest, GArray *array, struct path *paths, uin
         parts[i].start = total;
     }
 
-    g_autofree struct path *gathered = g_new(struct path, total);
+    struct path *gathered = g_new(struct path, total);
 
     for (const struct path *path = paths; path < paths + count; path++) {
         const uint32_t part = path->left != 0 ? forest->part_of[*path->next] : 0;
@@ -165,6 +176,7 @@ static void gather(struct forest *forest, GArray *array, struct path *paths, uin
                 (struct path){path->next + step, path->weight, path->left - 1};
     }
     memcpy(paths, gathered, total * sizeof *paths);
+    g_free(gathered);
     for (guint i = 0; i < array->len; i++)
         forest->part_of[parts[i].node] = 0;
 }
@@ -193,10 +205,11 @@ GArray *forest_tree(struct forest *forest, const struct row *row)
     if (!holding || holding->stacks->len == 0)
         return tree;
 
-    g_autofree struct path *paths = g_new(struct path, holding->stacks->len);
+    struct path *paths = g_new(struct path, holding->stacks->len);
 
     for (guint i = 0; i < holding->stacks->len; i++)
-        paths[i] = path_of(forest, g_array_index(holding->stacks, uint32_t, i), row->id);
+        paths[i] = path_of(forest, g_array_index(holding->stacks, struct entry, i));
     grow(forest, paths, holding->stacks->len, 0, tree);
+    g_free(paths);
     return tree;
 }

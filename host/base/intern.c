@@ -8,20 +8,9 @@ enum {
     FIRST_CAPACITY = 64
 };
 
-struct slot {
+struct intern_slot {
     uint32_t hash;
     uint32_t id_plus_one; /* 0 while the slot is free */
-};
-
-struct intern {
-    struct slot *slots; /* twice the capacity */
-    uint32_t capacity;  /* a power of two */
-    uint32_t count;
-    size_t *starts; /* of each key in the pool, and of the next */
-    uint8_t *pool;
-    size_t pool_capacity;
-    uint8_t *values;
-    size_t value_size;
 };
 
 static uint32_t hash_of(const uint8_t *key, size_t size)
@@ -44,7 +33,7 @@ static uint32_t hash_of(const uint8_t *key, size_t size)
 static void resize(struct intern *table, uint32_t capacity)
 {
     const size_t mask = 2 * (size_t)capacity - 1;
-    struct slot *slots = g_new0(struct slot, mask + 1);
+    struct intern_slot *slots = g_new0(struct intern_slot, mask + 1);
 
     for (size_t old = 0; old < 2 * (size_t)table->capacity; old++) {
         size_t at = table->slots[old].hash & mask;
@@ -106,35 +95,15 @@ uint32_t intern_add(struct intern *table, const void *key, size_t size)
     const uint32_t hash = hash_of(key, size);
 
     for (size_t at = hash & mask;; at = (at + 1) & mask) {
-        struct slot *slot = &table->slots[at];
+        struct intern_slot *slot = &table->slots[at];
         const uint32_t id = slot->id_plus_one - 1;
 
         if (slot->id_plus_one == 0) {
-            *slot = (struct slot){hash, table->count + 1};
+            *slot = (struct intern_slot){hash, table->count + 1};
             return append(table, key, size);
         }
         if (slot->hash == hash && intern_key_size(table, id) == size &&
             memcmp(intern_key(table, id), key, size) == 0)
             return id;
     }
-}
-
-uint32_t intern_count(const struct intern *table)
-{
-    return table->count;
-}
-
-const void *intern_key(const struct intern *table, uint32_t id)
-{
-    return table->pool + table->starts[id];
-}
-
-void *intern_value(const struct intern *table, uint32_t id)
-{
-    return table->values + id * table->value_size;
-}
-
-size_t intern_key_size(const struct intern *table, uint32_t id)
-{
-    return table->starts[id + 1] - table->starts[id];
 }

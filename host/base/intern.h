@@ -9,6 +9,18 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Private, and here only so that the accessors can be inlined. */
+struct intern {
+    struct intern_slot *slots; /* twice the capacity */
+    uint32_t capacity;         /* a power of two */
+    uint32_t count;
+    size_t *starts; /* of each key in the pool, and of the next */
+    uint8_t *pool;
+    size_t pool_capacity;
+    uint8_t *values;
+    size_t value_size;
+};
+
 struct intern *intern_new(size_t value_size);
 void intern_free(struct intern *table);
 
@@ -18,12 +30,25 @@ void intern_free(struct intern *table);
  */
 uint32_t intern_add(struct intern *table, const void *key, size_t size);
 
-uint32_t intern_count(const struct intern *table);
+static inline uint32_t intern_count(const struct intern *table)
+{
+    return table->count;
+}
 
 /* Both move when a key is added. A key is aligned to 8 if every key's size is a multiple of 8. */
-const void *intern_key(const struct intern *table, uint32_t id);
-void *intern_value(const struct intern *table, uint32_t id);
+static inline const void *intern_key(const struct intern *table, uint32_t id)
+{
+    return table->pool + table->starts[id];
+}
 
-size_t intern_key_size(const struct intern *table, uint32_t id);
+static inline void *intern_value(const struct intern *table, uint32_t id)
+{
+    return table->values + id * table->value_size;
+}
+
+static inline size_t intern_key_size(const struct intern *table, uint32_t id)
+{
+    return table->starts[id + 1] - table->starts[id];
+}
 
 #endif

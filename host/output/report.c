@@ -102,11 +102,11 @@ static bool finish(void *state, GError **error)
     const struct report *report = state;
     struct input *input = report->viewing->input;
     struct output *output = report->viewing->output;
-    g_autofree uint32_t *events = g_new(uint32_t, input->run->event_count + 1);
+    uint32_t events[RUN_EVENTS_MAX];
     uint32_t count = 0;
 
     (void)error;
-    for (uint32_t event = 0; event < input->run->event_count; event++) {
+    for (uint32_t event = 0; event < MIN(input->run->event_count, RUN_EVENTS_MAX); event++) {
         if (profile_total(report->profile, event).samples != 0)
             events[count++] = event;
     }

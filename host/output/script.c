@@ -205,7 +205,7 @@ static void print_sample(void *context, const struct sample *sample)
     const struct record *record = sample->record;
     const bool located = script->fields & FIELD_IP;
     const bool chained =
-        located && !script->options->hide_chains && (record->sample.parts & BP_MASK_CHAIN);
+        located && script_shows_chain(script->options, script->input->run, &record->sample);
 
     print_start(script, record, sample->comm, chained);
     print_event(script, sample);

@@ -20,6 +20,15 @@ struct script_options {
 extern const struct view script_view;
 extern const struct view script_json_view;
 
+/* In a run with chains, even a sample that has none takes that form, so that parsers meet one. */
+static inline bool script_shows_chain(const struct script_options *options, const struct run *run,
+                                      const struct sample_record *sample)
+{
+    const bool all = run->origin != RUN_PERF && (run->settings.flags & BP_CHAINS);
+
+    return !options->hide_chains && (all || (sample->parts & BP_MASK_CHAIN));
+}
+
 /* Whether a record that is no sample is shown, with these options. */
 bool script_shows(const struct script_options *options, enum record_kind kind);
 

@@ -109,7 +109,7 @@ static void print_sample(void *context, const struct sample *sample)
     if (raw->parts & (BP_MASK_IBS_FETCH | BP_MASK_IBS_OP))
         put_ibs(json_put_object(json, raw->parts & BP_MASK_IBS_OP ? "ibs_op" : "ibs_fetch"),
                 &script->cpu, raw);
-    if ((raw->parts & BP_MASK_CHAIN) && !script->options->hide_chains) {
+    if (script_shows_chain(script->options, script->input->run, raw)) {
         json_object *chain = json_put_array(json, "chain");
 
         for (uint32_t i = 0; i < sample->frame_count; i++)

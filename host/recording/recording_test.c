@@ -1,0 +1,207 @@
+/* Writes a recording, damages it in every way, and reads it. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "host/recording/input.h"
+#include "host/recording/writer.h"
+#include "host/stream/writer_fake.h"
+
+enum {
+    FUNCTIONS = 40,
+    START = 0x400000,
+    MAGIC_AND_VERSION = 12,
+};
+
+struct outcome {
+    bool opened;
+    bool complete;
+    uint64_t samples;
+    uint64_t named;
+};
+
+static int file;
+static char *path;
+
+/* As if its ELF file were at hand, which it never is for the reader. */
+static struct images *program(void)
+{
+    const struct segment segment = {START, FUNCTIONS * 16, 0, FUNCTIONS * 16};
+    struct images *images = images_new(NULL, NULL);
+    struct image *image = images_get(images, (struct bp_bytes){"a", 1}, (struct bp_bytes){"id", 2});
+
+    image->segments = g_array_append_val(g_array_new(false, false, sizeof segment), segment);
+    for (int i = 0; i < FUNCTIONS; i++) {
+        g_autofree char *name = g_strdup_printf("function%d", i);
+
+        image_add_symbol(image, &(struct object_symbol){START + 16 * i, 16, .name = name}, NULL);
+    }
+    return images;
+}
+
+static void add_block(void *recording, const void *block, size_t size)
+{
+    assert_true(recording_add_block(recording, block, size, NULL));
+}
+
+static GBytes *record(uint64_t samples, uint64_t flush)
+{
+    const uint64_t numbers[] = {START, FUNCTIONS * 16, 0};
+    const struct bp_record map = {1, {1, 1}, BP_MASK_MMAP, 3, 2, numbers, {{"id", 2}, {"a", 1}}};
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    struct images *images = program();
+    struct fake_writer writer;
+    char *bytes;
+    gsize size;
+
+    assert_int_equal(ftruncate(file, 0), 0);
+    fake_writer_start(&writer, 2, 4 * BP_RING_MIN);
+
+    struct recording *recording = recording_create(path, writer.run, images, NULL, NULL);
+
+    assert_true(bp_buffer_record(&writer.buffers[0], &map, BP_RANK_RESERVED));
+    for (uint64_t i = 0; i < samples; i++) {
+        const struct bp_sample sample = {
+            2 + i, START + (uint64_t)g_rand_int_range(random, 0, FUNCTIONS * 16), 1, {1, 1}};
+
+        assert_true(bp_buffer_sample(&writer.buffers[i % 2], &sample));
+        if (i / 2 % flush == flush - 1)
+            bp_buffer_flush(&writer.buffers[i % 2], sample.time);
+        fake_writer_pull(&writer, i % 2, i + 2 >= samples, add_block, recording);
+    }
+    assert_true(recording_finish(recording, NULL));
+    recording_free(recording);
+    images_free(images);
+    fake_writer_clear(&writer);
+    assert_true(g_file_get_contents(path, &bytes, &size, NULL));
+    return g_bytes_new_take(bytes, size);
+}
+
+static void check_sample(void *context, const struct sample *sample)
+{
+    struct outcome *outcome = context;
+    const struct symbol *symbol = sample->frames[0].place->symbol;
+    const uint64_t pc = sample->record->sample.pc;
+
+    /* Damage may take a name away, and never give a wrong one. */
+    if (symbol)
+        assert_int_equal(g_ascii_strtoull(symbol->raw_name + strlen("function"), NULL, 10),
+                         (pc - START) / 16);
+    outcome->samples++;
+    outcome->named += symbol != NULL;
+}
+
+static struct outcome read_file(GError **error)
+{
+    struct input *input = input_open(&(struct input_choice){path}, NULL, error);
+    struct outcome outcome = {.opened = input != NULL};
+
+    if (input) {
+        assert_true(input_read(input, &(struct sink){&outcome, check_sample}, NULL));
+        outcome.complete = totals_complete(stream_totals(input->stream));
+    }
+    input_close(input);
+    return outcome;
+}
+
+static void put_byte(size_t offset, uint8_t byte)
+{
+    assert_int_equal(pwrite(file, &byte, 1, (off_t)offset), 1);
+}
+
+static void a_recording_names_its_samples_with_no_other_file(void **state)
+{
+    g_autoptr(GBytes) first = record(5000, 1000);
+    g_autoptr(GBytes) second = record(5000, 1000);
+    const struct outcome outcome = read_file(NULL);
+
+    (void)state;
+    assert_true(outcome.complete);
+    assert_int_equal(outcome.named, 5000);
+    assert_true(g_bytes_equal(first, second));
+}
+
+static void every_prefix_reads_with_names_and_says_that_it_is_cut(void **state)
+{
+    g_autoptr(GBytes) bytes = record(120, 20);
+    uint64_t samples = 120;
+
+    (void)state;
+    for (size_t size = g_bytes_get_size(bytes); size-- > 0;) {
+        assert_int_equal(ftruncate(file, (off_t)size), 0);
+
+        const struct outcome outcome = read_file(NULL);
+
+        assert_false(outcome.complete);
+        assert_true(outcome.samples <= samples);
+        assert_int_equal(outcome.named, outcome.samples);
+        /* Only a cut in the description is refused, and its second copy lies between. */
+        assert_true(outcome.opened || samples == 0);
+        samples = outcome.samples;
+    }
+}
+
+static void a_cut_at_three_quarters_keeps_seven_tenths(void **state)
+{
+    g_autoptr(GBytes) bytes = record(50000, 100000);
+
+    (void)state;
+    assert_int_equal(ftruncate(file, (off_t)(g_bytes_get_size(bytes) * 3 / 4)), 0);
+    assert_in_range(read_file(NULL).named, 35000, 40000);
+}
+
+static void no_single_bit_changes_a_result_silently_or_costs_more_than_its_chunk(void **state)
+{
+    g_autoptr(GBytes) bytes = record(120, 20);
+    g_autoptr(GRand) random = g_rand_new_with_seed(2);
+    gsize size;
+    const uint8_t *good = g_bytes_get_data(bytes, &size);
+
+    (void)state;
+    for (int round = 0; round < 10000; round++) {
+        const size_t offset = (size_t)g_rand_int_range(random, 0, (int)size);
+
+        put_byte(offset, good[offset] ^ 1 << g_rand_int_range(random, 0, 8));
+
+        const struct outcome outcome = read_file(NULL);
+
+        assert_false(outcome.complete);
+        assert_int_equal(outcome.opened, offset >= MAGIC_AND_VERSION);
+        assert_true(!outcome.opened || outcome.samples >= 100);
+        put_byte(offset, good[offset]);
+    }
+    assert_true(read_file(NULL).complete);
+}
+
+static void a_newer_version_is_refused_by_name(void **state)
+{
+    g_autoptr(GError) error = NULL;
+
+    (void)state;
+    g_bytes_unref(record(10, 20));
+    put_byte(INPUT_MAGIC_SIZE, 2);
+    assert_false(read_file(&error).opened);
+    assert_non_null(strstr(error->message, "format version 2"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_recording_names_its_samples_with_no_other_file),
+        cmocka_unit_test(every_prefix_reads_with_names_and_says_that_it_is_cut),
+        cmocka_unit_test(a_cut_at_three_quarters_keeps_seven_tenths),
+        cmocka_unit_test(no_single_bit_changes_a_result_silently_or_costs_more_than_its_chunk),
+        cmocka_unit_test(a_newer_version_is_refused_by_name),
+    };
+
+    file = memfd_create("recording", 0);
+    path = g_strdup_printf("/proc/self/fd/%d", file);
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
