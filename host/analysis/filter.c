@@ -167,6 +167,11 @@ bool filter_needs_chains(const struct filter *filter)
     return filter->callers != NULL;
 }
 
+bool filter_needs_lines(const struct filter *filter)
+{
+    return filter->lines != NULL;
+}
+
 static bool matches(const GPtrArray *patterns, const char *name)
 {
     for (guint i = 0; patterns && i < patterns->len; i++) {

@@ -35,8 +35,9 @@ void filter_free(struct filter *filter);
 /* The index of the event that -e chose, or -1. */
 int filter_event(const struct filter *filter);
 
-/* Whether the sink must ask for chains, for its sake. */
+/* Whether the sink must ask for chains, or for exact places, for its sake. */
 bool filter_needs_chains(const struct filter *filter);
+bool filter_needs_lines(const struct filter *filter);
 
 bool filter_takes(struct filter *filter, const struct sample *sample);
 

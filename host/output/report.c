@@ -39,6 +39,8 @@ static bool begin(const struct viewing *viewing, struct sink *sink, GError **err
     sink->context = report;
     sink->sample = add_sample;
     sink->chains = plan.stacks;
+    sink->coarse = !plan.inlines && !key_list_has(&plan.keys, KEY_ADDRESS) &&
+                   !key_list_has(&plan.keys, KEY_LINE) && !key_list_has(&plan.keys, KEY_FILE);
     return true;
 }
 

@@ -40,6 +40,7 @@ static bool show(const struct view *view, const struct viewing *viewing, GError 
         .record = filtered.sink.record ? filter_record : NULL,
         .chains = filtered.sink.chains || filter_needs_chains(viewing->filter),
         .data = filtered.sink.data,
+        .coarse = filtered.sink.coarse && !filter_needs_lines(viewing->filter),
         .stop = &viewing->output->failed,
     };
     const bool shown = input_read(viewing->input, &sink, error) &&

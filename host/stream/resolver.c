@@ -44,6 +44,15 @@ const struct place *resolver_search(struct resolver *resolver, uint64_t address,
     return images_place(resolver->images, image, image ? address - image->bias : address);
 }
 
+const struct place *resolver_function(struct resolver *resolver, uint64_t address, bool kernel)
+{
+    const struct map *map = space_floor(resolver->spaces[kernel], address);
+
+    if (map && address <= map->last)
+        return images_mapped_function(map->image, address, offset_in(map, address));
+    return resolver_place(resolver, address, kernel);
+}
+
 static const struct symbol *variable_at(struct image *image, uint64_t own, uint64_t *offset)
 {
     const struct symbol *symbol = image_symbol_at(image, own);

@@ -38,6 +38,9 @@ static inline const struct place *resolver_place(struct resolver *resolver, uint
     return slot->place;
 }
 
+/* Right as to image and symbol alone. */
+const struct place *resolver_function(struct resolver *resolver, uint64_t address, bool kernel);
+
 /* The variable at a data address, and the offset in it. Nothing is kept for each address. */
 const struct symbol *resolver_data(struct resolver *resolver, uint64_t address, uint64_t *offset);
 

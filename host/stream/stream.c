@@ -124,6 +124,13 @@ static void find_target(struct stream *stream, const struct sample_record *raw,
         sample->target = resolver_place(&stream->resolver, target, !raw->kernel);
 }
 
+static const struct place *sampled_place(struct stream *stream, const struct sample_record *raw)
+{
+    if (stream->sink.coarse && !stream->sink.chains)
+        return resolver_function(&stream->resolver, raw->pc, raw->kernel);
+    return resolver_place(&stream->resolver, raw->pc, raw->kernel);
+}
+
 static void pass_sample(struct stream *stream, const struct record *record)
 {
     const struct sample_record *raw = &record->sample;
@@ -135,8 +142,7 @@ static void pass_sample(struct stream *stream, const struct record *record)
     if (stream->sink.chains && raw->context_count != 0)
         sample.frame_count = unwind(&stream->resolver, &stream->ibs, raw, stream->frames);
     else
-        stream->frames[0] = (struct frame){
-            raw->pc, resolver_place(&stream->resolver, raw->pc, raw->kernel), raw->kernel, false};
+        stream->frames[0] = (struct frame){raw->pc, sampled_place(stream, raw), raw->kernel, false};
     stream->homeless += !stream->frames[0].place->image && !(raw->parts & BP_MASK_HALTED);
     if (raw->parts & (BP_MASK_IBS_OP | BP_MASK_ADDRESS))
         find_data(stream, raw, &sample);

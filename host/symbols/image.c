@@ -97,7 +97,7 @@ struct symbol *image_add_symbol(struct image *image, const struct object_symbol 
     return added;
 }
 
-struct symbol *image_symbol_at(struct image *image, uint64_t address)
+static struct symbol *search_symbol(struct image *image, uint64_t address)
 {
     const struct object_symbol wanted = {.start = address, .size = 1};
     struct symbol *known = g_tree_search(image->symbols, locate_range, &wanted);
@@ -108,6 +108,15 @@ struct symbol *image_symbol_at(struct image *image, uint64_t address)
     const struct object_symbol *found = object_symbol_at(image->names, address);
 
     return found ? image_add_symbol(image, found, NULL) : NULL;
+}
+
+struct symbol *image_symbol_at(struct image *image, uint64_t address)
+{
+    struct symbol **recent = &image->owner->recent[address / FUNCTION_ALIGNMENT % RECENT_SYMBOLS];
+
+    if (!*recent || (*recent)->image != image || address - (*recent)->start >= (*recent)->size)
+        *recent = search_symbol(image, address);
+    return *recent;
 }
 
 const char *symbol_name(const struct symbol *symbol)

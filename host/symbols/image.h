@@ -23,9 +23,10 @@ struct symbol {
     struct image *image;
     uint64_t start; /* as linked */
     uint64_t size;
-    const char *raw_name; /* as the file has it: mangled, and not safe to print */
-    const char *name;     /* private: see symbol_name() */
-    GArray *hints;        /* private: see symbol_hints() */
+    const char *raw_name;      /* as the file has it: mangled, and not safe to print */
+    const struct place *entry; /* private: see images_mapped_function() */
+    const char *name;          /* private: see symbol_name() */
+    GArray *hints;             /* private: see symbol_hints() */
 };
 
 enum image_state {

@@ -187,6 +187,19 @@ const struct place *images_mapped_place(struct image *image, uint64_t address, u
     return find_place(image->owner, image, nameable ? own : offset, nameable);
 }
 
+const struct place *images_mapped_function(struct image *image, uint64_t address, uint64_t offset)
+{
+    uint64_t own;
+    struct symbol *symbol =
+        image_address(image, address, offset, &own) ? image_symbol_at(image, own) : NULL;
+
+    if (!symbol)
+        return images_mapped_place(image, address, offset);
+    if (!symbol->entry)
+        symbol->entry = images_place(image->owner, image, symbol->start);
+    return symbol->entry;
+}
+
 /* A file that the user places beats one that is merely linked there; a recorded one beats both. */
 static int claim_of(const struct image *image)
 {

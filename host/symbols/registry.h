@@ -5,6 +5,11 @@
 #include "host/base/intern.h"
 #include "host/symbols/images.h"
 
+enum {
+    RECENT_SYMBOLS = 1 << 15,
+    FUNCTION_ALIGNMENT = 16,
+};
+
 /* A file from --image. */
 struct offer {
     const char *path;
@@ -26,6 +31,7 @@ struct images {
     guint adopted_offers[2]; /* how many images_at() has seen, without and with `linked` */
     GHashTable *objects;     /* from a path to its struct object, or to NULL */
     bool trust_paths;
+    struct symbol *recent[RECENT_SYMBOLS]; /* by address: it saves most searches of a tree */
 };
 
 /* Each path is opened once. NULL if it is no object file. */
