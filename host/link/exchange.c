@@ -44,6 +44,7 @@ struct exchange {
     int64_t round_trip;
     bool greeted;
     bool echoed;
+    uint64_t damaged_frames;
     FILE *console;
     GByteArray *text; /* not passed on yet */
     size_t sure_text; /* how much of that is followed by a frame's start, and so is none itself */
@@ -142,6 +143,7 @@ static void take_byte(struct exchange *exchange, uint8_t byte, struct fetch *fet
     if (event == BP_LINE_FRAME)
         take_frame(exchange, fetch);
     if (event == BP_LINE_NOISE) {
+        exchange->damaged_frames++;
         exchange->sure_text = certain_text(exchange);
         g_byte_array_set_size(exchange->text, exchange->sure_text);
     }
@@ -227,12 +229,17 @@ static bool fetch_within(struct exchange *exchange, struct bp_wire_request reque
     while (fetch.missing && !exchange->failure) {
         const int64_t pause = SHORTEST_RETRY + ROUND_TRIPS_PER_RETRY * exchange->round_trip;
         const uint64_t was_missing = fetch.missing;
+        const uint64_t were_damaged = exchange->damaged_frames;
 
         try_once(exchange, request, &fetch, MIN(pause + backoff, patience / 2));
         progress_at = MAX(progress_at < 0 ? fetch.sent_at : progress_at, fetch.heard_at);
         if (fetch.missing && exchange->clock - progress_at >= patience)
             return false;
-        backoff = fetch.missing != was_missing ? 0 : MIN(2 * backoff + pause, LONGEST_BACKOFF);
+        /* Waiting longer helps with a slow target. A noisy line needs more tries instead. */
+        if (fetch.missing == was_missing && exchange->damaged_frames == were_damaged)
+            backoff = MIN(2 * backoff + pause, LONGEST_BACKOFF);
+        else
+            backoff = 0;
     }
     return !exchange->failure;
 }

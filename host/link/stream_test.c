@@ -27,6 +27,7 @@ static struct target {
     unsigned served;
     GRand *random;
     int damage_one_in;
+    bool loses_starts; /* of one frame in ten */
     bool dead;
     void (*meanwhile)(void); /* runs whenever the host listens */
     const char *printing;
@@ -40,6 +41,8 @@ static struct target {
 /* Returns how many copies of the byte arrive. */
 static int damage(uint8_t *byte)
 {
+    if (target.loses_starts && *byte == BP_LINE_BEGIN)
+        return g_rand_int_range(target.random, 0, 10) != 0;
     if (!target.damage_one_in || g_rand_int_range(target.random, 0, target.damage_one_in) != 0)
         return 1;
 
@@ -341,15 +344,24 @@ static void any_bytes_that_are_printed_are_passed_on_and_break_no_block(void **s
     assert_memory_equal(heard, text, sizeof text);
 }
 
-/* Some 6,000 frames pass, and it takes two hits on one of them to make it look like text. */
-static void damaged_frames_do_not_spill_onto_the_console(void **state)
+static void frames_that_lose_their_start_do_not_spill_onto_the_console(void **state)
 {
     size_t size;
 
     (void)state;
-    target.damage_one_in = 1000;
+    target.loses_starts = true;
     g_free(console_while_pulling(NULL, 0, &size));
-    assert_in_range(size, 0, 10);
+    assert_int_equal(size, 0);
+}
+
+static void a_line_that_damages_half_of_the_frames_is_not_given_up(void **state)
+{
+    g_autoptr(Link) link = attach(LINK_CONTROL);
+
+    (void)state;
+    target.damage_one_in = 200;
+    for (int i = 0; i < 3000; i++)
+        assert_true(pull(link, LINK_SEALED, NULL));
 }
 
 static void assert_lost(struct link *link, const char *why)
@@ -394,7 +406,8 @@ int main(void)
         STREAM_TEST(a_flight_recorder_gives_its_last_blocks),
         STREAM_TEST(each_message_acts_once_through_heavy_noise),
         STREAM_TEST(any_bytes_that_are_printed_are_passed_on_and_break_no_block),
-        STREAM_TEST(damaged_frames_do_not_spill_onto_the_console),
+        STREAM_TEST(frames_that_lose_their_start_do_not_spill_onto_the_console),
+        STREAM_TEST(a_line_that_damages_half_of_the_frames_is_not_given_up),
         STREAM_TEST(a_reboot_is_noticed_even_with_no_boot_id),
         STREAM_TEST(a_target_that_falls_silent_is_given_up),
     };
