@@ -29,7 +29,7 @@ def main(folder: Path) -> None:
     programs = patterns.build(folder)
     output = folder / "cachegrind.out"
 
-    heading("The virtual PMU, on a quicksort of 8 million numbers (boot and start-up included)")
+    heading("The virtual PMU, on a quicksort of a million numbers, 8 times (start-up included)")
     cachegrind, plain, counting, full = best_of(
         ROUNDS,
         patterns.cachegrind(programs, output),
@@ -46,10 +46,10 @@ def main(folder: Path) -> None:
         "full model, against Cachegrind", cachegrind.seconds / full.seconds, "x the speed", 1.4
     )
 
-    heading("The full model against Cachegrind, on code that mostly misses")
+    heading("The full model against Cachegrind, on code that often misses (one run each)")
     for name, passes in PASSES.items():
         cachegrind, full = best_of(
-            ROUNDS,
+            1,
             patterns.cachegrind(programs, output, name, passes),
             stat("cycles", programs.reference, name, passes),
         )

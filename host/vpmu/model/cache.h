@@ -26,6 +26,13 @@ static inline uint64_t *vpmu_cache_set(const struct vpmu_cache *cache, uint64_t 
     return cache->tags + (size_t)((tag / VPMU_LINE_SIZE & cache->set_mask) * cache->ways);
 }
 
+/* Has the host fetch the tag's set. It changes nothing in the model. */
+static inline void vpmu_cache_prefetch(const struct vpmu_cache *cache, uint64_t tag)
+{
+    for (uint32_t way = 0; way < cache->ways; way += VPMU_LINE_SIZE / sizeof tag)
+        __builtin_prefetch(vpmu_cache_set(cache, tag) + way, true);
+}
+
 /* Returns whether the tag was there, and makes it the newest of its set: LRU. */
 static inline bool vpmu_cache_touch(struct vpmu_cache *cache, uint64_t tag)
 {

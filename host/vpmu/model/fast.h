@@ -40,7 +40,9 @@ static inline __attribute__((always_inline)) bool vpmu_cpu_advance(struct vpmu_c
 {
     const struct vpmu_block *done = cpu->open;
     const uint64_t end = cpu->end;
-    const size_t away = address != end;
+    size_t away = address != end;
+
+    __asm__("" : "+r"(away)); /* or gcc works it out anew for each use */
     const vpmu_counts counts = cpu->left.counts - done->counts[away];
 
     if (VPMU_RARELY(vpmu_any_negative(counts)))

@@ -118,6 +118,15 @@ look_up_page(struct vpmu_memory *memory, enum vpmu_side side, struct vpmu_page *
     return (struct vpmu_outcome){.tlb = VPMU_TLB_WALK, .tlb_latency = geometry->walk_latency};
 }
 
+/* L3's tags outgrow the host's own caches, and a guest that misses mostly goes on to a neighbour.
+ */
+static bool touch_l3(struct vpmu_cache *l3, uint64_t tag)
+{
+    vpmu_cache_prefetch(l3, tag + VPMU_LINE_SIZE);
+    vpmu_cache_prefetch(l3, tag - VPMU_LINE_SIZE);
+    return vpmu_cache_touch(l3, tag);
+}
+
 struct vpmu_outcome vpmu_memory_access(struct vpmu_memory *memory, enum vpmu_side side,
                                        uint64_t address)
 {
@@ -140,7 +149,7 @@ struct vpmu_outcome vpmu_memory_access(struct vpmu_memory *memory, enum vpmu_sid
     if (vpmu_cache_touch(&memory->l2, tag)) {
         outcome.source = VPMU_FROM_L2;
         outcome.cache_latency = memory->geometry->l2.latency;
-    } else if (vpmu_cache_touch(memory->l3, tag)) {
+    } else if (touch_l3(memory->l3, tag)) {
         outcome.source = VPMU_FROM_L3;
         outcome.cache_latency = memory->geometry->l3.latency;
     } else {

@@ -12,7 +12,15 @@ void vpmu_predictor_init(struct vpmu_predictor *predictor, const struct vpmu_geo
         .returns = g_new0(uint64_t, geometry->return_stack),
         .return_mask = geometry->return_stack - 1,
     };
-    memset(predictor->leanings, VPMU_PROBABLY_NOT, geometry->branch_counters);
+    memset(predictor->leanings, VPMU_PROBABLY_NOT * 2, geometry->branch_counters);
+    for (int leaning = 0; leaning < VPMU_LEANINGS; leaning++) {
+        for (int taken = false; taken <= true; taken++) {
+            const int next = CLAMP(leaning + (taken ? 1 : -1), VPMU_SURELY_NOT, VPMU_SURELY);
+
+            predictor->learned[leaning * 2 + taken] = next * 2;
+            predictor->missed[leaning * 2 + taken] = (leaning >= VPMU_PROBABLY) != taken;
+        }
+    }
 }
 
 void vpmu_predictor_destroy(struct vpmu_predictor *predictor)

@@ -14,7 +14,9 @@ enum vpmu_leaning {
 };
 
 struct vpmu_predictor {
-    uint8_t *leanings;
+    uint8_t *leanings; /* each doubled, so that adding an outcome gives an index of the next two */
+    uint8_t learned[VPMU_LEANINGS * 2];
+    uint8_t missed[VPMU_LEANINGS * 2];
     uint32_t leaning_mask;
     uint32_t history, history_mask;
     uint32_t target_mask, return_mask, return_top;
@@ -29,18 +31,14 @@ void vpmu_predictor_destroy(struct vpmu_predictor *predictor);
 static inline size_t vpmu_misses_direction(struct vpmu_predictor *predictor, uint32_t end,
                                            size_t taken)
 {
-    static const uint8_t learned[VPMU_LEANINGS * 2] = {
-        VPMU_SURELY_NOT,   VPMU_PROBABLY_NOT, VPMU_SURELY_NOT, VPMU_PROBABLY,
-        VPMU_PROBABLY_NOT, VPMU_SURELY,       VPMU_PROBABLY,   VPMU_SURELY,
-    };
     const uint32_t scatter = 0x9E3779B1; /* odd, so that no two near branches share an index */
     const uint32_t history = predictor->history;
     uint8_t *leaning = &predictor->leanings[(end * scatter ^ history) & predictor->leaning_mask];
-    const size_t before = *leaning;
+    const size_t lesson = *leaning + taken;
 
     predictor->history = (history * 2 + taken) & predictor->history_mask;
-    *leaning = learned[before * 2 + taken];
-    return before / VPMU_PROBABLY ^ taken;
+    *leaning = predictor->learned[lesson];
+    return predictor->missed[lesson];
 }
 
 static inline bool vpmu_misses_target(struct vpmu_predictor *predictor, uint64_t end, uint64_t next)
