@@ -132,3 +132,12 @@ def test_a_rebuilt_program_is_refused_until_the_old_one_is_given(tmp_path):
     done = bareperf("annotate", data, "-s", "main", "--image", tmp_path / "old")
     assert done.stdout == before.replace("i < 200000", "i < 300000")
     assert "loop.c is newer than" in done.stderr
+
+
+def test_where_every_event_was_counted_the_count_is_shown(tmp_path):
+    program = assembly(tmp_path, 64, "ret")
+    data = PerfData(period=1)
+    data.start(1, program)
+    data.sample([program.symbols["f"]], period=123456)
+    last = bareperf("annotate", data.write(tmp_path / "perf.data")).stdout.splitlines()[-1]
+    assert last.split()[:2] == ["100.00%", "123456"]

@@ -55,7 +55,8 @@ static GArray *make_columns(const struct listing_plan *plan, const GArray *spots
     }
     for (uint32_t event = 0; event < plan->run->event_count; event++) {
         const struct listing_column column = {plan->run->events[event].name, event, sums[event],
-                                              spots_total(plan->spots, event)};
+                                              spots_total(plan->spots, event),
+                                              run_event_is_exact(&plan->run->events[event])};
 
         if (column.function.samples)
             g_array_append_val(columns, column);

@@ -21,6 +21,7 @@ struct listing_column {
     uint32_t event;
     struct tally function;
     struct tally run;
+    bool exact;
 };
 
 struct listing_row {

@@ -8,6 +8,7 @@
 enum {
     SHARE_WIDTH = 8,
     SAMPLES_WIDTH = 8,
+    COUNT_WIDTH = 13,
     INSTRUCTION_WIDTH = 36,
 };
 
@@ -72,9 +73,15 @@ static char *describe_figures(const uint64_t *figures)
     return g_string_free(text, false);
 }
 
+static uint64_t count_of(const struct listing_column *column, struct tally tally)
+{
+    return column->exact ? tally.weight : tally.samples;
+}
+
 static int samples_width(const struct listing_column *column)
 {
-    return MAX(SAMPLES_WIDTH, text_columns(column->name) + 2 - SHARE_WIDTH);
+    return MAX(column->exact ? COUNT_WIDTH : SAMPLES_WIDTH,
+               text_columns(column->name) + 2 - SHARE_WIDTH);
 }
 
 static void print_heading(const struct listing *listing, struct output *output)
@@ -85,8 +92,8 @@ static void print_heading(const struct listing *listing, struct output *output)
         const struct listing_column *const column = column_at(listing, i);
         g_autofree char *title = summary_event_title(&listing->run->events[column->event]);
 
-        output_format(output, "# %s: %" PRIu64 " samples, %.2f%% of the run\n", title,
-                      column->function.samples,
+        output_format(output, "# %s: %" PRIu64 " %s, %.2f%% of the run\n", title,
+                      count_of(column, column->function), column->exact ? "exactly" : "samples",
                       percent_of(column->function.weight, column->run.weight));
     }
     output_text(output, "#\n#");
@@ -105,7 +112,7 @@ static void print_tallies(const struct listing *listing, const struct tally *tal
 
         if (tallies && tallies[i].samples) {
             output_share(output, tallies[i].weight, column->function.weight, SHARE_WIDTH);
-            output_decimal(output, tallies[i].samples, samples_width(column), ' ');
+            output_decimal(output, count_of(column, tallies[i]), samples_width(column), ' ');
         } else {
             output_padded(output, "", SHARE_WIDTH + samples_width(column));
         }

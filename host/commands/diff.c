@@ -116,11 +116,6 @@ static const struct run_event *event_of(const struct reading *reading)
     return &reading->input->run->events[reading->event];
 }
 
-static bool is_exact(const struct bp_event *event)
-{
-    return event->period == 1 && !event->frequency;
-}
-
 static struct comparison *compare(const struct diff_choice *choice, const struct reading *sides)
 {
     struct comparison *const comparison = comparison_new();
@@ -133,7 +128,7 @@ static struct comparison *compare(const struct diff_choice *choice, const struct
         g_autofree char *name = text_printable(sides[side].input->path, -1);
 
         comparison->names[side] = g_string_chunk_insert(comparison->texts, name);
-        comparison->exact &= is_exact(&event_of(&sides[side])->event);
+        comparison->exact &= run_event_is_exact(event_of(&sides[side]));
         comparison_add(comparison, side, sides[side].profile, sides[side].input->run,
                        sides[side].event);
     }

@@ -55,6 +55,12 @@ int run_find_event(const struct run *run, const char *name, GError **error);
 
 uint64_t run_nanoseconds(const struct run *run, uint64_t ticks);
 
+/* Every event was counted, so its weights are no estimates, however many a sample stands for. */
+static inline bool run_event_is_exact(const struct run_event *event)
+{
+    return event->event.period == 1 && !event->event.frequency;
+}
+
 /* A clock event's weight in nanoseconds, and any other's as it is. */
 uint64_t run_weight(const struct run *run, uint32_t event, uint64_t weight);
 
