@@ -61,7 +61,7 @@ static __attribute__((noinline)) void add_user_context(struct bp_cpu *cpu,
     const struct bp_port *port = cpu->system->port;
     struct bp_frame user;
 
-    if (port->user_frame && port->user_frame(interrupted, &user) &&
+    if (BP_WITH_CHAINS && port->user_frame && port->user_frame(interrupted, &user) &&
         bp_chain_enter(&cpu->chain, user.pc, false))
         bp_hal_walk(&cpu->chain, &user, port);
 }
