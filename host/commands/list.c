@@ -8,12 +8,12 @@
 #include "host/events/vendor.h"
 #include "host/machine/workloads.h"
 #include "host/output/output.h"
+#include "host/session/describe.h"
 #include "host/vpmu/launch.h"
 
 enum {
     NAME_WIDTH = 48,
     CODE_WIDTH = 14,
-    CPUID_SIGNATURE_LEAF = 1,
 };
 
 struct list_options {
@@ -129,14 +129,7 @@ static void list_units(struct listing *listing)
 
 static void list_vendor_events(struct listing *listing)
 {
-    const struct vpmu_leaf first = vpmu_cpu_model_leaf(listing->model, 0, 0);
-    const uint32_t vendor[] = {first.ebx, first.edx, first.ecx};
-    struct bp_pmu_report cpu = {
-        .signature = vpmu_cpu_model_leaf(listing->model, CPUID_SIGNATURE_LEAF, 0).eax,
-    };
-
-    memcpy(cpu.vendor, vendor, sizeof cpu.vendor);
-
+    const struct bp_pmu_report cpu = describe_pmu(listing->model);
     g_autoptr(GArray) events = vendor_events(vendor_table(&cpu));
 
     for (guint i = 0; i < events->len; i++) {

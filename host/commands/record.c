@@ -24,6 +24,8 @@ static const struct option_spec record_options[] = {
         "where to write (default " RECORDING_DEFAULT_PATH "); an earlier one becomes FILE.old"),
     ROW("chains", 'g', OPTION_SET, measure.chains, NULL, "record each sample's call chain"),
     ROW("call-graph", 0, OPTION_CHOICE, call_graph, "fp", NULL),
+    ROW("exact", 0, OPTION_SET, measure.outside.exact, NULL,
+        "count every instruction by its address and call chain, with no sampling"),
     ROW("inherit", 0, OPTION_SET, measure.inherit, NULL,
         "measure children and new threads too (default)"),
     ROW("no-inherit", 'i', OPTION_CLEAR, measure.inherit, NULL, "leave them out"),
@@ -79,7 +81,8 @@ static int run_record(void *values, const struct operands *operands, GError **er
     struct recorder recorder = {options->output, line, options->quiet};
     const struct run_sink sink = recorder_sink(&recorder);
 
-    options->measure.chains |= options->call_graph != CALL_GRAPH_UNSAID;
+    options->measure.chains |=
+        options->call_graph != CALL_GRAPH_UNSAID || options->measure.outside.exact;
     options->measure.keeps_output = strcmp(options->output, "-") == 0;
     if (!recording_check_path(options->output, error))
         return STATUS_BAD_INPUT;

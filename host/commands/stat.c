@@ -132,15 +132,24 @@ static bool close_output(const struct counting *counting, GError **error)
            refuse(error, "cannot write %s: %s", counting->options->output, g_strerror(errno));
 }
 
+static void print_totals(struct counting *counting)
+{
+    if (!counting->options->interval || counting->options->summary)
+        stat_print_totals(&counting->printer, counting->results);
+    g_clear_pointer(&counting->results, results_free);
+}
+
 static bool begin_run(void *context, struct run *run, struct images *images, GError **error)
 {
     struct counting *counting = context;
 
-    if (!counting->results) {
-        if (!open_output(counting, error))
-            return false;
+    if (!counting->results && !open_output(counting, error))
+        return false;
+    /* Without -r, a further run is that of another machine. */
+    if (counting->results && counting->options->repeats == 1)
+        print_totals(counting);
+    if (!counting->results)
         counting->results = results_new(run, counting->options->scale);
-    }
     counting->run = run;
     counting->ledger = ledger_new(run);
     counting->regions = regions_new(run->event_count);
@@ -242,9 +251,7 @@ static int run_stat(void *values, const struct operands *operands, GError **erro
 
     if (!counting.results)
         return status;
-    if (!options->interval || options->summary)
-        stat_print_totals(&counting.printer, counting.results);
-    results_free(counting.results);
+    print_totals(&counting);
     close_output(&counting, *error ? NULL : error);
     return status;
 }

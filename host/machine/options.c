@@ -59,5 +59,6 @@ struct vpmu_options machine_pmu_options(const struct machine_options *options)
         .overrides = vector_of(options->overrides),
         .faults = vector_of(options->faults),
         .realtime = options->realtime,
+        .plugin_arguments = options->plugin_arguments,
     };
 }

@@ -20,6 +20,7 @@ struct machine_options {
     GPtrArray *overrides;
     GPtrArray *faults;
     bool realtime;
+    const char *const *plugin_arguments; /* no option sets these */
 };
 
 extern const struct option_spec machine_option_table[];

@@ -10,6 +10,7 @@
 
 #include "host/base/error.h"
 #include "host/base/paths.h"
+#include "host/base/socket.h"
 #include "host/machine/interrupt.h"
 #include "host/machine/wrapper.h"
 #include "host/vpmu/admit.h"
@@ -54,11 +55,8 @@ static void close_polled(struct wrap *wrap, unsigned index)
 
 static bool listen_as(struct wrap *wrap, const char *name, GError **error)
 {
-    const int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-    const struct sockaddr_un address = wrapper_address(name);
-
-    add_polled(wrap, listener);
-    if (bind(listener, &address, sizeof address) != 0 || listen(listener, SOMAXCONN) != 0)
+    add_polled(wrap, socket_listen(name));
+    if (polled(wrap, LISTENER)->fd < 0)
         return refuse(error, "cannot make a socket for QEMU's wrapper: %s", g_strerror(errno));
     return true;
 }
@@ -151,21 +149,10 @@ static GPtrArray *rewrite(struct wrap *wrap, const char *const *request, GError 
     return g_steal_pointer(&command);
 }
 
-/* Anyone can reach an abstract socket. Root may, as a Makefile can run QEMU through sudo -E. */
-static bool is_own_user(int connection)
-{
-    struct ucred peer;
-    socklen_t size = sizeof peer;
-
-    return getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-           (peer.uid == geteuid() || peer.uid == 0);
-}
-
 static bool serve_wrapper(struct wrap *wrap, GError **error)
 {
-    /* cppcheck-suppress nullPointer ; the peer's address is optional */
-    const int connection = accept4(polled(wrap, LISTENER)->fd, NULL, NULL, SOCK_CLOEXEC);
-    g_auto(GStrv) request = is_own_user(connection) ? wrapper_receive(connection) : NULL;
+    const int connection = socket_accept(polled(wrap, LISTENER)->fd);
+    g_auto(GStrv) request = connection >= 0 ? wrapper_receive(connection) : NULL;
 
     if (!request || g_strv_length(request) < 2) {
         close(connection);

@@ -7,20 +7,13 @@
 #include <unistd.h>
 
 #include "host/base/error.h"
+#include "host/base/socket.h"
 #include "host/machine/qemu_line.h"
 
 bool wrapper_is_named(const char *path)
 {
     return g_str_equal(basename(path), "qemu-system-x86_64") ||
            g_str_equal(basename(path), "qemu-system-i386");
-}
-
-struct sockaddr_un wrapper_address(const char *name)
-{
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-
-    g_strlcpy(address.sun_path + 1, name, sizeof address.sun_path - 1);
-    return address;
 }
 
 bool wrapper_send(int socket, const char *const *words)
@@ -73,6 +66,7 @@ static char *find_real_qemu(const char *name)
 /* The connection stays open in QEMU, and the kernel ends QEMU when the other side goes. */
 static void end_with(int connection)
 {
+    fcntl(connection, F_SETFD, 0);
     fcntl(connection, F_SETOWN, getpid());
     fcntl(connection, F_SETSIG, SIGTERM);
     fcntl(connection, F_SETFL, O_ASYNC);
@@ -83,15 +77,13 @@ static GStrv ask(const char *socket_name, char **argv)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_autofree char *folder = g_get_current_dir();
-    const struct sockaddr_un address = wrapper_address(socket_name);
-    const int connection = socket(AF_UNIX, SOCK_SEQPACKET, 0);
+    const int connection = socket_connect(socket_name);
 
     g_strv_builder_add(builder, folder);
     g_strv_builder_addv(builder, (const char **)argv);
     g_auto(GStrv) request = g_strv_builder_end(builder);
 
-    if (connect(connection, &address, sizeof address) != 0 ||
-        !wrapper_send(connection, (const char *const *)request)) {
+    if (connection < 0 || !wrapper_send(connection, (const char *const *)request)) {
         note("cannot reach the bareperf that started this command: %s", g_strerror(errno));
         return NULL;
     }

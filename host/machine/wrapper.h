@@ -4,8 +4,6 @@
 
 #include <glib.h>
 #include <stdbool.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 
 #define WRAPPER_FOLDER "bin"
 /* Names a socket in the abstract namespace, which leaves no file behind. */
@@ -16,8 +14,6 @@ bool wrapper_is_named(const char *path);
 
 /* The wrapper's main(). It returns only if it cannot become QEMU. */
 int wrapper_main(char **argv);
-
-struct sockaddr_un wrapper_address(const char *name);
 
 /*
  * Each message is one packet of words. A wrapper sends its folder, the QEMU that its PATH has, and

@@ -149,10 +149,11 @@ static bool finish(void *state, GError **error)
     const struct export_options *options = folded->viewing->options;
     struct folding folding = {g_ptr_array_new_with_free_func(g_free), g_hash_table_new(NULL, NULL),
                               intern_new(sizeof(uint64_t))};
+    const bool exact = run_is_exact(folded->viewing->input->run);
 
     (void)error;
     rank_names(&folding, folded->profile);
-    fold(&folding, folded->profile, options->periods);
+    fold(&folding, folded->profile, options->periods || exact);
     print_lines(folded->viewing->output, &folding);
     g_ptr_array_unref(folding.names);
     g_hash_table_unref(folding.ranks);

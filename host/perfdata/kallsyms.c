@@ -5,38 +5,11 @@
 #include <stdio.h>
 
 #include "host/perfdata/fields.h"
+#include "host/symbols/listing.h"
 
 enum {
-    LINE_SIZE = 1024,
-    SYMBOL_SIZE_MAX = 1 << 20, /* the list has no sizes, and a gap may follow a module */
+    LINE_SIZE = 1024
 };
-
-/* Cuts the name off in place. Fails on a malformed line. */
-static bool parse_line(char *line, struct object_symbol *symbol)
-{
-    uint64_t address = 0;
-    int digit;
-
-    while ((digit = g_ascii_xdigit_value(*line)) >= 0) {
-        address = address * 16 + digit;
-        line++;
-    }
-    if (!address || line[0] != ' ' || !line[1] || line[2] != ' ')
-        return false;
-
-    const char kind = line[1];
-    char *const name = line + strlen(" T ");
-
-    name[strcspn(name, "\t\n")] = '\0';
-    *symbol = (struct object_symbol){
-        .start = address,
-        .limit = address + MIN(SYMBOL_SIZE_MAX, UINT64_MAX - address),
-        .name = name,
-        .rank = g_ascii_tolower(kind) == 'w' ? 0 : 1 + g_ascii_isupper(kind),
-        .data = !strchr("tTwW", kind),
-    };
-    return true;
-}
 
 uint64_t kallsyms_find(const char *path, const char *name)
 {
@@ -48,7 +21,7 @@ uint64_t kallsyms_find(const char *path, const char *name)
     if (!file)
         return 0;
     while (!address && fgets(line, sizeof line, file)) {
-        if (parse_line(line, &symbol) && g_str_equal(symbol.name, name))
+        if (listing_parse_line(line, &symbol) && g_str_equal(symbol.name, name))
             address = symbol.start;
     }
     fclose(file);
@@ -77,7 +50,7 @@ static void read_list(struct object *object, GArray *symbols)
     while (rest) {
         struct object_symbol symbol;
 
-        if (parse_line(strsep(&rest, "\n"), &symbol))
+        if (listing_parse_line(strsep(&rest, "\n"), &symbol))
             g_array_append_val(symbols, symbol);
     }
 }

@@ -10,7 +10,8 @@
 #include "host/machine/status_line.h"
 
 enum {
-    PAGE_FAULT_VECTOR = 14
+    CPUID_SIGNATURE_LEAF = 1,
+    PAGE_FAULT_VECTOR = 14,
 };
 
 /* NULL for real hardware. */
@@ -34,6 +35,23 @@ struct vpmu_cpu_model *describe_model(const struct bp_pmu_report *pmu,
     if (!name || !(given.cpu_model || g_strv_contains((const char *const *)shipped, name)))
         return NULL;
     return vpmu_load_model(given.cpu_model ? given.cpu_model : name, given.overrides, NULL);
+}
+
+struct bp_pmu_report describe_pmu(const struct vpmu_cpu_model *model)
+{
+    const struct vpmu_leaf first = vpmu_cpu_model_leaf(model, 0, 0);
+    const uint32_t vendor[] = {first.ebx, first.edx, first.ecx};
+    struct bp_pmu_report pmu = {
+        .signature = vpmu_cpu_model_leaf(model, CPUID_SIGNATURE_LEAF, 0).eax,
+        .ibs_capabilities = model->caps.ibs,
+        .counters = model->caps.counters,
+        .fixed_counters = __builtin_popcount(model->caps.fixed_counters),
+        .counter_width = model->caps.counter_bits,
+    };
+
+    memcpy(pmu.vendor, vendor, sizeof pmu.vendor);
+    g_snprintf(pmu.brand, sizeof pmu.brand, VPMU_BRAND " %s", model->name);
+    return pmu;
 }
 
 struct run *describe_run(const struct bp_control *control, const struct machine_options *options)

@@ -12,6 +12,9 @@
 struct vpmu_cpu_model *describe_model(const struct bp_pmu_report *pmu,
                                       const struct machine_options *options);
 
+/* What a guest's driver would find on that model. */
+struct bp_pmu_report describe_pmu(const struct vpmu_cpu_model *model);
+
 /* The measurement in `control`, with each event under its usual name, and marked if modelled. */
 struct run *describe_run(const struct bp_control *control, const struct machine_options *options);
 

@@ -2,6 +2,7 @@
 #ifndef HOST_SESSION_OPTIONS_H
 #define HOST_SESSION_OPTIONS_H
 
+#include "host/outside/options.h"
 #include "host/session/target.h"
 #include "host/symbols/images.h"
 
@@ -14,6 +15,7 @@ struct measure_options {
     double duration;
     GPtrArray *images;
     struct target_options target;
+    struct outside_options outside;
 
     /* Of sampling_option_table. */
     uint64_t period;
@@ -40,11 +42,14 @@ extern const struct option_spec sampling_option_table[];
 /* Rows for a command's groups, where its struct measure_options lies at `offset`. */
 #define MEASURE_OPTION_GROUPS(offset)                                                    \
     {"What to measure", selection_option_table, (offset)},                               \
+        {"Your own kernel, and when to measure", outside_option_table,                   \
+         (offset) + offsetof(struct measure_options, outside)},                          \
         {"Symbols", image_options, (offset) + offsetof(struct measure_options, images)}, \
         TARGET_OPTION_GROUPS((offset) + offsetof(struct measure_options, target))
 
-#define MEASURE_USAGE \
-    "[OPTION...] -- PROGRAM [ARG...]\n[OPTION...] --target LINK [-- PROGRAM [ARG...]]"
+#define MEASURE_USAGE                                                   \
+    "[OPTION...] -- PROGRAM [ARG...]\n[OPTION...] --vm -- COMMAND...\n" \
+    "[OPTION...] --target LINK [-- PROGRAM [ARG...]]"
 
 /* The program and its arguments, or NULL if there is none. */
 char **measure_command(const struct operands *operands);

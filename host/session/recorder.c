@@ -8,7 +8,8 @@
 #include "host/session/describe.h"
 
 enum {
-    PROGRESS_INTERVAL = G_USEC_PER_SEC / 2
+    PROGRESS_INTERVAL = G_USEC_PER_SEC / 2,
+    FEW_SAMPLES = 100,
 };
 
 static char *summary(const struct recording *recording)
@@ -28,8 +29,14 @@ static bool begin(void *context, struct run *run, struct images *images, GError 
     recorder->run = run;
     recorder->images = images;
     recorder->shown_at = g_get_monotonic_time();
+    if (++recorder->runs > 1 && g_str_equal(recorder->path, "-"))
+        return refuse(error, "standard output takes only one machine's recording (give -o FILE)");
+    recorder->file = recorder->runs == 1 ? g_strdup(recorder->path)
+                                         : g_strdup_printf("%s.%u", recorder->path, recorder->runs);
     recorder->recording =
-        recording_create(recorder->path, run, images, &(struct sink){.record = note_fault}, error);
+        recording_create(recorder->file, run, images, &(struct sink){.record = note_fault}, error);
+    if (!recorder->recording)
+        g_clear_pointer(&recorder->file, g_free);
     return recorder->recording != NULL;
 }
 
@@ -48,12 +55,22 @@ static bool show_progress(void *context)
     if (now - recorder->shown_at < PROGRESS_INTERVAL)
         return true;
     recorder->shown_at = now;
-    if (!recorder->quiet) {
+    /* From outside, the guest has the terminal to itself. */
+    if (!recorder->quiet && recorder->run->origin != RUN_OUTSIDE) {
         g_autofree char *text = summary(recorder->recording);
 
         status_line_show(text);
     }
     return true;
+}
+
+static bool is_too_short(const struct recorder *recorder)
+{
+    const struct run *run = recorder->run;
+    const struct totals *totals = recording_totals(recorder->recording);
+
+    return run->origin == RUN_OUTSIDE && run->events->event.frequency && !run->outcome &&
+           totals->samples > 0 && totals->samples - totals->halted_samples < FEW_SAMPLES;
 }
 
 static bool end(void *context, GError **error)
@@ -68,9 +85,13 @@ static bool end(void *context, GError **error)
         totals_warn(recording_totals(recorder->recording), recorder->run);
         images_warn(recorder->images);
         if (!recorder->quiet)
-            note("wrote %s: %s", recorder->path, text);
+            note("wrote %s: %s", recorder->file, text);
+        if (!recorder->quiet && is_too_short(recorder))
+            note("that is too few for a profile (raise -F, or count every instruction with "
+                 "--exact)");
     }
     g_clear_pointer(&recorder->recording, recording_free);
+    g_clear_pointer(&recorder->file, g_free);
     return finished;
 }
 

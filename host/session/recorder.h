@@ -15,8 +15,11 @@ struct recorder {
     struct images *images;
     struct recording *recording;
     int64_t shown_at;
+    unsigned runs;
+    char *file; /* of the present one */
 };
 
+/* A second run goes to PATH.2, and so on. */
 struct run_sink recorder_sink(struct recorder *recorder);
 
 #endif

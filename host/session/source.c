@@ -3,6 +3,7 @@
 
 #include "host/base/error.h"
 #include "host/machine/interrupt.h"
+#include "host/outside/source.h"
 #include "host/session/describe.h"
 #include "host/session/follow.h"
 #include "host/session/plan.h"
@@ -128,6 +129,8 @@ int source_run(const struct measure_options *options, char **command, const stru
     g_autoptr(Program) program = NULL;
     int status = STATUS_BAD_INPUT;
 
+    if (outside_is_chosen(&options->outside))
+        return outside_run(options, command, sink, NULL, error);
     if (!measure_options_check(options, command, error) ||
         (command && !(program = program_open(command, error))))
         return status;

@@ -84,6 +84,12 @@ int run_find_event(const struct run *run, const char *name, GError **error)
     return -1;
 }
 
+bool run_is_exact(const struct run *run)
+{
+    return run->origin == RUN_OUTSIDE && run->event_count > 0 && run->events->event.period == 1 &&
+           !run->events->event.frequency;
+}
+
 uint64_t run_nanoseconds(const struct run *run, uint64_t ticks)
 {
     const uint64_t hz = run->machine.clock_hz;

@@ -53,6 +53,9 @@ void run_free(struct run *run);
 /* The index of the event with this name, which may leave out its modifiers; or -1 and an error. */
 int run_find_event(const struct run *run, const char *name, GError **error);
 
+/* Whether it is from --exact, where a sample's weight is the count at its place. */
+bool run_is_exact(const struct run *run);
+
 uint64_t run_nanoseconds(const struct run *run, uint64_t ticks);
 
 /* Every event was counted, so its weights are no estimates, however many a sample stands for. */

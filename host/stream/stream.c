@@ -41,6 +41,8 @@ struct stream *stream_new(const struct run *run, struct images *images, const st
     stream->totals.events = g_new0(struct event_totals, run->event_count);
     stream->resolver.run = run;
     stream->resolver.images = images;
+    if (run->origin == RUN_OUTSIDE)
+        images_trust_offsets(images);
     stream->resolver.tasks = tasks_new(images);
     return stream;
 }

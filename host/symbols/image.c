@@ -23,15 +23,11 @@ bool image_contains(struct image *image, uint64_t address)
     return false;
 }
 
-bool image_address(struct image *image, uint64_t address, uint64_t offset, uint64_t *own)
+static bool address_of_offset(struct image *image, uint64_t offset, uint64_t *own)
 {
     const GArray *segments = segments_of(image);
     bool found = false;
 
-    if (image->placement == PLACED_BY_ADDRESS || (image->fixed && image_contains(image, address))) {
-        *own = address - image->bias;
-        return true;
-    }
     *own = offset;
     for (guint i = 0; segments && i < segments->len; i++) {
         const struct segment *segment = &g_array_index(segments, struct segment, i);
@@ -46,6 +42,17 @@ bool image_address(struct image *image, uint64_t address, uint64_t offset, uint6
             break;
     }
     return found || !segments;
+}
+
+bool image_address(struct image *image, uint64_t address, uint64_t offset, uint64_t *own)
+{
+    if (image->owner->trust_offsets && address_of_offset(image, offset, own))
+        return true;
+    if (image->placement == PLACED_BY_ADDRESS || (image->fixed && image_contains(image, address))) {
+        *own = address - image->bias;
+        return true;
+    }
+    return address_of_offset(image, offset, own);
 }
 
 void image_place(struct image *image, enum placement placement, uint64_t bias)

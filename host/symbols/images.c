@@ -91,6 +91,11 @@ void images_trust_paths(struct images *images)
     images->trust_paths = true;
 }
 
+void images_trust_offsets(struct images *images)
+{
+    images->trust_offsets = true;
+}
+
 const char *registry_keep(struct images *images, char *text)
 {
     const char *kept = g_string_chunk_insert_const(images->strings, text);
@@ -211,6 +216,8 @@ struct image *images_at(struct images *images, uint64_t address, bool linked)
     struct image *best = NULL;
     bool ambiguous = false;
 
+    if (images->maps_only)
+        return NULL;
     registry_adopt_offers(images, linked);
     for (guint i = 0; i < images->placed->len; i++) {
         struct image *image = images->placed->pdata[i];

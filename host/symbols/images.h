@@ -33,6 +33,20 @@ bool images_offer(struct images *images, const char *given, GError **error);
 /* Lets a map with no build id be served by the host's file of that path, as perf.data needs. */
 void images_trust_paths(struct images *images);
 
+/* Every map's offset was checked against the code, so it wins over where an image is linked. */
+void images_trust_offsets(struct images *images);
+
+struct given_image {
+    struct image *image;
+    bool named; /* and not just in a folder */
+};
+
+/*
+ * A struct given_image for each file that was offered, in order. The caller says by maps where each
+ * one runs, so from now on none serves without.
+ */
+GArray *images_given(struct images *images);
+
 /* The image that a map names. Its file is looked for only once an address needs it. */
 struct image *images_get(struct images *images, struct bp_bytes path, struct bp_bytes build_id);
 

@@ -10,8 +10,10 @@
 
 #include "host/base/error.h"
 #include "host/symbols/lines.h"
+#include "host/symbols/listing.h"
+#include "host/symbols/pe.h"
 
-static const struct object_format *const formats[] = {&elf_format};
+static const struct object_format *const formats[] = {&elf_format, &pe_format, &listing_format};
 
 static struct object *open_as(const struct object_format *format, const char *path, int file)
 {
@@ -48,7 +50,9 @@ static struct object *open_as_any(const char *path, const struct object_format *
         object = open_as(choices[i], path, file);
     close(file);
     if (!object)
-        (void)refuse(error, "%s is not a linked x86 program (give the ELF file)", path);
+        (void)refuse(error,
+                     "%s is not a linked x86 program (give an ELF or PE file, or a System.map)",
+                     path);
     return object;
 }
 
@@ -162,10 +166,11 @@ struct bp_bytes object_bytes_at(struct object *object, uint64_t address)
 
 struct build_id object_identity(struct object *object)
 {
-    uint32_t checksum = 0;
-
     if (object->build_id.size != 0)
         return object->build_id;
+
+    uint32_t checksum = object->has_code ? 0 : object_checksum(object);
+
     for (guint i = 0; i < object->segments->len; i++) {
         const struct bp_bytes bytes =
             object_bytes_at(object, g_array_index(object->segments, struct segment, i).address);

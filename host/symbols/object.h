@@ -89,7 +89,7 @@ const struct object_symbol *object_symbol_at(struct object *object, uint64_t add
 /* The file's bytes from `address` to the end of that segment; empty if it has none. */
 struct bp_bytes object_bytes_at(struct object *object, uint64_t address);
 
-/* Its build id or, with none, a checksum of what it loads. */
+/* Its build id or, with none, a checksum of what it loads; with no code, of all of it. */
 struct build_id object_identity(struct object *object);
 
 /* The CRC-32 of the whole file. */

@@ -32,6 +32,8 @@ struct images {
     GHashTable *objects;     /* from a path to its struct object, or to NULL */
     bool trust_paths;
     struct symbol *recent[RECENT_SYMBOLS]; /* by address: it saves most searches of a tree */
+    bool trust_offsets;
+    bool maps_only;
 };
 
 /* Each path is opened once. NULL if it is no object file. */

@@ -269,6 +269,44 @@ void image_adopt(struct image *image, struct object *object)
         image->adopted = object;
 }
 
+static struct image *image_of_offer(struct images *images, const struct offer *offer,
+                                    struct object *object)
+{
+    const struct build_id id = object_identity(object);
+    g_autofree char *name = g_path_get_basename(offer->path);
+
+    return images_get(images, (struct bp_bytes){name, strlen(name)},
+                      (struct bp_bytes){id.bytes, id.size});
+}
+
+/* A debug file and its program are one image. */
+static bool is_given(const GArray *given, const struct image *image)
+{
+    for (guint i = 0; i < given->len; i++) {
+        if (build_id_equal(&g_array_index(given, struct given_image, i).image->identity,
+                           &image->identity))
+            return true;
+    }
+    return false;
+}
+
+GArray *images_given(struct images *images)
+{
+    GArray *given = g_array_new(false, false, sizeof(struct given_image));
+
+    images->maps_only = true;
+    for (guint i = 0; i < images->offers->len; i++) {
+        const struct offer *offer = &g_array_index(images->offers, struct offer, i);
+        struct object *object = registry_open(images, offer->path);
+        const struct given_image found = {object ? image_of_offer(images, offer, object) : NULL,
+                                          !offer->in_folder};
+
+        if (object && image_find_files(found.image) && !is_given(given, found.image))
+            g_array_append_val(given, found);
+    }
+    return given;
+}
+
 static void adopt(struct images *images, struct offer *offer)
 {
     struct object *object = registry_open(images, offer->path);
@@ -277,10 +315,7 @@ static void adopt(struct images *images, struct offer *offer)
     if (!object || (offer->in_folder && !object->fixed))
         return;
 
-    const struct build_id id = object_identity(object);
-    g_autofree char *name = g_path_get_basename(offer->path);
-    struct image *image = images_get(images, (struct bp_bytes){name, strlen(name)},
-                                     (struct bp_bytes){id.bytes, id.size});
+    struct image *image = image_of_offer(images, offer, object);
 
     if (image_find_files(image) && image->placement == PLACED_BY_MAPS)
         image_place(image, PLACED_AS_LINKED, 0);

@@ -63,6 +63,13 @@ static bool writes_paging_register(const ZydisDecodedOperand *target)
             target->reg.value == ZYDIS_REGISTER_CR4);
 }
 
+static bool is_stack_pointer(const ZydisDecodedOperand *operand)
+{
+    return operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+           ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operand->reg.value) ==
+               ZYDIS_REGISTER_RSP;
+}
+
 static enum vpmu_role role_of(const struct decoded *decoded, enum vpmu_flow flow)
 {
     switch (decoded->info.mnemonic) {
@@ -76,7 +83,20 @@ static enum vpmu_role role_of(const struct decoded *decoded, enum vpmu_flow flow
         return VPMU_ROLE_RDPMC;
     case ZYDIS_MNEMONIC_INVLPG:
         return VPMU_ROLE_INVLPG;
+    case ZYDIS_MNEMONIC_HLT:
+    case ZYDIS_MNEMONIC_MWAIT:
+        return VPMU_ROLE_HALT;
+    case ZYDIS_MNEMONIC_OUT:
+    case ZYDIS_MNEMONIC_OUTSB:
+        return VPMU_ROLE_OUTPUT;
+    case ZYDIS_MNEMONIC_LEA:
+    case ZYDIS_MNEMONIC_XCHG:
+        return is_stack_pointer(&decoded->operands[0]) || is_stack_pointer(&decoded->operands[1])
+                   ? VPMU_ROLE_NEW_STACK
+                   : VPMU_ROLE_NONE;
     case ZYDIS_MNEMONIC_MOV:
+        if (is_stack_pointer(&decoded->operands[0]))
+            return VPMU_ROLE_NEW_STACK;
         return writes_paging_register(&decoded->operands[0]) ? VPMU_ROLE_NEW_PAGE_TABLES
                                                              : VPMU_ROLE_NONE;
     default:

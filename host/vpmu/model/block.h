@@ -37,7 +37,10 @@ enum vpmu_role {
     VPMU_ROLE_RDPMC,
     VPMU_ROLE_NEW_PAGE_TABLES,
     VPMU_ROLE_INVLPG,
-    VPMU_ROLE_SEARCH, /* REP CMPS or SCAS; see vpmu_block_set_searching() */
+    VPMU_ROLE_HALT,
+    VPMU_ROLE_OUTPUT,    /* to a port */
+    VPMU_ROLE_NEW_STACK, /* loads the stack pointer */
+    VPMU_ROLE_SEARCH,    /* REP CMPS or SCAS; see vpmu_block_set_searching() */
 };
 
 struct vpmu_instruction {
@@ -65,6 +68,7 @@ struct vpmu_block {
     uint8_t mode;          /* enum vpmu_mode */
     uint8_t flow;          /* of the last instruction */
     uint8_t code_bits;     /* 16, 32 or 64 */
+    const void *note;      /* for a listener; it outlasts the block */
     struct vpmu_instruction instructions[];
 };
 

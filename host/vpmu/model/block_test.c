@@ -19,7 +19,7 @@ static void instructions_are_classified(void **state G_GNUC_UNUSED)
         {"a4", VPMU_FLOW_ON, VPMU_ROLE_NONE, 1, 1, 1},                /* movsb */
         {"f3a4", VPMU_FLOW_REPEAT, VPMU_ROLE_NONE, 1, 1, 1},          /* rep movsb */
         {"f2a4", VPMU_FLOW_REPEAT, VPMU_ROLE_NONE, 1, 1, 1},          /* repne repeats it too */
-        {"f36e", VPMU_FLOW_REPEAT, VPMU_ROLE_NONE, 1, 0, 1},          /* rep outsb */
+        {"f36e", VPMU_FLOW_REPEAT, VPMU_ROLE_OUTPUT, 1, 0, 1},        /* rep outsb */
         {"f3a6", VPMU_FLOW_REPEAT, VPMU_ROLE_SEARCH, 2, 0, 1},        /* repe cmpsb */
         {"f20f1007", VPMU_FLOW_ON, VPMU_ROLE_NONE, 1, 0, 8},          /* SSE's movsd */
         {"f3c3", VPMU_FLOW_RETURN, VPMU_ROLE_NONE, 1, 0, 8},          /* rep ret */

@@ -250,6 +250,8 @@ static void fetch(struct vpmu_cpu *cpu, struct vpmu_block *block)
 
 void vpmu_cpu_open(struct vpmu_cpu *cpu, struct vpmu_block *block, uint64_t address)
 {
+    if (cpu->listener)
+        cpu->listener->opening(cpu->listener, block, address);
     cpu->mode = block->mode;
     cpu->open = block;
     cpu->end = address + block->size;
@@ -307,6 +309,8 @@ static void retire(struct vpmu_cpu *cpu, struct vpmu_retired *retired)
     totals[VPMU_CYCLES] += retired->cycles;
     totals[VPMU_BRANCH_MISSES] += retired->mispredicted;
     fire_watches(cpu, retired);
+    if (cpu->listener)
+        cpu->listener->retired(cpu->listener, retired);
 }
 
 void vpmu_cpu_step(struct vpmu_cpu *cpu, const struct vpmu_instruction *instruction,
@@ -354,10 +358,12 @@ static void retire_block(struct vpmu_cpu *cpu, unsigned length, uint64_t next)
     settle_allowance(cpu);
     recount_misses(cpu, 0, -1);
     cpu->open = NULL;
+    cpu->note = block->note;
     for (unsigned index = 0; index < length; index++) {
         const struct vpmu_instruction *instruction = &block->instructions[index];
         const uint64_t address = start + instruction->offset;
         struct vpmu_retired retired = {
+            .block = block,
             .instruction = instruction,
             .address = address,
             .next = index + 1 == length ? next : address + instruction->length,

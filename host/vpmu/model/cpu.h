@@ -34,6 +34,7 @@ struct vpmu_machine {
 
 /* An instruction as it retires, or one repeat of a REP instruction. */
 struct vpmu_retired {
+    const struct vpmu_block *block; /* NULL for one that was cut off its block */
     const struct vpmu_instruction *instruction;
     uint64_t address; /* linear, as is the next */
     uint64_t next;
@@ -53,6 +54,14 @@ struct vpmu_watch {
     /* The CPU's own: */
     uint64_t target;
     struct vpmu_watch *next;
+};
+
+/* Hears of all that does not take the fast path. Both hooks may set watches. */
+struct vpmu_listener {
+    void (*opening)(struct vpmu_listener *listener, const struct vpmu_block *block,
+                    uint64_t address);
+    void (*retired)(struct vpmu_listener *listener, const struct vpmu_retired *retired);
+    void *owner;
 };
 
 /* How much may happen before a watch could be due. */
@@ -76,6 +85,8 @@ struct vpmu_cpu {
     enum vpmu_mode mode;
     uint64_t totals[VPMU_MODES][VPMU_EVENTS];
     struct vpmu_watch *watches;
+    struct vpmu_listener *listener; /* or NULL */
+    const void *note;               /* of the block that is retiring, or last did */
     bool yield; /* asks the emulator to take this CPU off before it runs another block */
 
     /* The open block's misses, if `misses_stamp` is the allowance of ticks used so far. */

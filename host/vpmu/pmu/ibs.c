@@ -7,13 +7,6 @@
      BP_IBS_FETCH_RANDOMISE)
 #define MAX_JITTER 1024U
 
-/* Knuth's MMIX generator. Its high bits are the good ones. */
-static uint32_t next_random(struct vpmu_pmu *pmu)
-{
-    pmu->random = pmu->random * 6364136223846793005ULL + 1442695040888963407ULL;
-    return pmu->random >> 32;
-}
-
 static uint64_t total_of(const struct vpmu_pmu *pmu, const struct vpmu_sampler *unit)
 {
     return vpmu_cpu_total(pmu->cpu, unit->tag.event, VPMU_IN_ALL_MODES);
@@ -32,7 +25,8 @@ static void start(struct vpmu_pmu *pmu, struct vpmu_sampler *unit, uint64_t coun
     unit->running = true;
     unit->origin = now - count;
     vpmu_cpu_need(pmu->cpu, VPMU_ALL_PARTS);
-    vpmu_cpu_watch(pmu->cpu, &unit->tag, now + wait - reach + next_random(pmu) % (2 * reach + 1));
+    vpmu_cpu_watch(pmu->cpu, &unit->tag,
+                   now + wait - reach + vpmu_random(&pmu->random) % (2 * reach + 1));
 }
 
 static void stop(struct vpmu_pmu *pmu, struct vpmu_sampler *unit)
@@ -49,31 +43,19 @@ static uint64_t count_of(const struct vpmu_pmu *pmu, const struct vpmu_sampler *
     return MIN(count, period - 1);
 }
 
-static bool passes_op_filters(uint64_t control, const struct vpmu_retired *retired)
-{
-    const struct vpmu_outcome *data = &retired->worst[VPMU_DATA];
-    const uint64_t threshold =
-        (BP_FIELD_GET(control, BP_IBS_OP_LATENCY_THRESHOLD) + 1) * BP_IBS_LATENCY_UNIT;
-
-    if ((control & BP_IBS_OP_L3_MISS_ONLY) && data->source != VPMU_FROM_MEMORY)
-        return false;
-    return !(control & BP_IBS_OP_LATENCY_ENABLE) ||
-           (retired->counts[VPMU_LOADS] && data->cache_latency >= threshold);
-}
-
 static void tag_op(struct vpmu_watch *watch, const struct vpmu_retired *retired)
 {
     struct vpmu_pmu *pmu = watch->owner;
     uint64_t *control = &pmu->ibs_op.registers[BP_OP_CTL];
 
-    if (!passes_op_filters(*control, retired)) {
+    if (!vpmu_ibs_op_passes(*control, retired)) {
         start(pmu, &pmu->ibs_op, 0, BP_IBS_OP_PERIOD(*control));
         return;
     }
     pmu->ibs_op.running = false;
     *control = (*control & ~BP_IBS_OP_COUNT) | BP_IBS_OP_VALID;
     if (pmu->caps->ibs & BP_IBS_CAP_OP_COUNT)
-        *control |= BP_FIELD_MAKE(BP_IBS_OP_COUNT_RANDOM, next_random(pmu));
+        *control |= BP_FIELD_MAKE(BP_IBS_OP_COUNT_RANDOM, vpmu_random(&pmu->random));
     vpmu_ibs_describe_op(pmu->ibs_op.registers, pmu->caps, pmu->cpu->machine->guest, retired);
     vpmu_interrupt(pmu, VPMU_LINE_IBS);
 }
@@ -83,8 +65,7 @@ static void tag_fetch(struct vpmu_watch *watch, const struct vpmu_retired *retir
     struct vpmu_pmu *pmu = watch->owner;
     uint64_t *control = &pmu->ibs_fetch.registers[BP_FETCH_CTL];
 
-    if ((*control & BP_IBS_FETCH_L3_MISS_ONLY) &&
-        retired->worst[VPMU_CODE].source != VPMU_FROM_MEMORY) {
+    if (!vpmu_ibs_fetch_passes(*control, retired)) {
         start(pmu, &pmu->ibs_fetch, 0, BP_IBS_FETCH_PERIOD(*control));
         return;
     }
@@ -147,7 +128,8 @@ static void write_fetch_control(struct vpmu_pmu *pmu, uint64_t value)
         BP_IBS_FETCH_PERIOD(value) == 0)
         return;
 
-    const uint64_t low = value & BP_IBS_FETCH_RANDOMISE ? next_random(pmu) % BP_IBS_PERIOD_UNIT : 0;
+    const uint64_t low =
+        value & BP_IBS_FETCH_RANDOMISE ? vpmu_random(&pmu->random) % BP_IBS_PERIOD_UNIT : 0;
 
     start(pmu, &pmu->ibs_fetch, BP_FIELD_GET(value, BP_IBS_FETCH_COUNT) * BP_IBS_PERIOD_UNIT + low,
           BP_IBS_FETCH_PERIOD(value));

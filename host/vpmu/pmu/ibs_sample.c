@@ -87,6 +87,24 @@ static uint64_t access_fields(const struct vpmu_retired *retired)
            BP_FIELD_MAKE(BP_IBS_DATA3_MISS_LATENCY, load ? outcome->cache_latency : 0);
 }
 
+bool vpmu_ibs_op_passes(uint64_t control, const struct vpmu_retired *retired)
+{
+    const struct vpmu_outcome *data = &retired->worst[VPMU_DATA];
+    const uint64_t threshold =
+        (BP_FIELD_GET(control, BP_IBS_OP_LATENCY_THRESHOLD) + 1) * BP_IBS_LATENCY_UNIT;
+
+    if ((control & BP_IBS_OP_L3_MISS_ONLY) && data->source != VPMU_FROM_MEMORY)
+        return false;
+    return !(control & BP_IBS_OP_LATENCY_ENABLE) ||
+           (retired->counts[VPMU_LOADS] && data->cache_latency >= threshold);
+}
+
+bool vpmu_ibs_fetch_passes(uint64_t control, const struct vpmu_retired *retired)
+{
+    return !(control & BP_IBS_FETCH_L3_MISS_ONLY) ||
+           retired->worst[VPMU_CODE].source == VPMU_FROM_MEMORY;
+}
+
 void vpmu_ibs_describe_op(uint64_t registers[BP_OP_REGISTERS], const struct bp_x86_caps *caps,
                           const struct vpmu_guest *guest, const struct vpmu_retired *retired)
 {

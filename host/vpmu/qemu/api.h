@@ -90,6 +90,20 @@ void x86_cpu_do_interrupt(struct qemu_cpu *cpu);
 bool x86_cpu_exec_interrupt(struct qemu_cpu *cpu, int requests);
 void breakpoint_handler(struct qemu_cpu *cpu);
 
+#define QEMU_CLOCK_VIRTUAL 1
+#define QEMU_TIMER_SIZE 256 /* ample for a QEMUTimer */
+
+int64_t qemu_clock_get_ns(int clock);
+int64_t icount_to_ns(int64_t instructions);
+void timer_init_full(void *timer, void *group, int clock, int scale, int attributes,
+                     void (*expired)(void *data), void *data);
+void timer_mod_ns(void *timer, int64_t time);
+void qemu_system_killed(int signal, int sender);
+void cpu_stop_current(void);
+struct qemu_chardev *serial_hd(int index);
+int qemu_chr_be_can_write(struct qemu_chardev *device);
+void qemu_chr_be_write(struct qemu_chardev *device, const uint8_t *bytes, int size);
+
 struct qemu_region *get_system_memory(void);
 struct qemu_region *get_system_io(void);
 void memory_region_init_io(struct qemu_region *region, void *owner,

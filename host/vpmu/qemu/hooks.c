@@ -56,6 +56,7 @@ static void on_enter(struct qemu_cpu *cpu)
 
     original.enter(cpu);
     plugin.running = vcpu;
+    CALL_FACES(resume, vcpu)
     if (plugin.vcpus->len == 1)
         return;
     vcpu->turn = (struct vpmu_watch){VPMU_CLOCK, VPMU_IN_ALL_MODES, end_turn, model, 0, NULL};
@@ -94,10 +95,19 @@ static void on_restore(struct qemu_cpu *cpu, const void *tb, const uint64_t *dat
     vpmu_cpu_cut(&vcpu->model, vcpu->rerun_address);
 }
 
+static struct diversion diversion_of(const struct vcpu *vcpu, bool interrupt)
+{
+    const struct registers *registers = &vcpu->registers;
+
+    return (struct diversion){registers_pc(registers), registers_sp(registers),
+                              registers_mode(registers), interrupt};
+}
+
 static void on_exception(struct qemu_cpu *cpu)
 {
     struct vcpu *vcpu = plugin.running;
-    const uint64_t pc = registers_pc(&vcpu->registers);
+    struct diversion from = diversion_of(vcpu, false);
+    const uint64_t pc = from.pc;
     const struct vpmu_instruction *cause = vpmu_cpu_find(&vcpu->model, pc);
     const bool trap =
         cause && cause->flow == VPMU_FLOW_TRAP && !registers_forbid_int(&vcpu->registers);
@@ -105,9 +115,14 @@ static void on_exception(struct qemu_cpu *cpu)
     vcpu->rerunning = false;
     vpmu_cpu_cut(&vcpu->model, pc);
     /* If INT n itself faults, this call does not return, and the instruction does not retire. */
+    vcpu->faulting = true;
     x86_cpu_do_interrupt(cpu);
-    if (trap)
+    vcpu->faulting = false;
+    if (trap) {
         vpmu_cpu_step(&vcpu->model, cause, pc, registers_pc(&vcpu->registers));
+        from.pc += cause->length;
+    }
+    CALL_FACES(divert, vcpu, &from)
 }
 
 static bool on_interrupt_request(struct qemu_cpu *cpu, int requests)
@@ -122,7 +137,14 @@ static bool on_interrupt_request(struct qemu_cpu *cpu, int requests)
     vpmu_cpu_close(&vcpu->model, registers_pc(&vcpu->registers));
     if (vcpu->restart_due)
         vcpu_restart(vcpu);
-    return x86_cpu_exec_interrupt(cpu, requests);
+
+    const struct diversion from = diversion_of(vcpu, true);
+    const bool served = x86_cpu_exec_interrupt(cpu, requests);
+
+    /* Some requests are QEMU's own, and leave the guest where it is. */
+    if (registers_pc(&vcpu->registers) != from.pc || registers_sp(&vcpu->registers) != from.sp)
+        CALL_FACES(divert, vcpu, &from)
+    return served;
 }
 
 static size_t entry_of(void *const *table, const void *function)

@@ -6,7 +6,9 @@
 #include "host/base/error.h"
 #include "host/vpmu/qemu/port.h"
 
-static const struct face *const faces[] = {&driver_face, &hold_face, &timer_read_face, NULL};
+/* The driver's comes first, so that driver=off can leave it out. */
+static const struct face *const faces[] = {&driver_face, &hold_face, &timer_read_face,
+                                           &outside_face, NULL};
 
 struct plugin plugin = {.faces = faces};
 
@@ -103,6 +105,8 @@ static bool configure(int argc, char **argv, GError **error)
 
         if (g_str_equal(key, "model"))
             model = value;
+        else if (g_str_equal(argv[i], "driver=off"))
+            plugin.faces = faces + 1;
         else if (g_str_equal(key, "set"))
             g_ptr_array_add(overrides, value);
         else if (!configure_face(key, value, error))

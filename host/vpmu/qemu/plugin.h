@@ -11,6 +11,7 @@
 
 struct vcpu {
     struct registers registers;
+    struct observed *observed; /* of the outside face, or NULL */
     struct vpmu_cpu model;
     struct qemu_cpu *handle;
     unsigned index;
@@ -19,6 +20,15 @@ struct vcpu {
     bool rerunning;
     uint64_t rerun_address;
     bool restart_due; /* see vcpu_restart() */
+    bool faulting;    /* the last exception could not be delivered */
+};
+
+/* Where a CPU was before it went to a handler. */
+struct diversion {
+    uint64_t pc; /* that the handler returns to */
+    uint64_t sp;
+    enum vpmu_mode mode;
+    bool interrupt; /* and not an exception or INT n */
 };
 
 /* Any hook may be NULL. */
@@ -31,11 +41,17 @@ struct face {
     void (*reset)(struct vcpu *vcpu);
     /* May register callbacks of its own. They run after the core's, with the block open. */
     void (*translate)(struct vpmu_block *block, struct qemu_tb *tb);
+    /* Its translations are about to go. */
+    void (*flush)(void);
+    /* The CPU's turn begins. */
+    void (*resume)(struct vcpu *vcpu);
+    /* It is at a handler's first instruction, and no block is open. */
+    void (*divert)(struct vcpu *vcpu, const struct diversion *from);
     /* The CPU's turn is over, and no block is open. It may be sent an interrupt. */
     void (*pause)(struct vcpu *vcpu);
 };
 
-extern const struct face driver_face, hold_face, timer_read_face;
+extern const struct face driver_face, hold_face, outside_face, timer_read_face;
 
 struct plugin {
     struct vcpu *running; /* or the last that ran */
@@ -43,6 +59,8 @@ struct plugin {
     struct vpmu_machine machine;
     struct vpmu_cpu_model *cpu_model;
     const struct face *const *faces; /* ends in NULL */
+    /* Chooses what starts each block, in place of the core's own callback; or NULL. */
+    qemu_run_fn *(*block_callback)(const struct vpmu_block *block);
 };
 
 extern struct plugin plugin __attribute__((visibility("hidden")));
@@ -65,6 +83,9 @@ struct vcpu *vcpu_of(struct qemu_cpu *handle);
  * the open block there. `host_pc` is the callback's return address. The block cannot go on.
  */
 void vcpu_rewind(struct vcpu *vcpu, uintptr_t host_pc);
+
+/* From a block's callback, when it cannot pass: closes the last block, and opens this one. */
+void vcpu_open(struct vcpu *vcpu, struct vpmu_block *block, uint64_t address, uintptr_t host_pc);
 
 /* Returns to QEMU's loop, which takes pending interrupts, and ends the turn if the model yields. */
 noreturn void vcpu_restart(struct vcpu *vcpu);

@@ -20,6 +20,7 @@
 #define HIDDEN_CODE_32 BP_BIT(4)
 #define HIDDEN_LONG_MODE BP_BIT(14)
 #define HIDDEN_CODE_64 BP_BIT(15)
+#define FLAGS_INTERRUPTS BP_BIT(9)
 #define FLAGS_IO_PRIVILEGE BP_BITS(13, 12)
 #define FLAGS_VIRTUAL_8086 BP_BIT(17)
 
@@ -32,7 +33,7 @@
             uint32_t selector;                           \
             word base;                                   \
             uint32_t limit, attributes;                  \
-        } es, cs, other_segments[8];                     \
+        } es, cs, ss, ds, other_segments[6];             \
         word cr[5];                                      \
     }
 
@@ -88,8 +89,10 @@ bool registers_locate(struct qemu_cpu *cpu)
 
 struct registers registers_of(struct qemu_cpu *cpu)
 {
-    return (struct registers){(struct qemu_env *)((char *)cpu + layout.env),
-                              (char *)cpu + layout.ip};
+    char *env = (char *)cpu + layout.env;
+
+    return (struct registers){(struct qemu_env *)env, (char *)cpu + layout.ip,
+                              env + GUEST_SP * (layout.wide ? sizeof(uint64_t) : sizeof(uint32_t))};
 }
 
 uint64_t registers_get(const struct registers *registers, enum guest_register which)
@@ -135,6 +138,28 @@ uint64_t registers_pc(const struct registers *registers)
     const uint64_t pc = STATE(registers->ip, ip) + registers_code_base(registers);
 
     return registers_code_bits(registers) == 64 ? pc : (uint32_t)pc;
+}
+
+uint64_t registers_sp(const struct registers *registers)
+{
+    const uint64_t sp = registers_get(registers, GUEST_SP);
+
+    return registers_code_bits(registers) == 64 ? sp : (uint32_t)sp;
+}
+
+uint64_t registers_stack_base(const struct registers *registers)
+{
+    return registers_code_bits(registers) == 64 ? 0 : STATE(registers->ip, ss.base);
+}
+
+uint64_t registers_data_base(const struct registers *registers)
+{
+    return registers_code_bits(registers) == 64 ? 0 : STATE(registers->ip, ds.base);
+}
+
+bool registers_allow_interrupts(const struct registers *registers)
+{
+    return STATE(registers->ip, flags) & FLAGS_INTERRUPTS;
 }
 
 enum vpmu_mode registers_mode(const struct registers *registers)

@@ -25,6 +25,7 @@ enum guest_register {
 struct registers {
     struct qemu_env *env;
     const void *ip; /* only the low half is the IP, if the machine has 32-bit registers */
+    const void *sp; /* likewise */
 };
 
 /* Finds out where this QEMU keeps them. `cpu` must be fresh from reset. */
@@ -37,10 +38,16 @@ void registers_advance_ip(const struct registers *registers, unsigned bytes);
 
 /* The linear address of the next instruction. */
 uint64_t registers_pc(const struct registers *registers);
+/* The stack pointer, and the base of its segment. */
+uint64_t registers_sp(const struct registers *registers);
+uint64_t registers_stack_base(const struct registers *registers);
+uint64_t registers_data_base(const struct registers *registers);
 uint64_t registers_code_base(const struct registers *registers);
 unsigned registers_code_bits(const struct registers *registers);
 enum vpmu_mode registers_mode(const struct registers *registers);
 struct vpmu_paging registers_paging(const struct registers *registers);
+
+bool registers_allow_interrupts(const struct registers *registers);
 
 /* Whether INT n would raise #GP, as in a virtual 8086 task that may not do I/O. */
 bool registers_forbid_int(const struct registers *registers);

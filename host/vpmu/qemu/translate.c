@@ -9,12 +9,8 @@
 /* Every block that QEMU may still run. */
 static GSList *blocks;
 
-/* Its arguments are where a callback has them, which saves the fast path from moving any. */
-static __attribute__((noipa)) void start_block_slowly(struct vcpu *vcpu, struct vpmu_block *block,
-                                                      uint64_t address, uintptr_t host_pc)
+void vcpu_open(struct vcpu *vcpu, struct vpmu_block *block, uint64_t address, uintptr_t host_pc)
 {
-    if (vpmu_cpu_pass_fetching(&vcpu->model, block, address))
-        return;
     vcpu->rerunning = false;
     vpmu_cpu_close(&vcpu->model, address);
     if (vcpu->model.yield || vcpu->restart_due) {
@@ -22,6 +18,14 @@ static __attribute__((noipa)) void start_block_slowly(struct vcpu *vcpu, struct 
         vcpu_restart(vcpu);
     }
     vpmu_cpu_open(&vcpu->model, block, address);
+}
+
+/* Its arguments are where a callback has them, which saves the fast path from moving any. */
+static __attribute__((noipa)) void start_block_slowly(struct vcpu *vcpu, struct vpmu_block *block,
+                                                      uint64_t address, uintptr_t host_pc)
+{
+    if (!vpmu_cpu_pass_fetching(&vcpu->model, block, address))
+        vcpu_open(vcpu, block, address, host_pc);
 }
 
 /*
@@ -48,6 +52,8 @@ BLOCK_CALLBACK(start_block_predicting_64, VPMU_PREDICTOR, true)
 
 static qemu_run_fn *block_callback(const struct vpmu_block *block)
 {
+    if (plugin.block_callback)
+        return plugin.block_callback(block);
     if (plugin.machine.parts & VPMU_PREDICTOR)
         return block->code_bits == 64 ? start_block_predicting_64 : start_block_predicting;
     return block->code_bits == 64 ? start_block_64 : start_block;
@@ -162,6 +168,7 @@ void translations_flushed(void)
         /* QEMU 7.2 keeps a pointer to the freed callbacks of its helpers, until a restart. */
         vcpu->restart_due = true;
     }
+    CALL_FACES(flush)
     g_slist_free_full(g_steal_pointer(&blocks), g_free);
     plugin.machine.parts = plugin.machine.wanted_parts;
 }

@@ -1,0 +1,132 @@
+/* A run's sink that sums the samples of --exact by function. */
+#include "host/outside/exact.h"
+
+#include "host/stream/merge.h"
+
+struct summing {
+    struct exact_counts *counts;
+    GHashTable *by_name;  /* over all machines */
+    GHashTable *by_place; /* of the present one */
+    const struct run *run;
+    struct stream *stream;
+    struct merge *merge;
+};
+
+static void free_function(void *data)
+{
+    struct exact_function *function = data;
+
+    g_free(function->name);
+    g_free(function->image);
+    g_free(function);
+}
+
+static struct exact_function *function_at(struct summing *summing, const struct place *place)
+{
+    struct exact_function *function = g_hash_table_lookup(summing->by_place, place);
+
+    if (function)
+        return function;
+
+    g_autofree char *key = g_strjoin("\n", place_image_name(place), place_symbol_name(place), NULL);
+
+    function = g_hash_table_lookup(summing->by_name, key);
+    if (!function) {
+        function = g_new0(struct exact_function, 1);
+        function->name = g_strdup(place_symbol_name(place));
+        function->image = g_strdup(place_image_name(place));
+        g_ptr_array_add(summing->counts->functions, function);
+        g_hash_table_insert(summing->by_name, g_steal_pointer(&key), function);
+    }
+    g_hash_table_insert(summing->by_place, (void *)place, function);
+    return function;
+}
+
+static void add_sample(void *context, const struct sample *sample)
+{
+    struct summing *summing = context;
+    const struct sample_record *raw = &sample->record->sample;
+    g_autoptr(GPtrArray) credited = g_ptr_array_sized_new(sample->frame_count);
+
+    summing->counts->totals[raw->event] += raw->period;
+    function_at(summing, sample->frames[0].place)->self[raw->event] += raw->period;
+    for (uint32_t i = 0; i < sample->frame_count; i++) {
+        struct exact_function *function = function_at(summing, sample->frames[i].place);
+
+        if (g_ptr_array_find(credited, function, NULL))
+            continue;
+        g_ptr_array_add(credited, function);
+        function->total[raw->event] += raw->period;
+    }
+}
+
+static bool begin(void *context, struct run *run, struct images *images,
+                  GError **error G_GNUC_UNUSED)
+{
+    struct summing *summing = context;
+
+    summing->run = run;
+    summing->by_place = g_hash_table_new(NULL, NULL);
+    summing->stream = stream_new(run, images, &(struct sink){summing, add_sample, .chains = true});
+    summing->merge = merge_new(summing->stream);
+    return true;
+}
+
+static bool add_block(void *context, const struct bp_block *block, GError **error G_GNUC_UNUSED)
+{
+    merge_add_block(((struct summing *)context)->merge, block, sizeof *block + block->length);
+    return true;
+}
+
+static bool end(void *context, GError **error)
+{
+    struct summing *summing = context;
+    json_object *description = run_to_json(summing->run);
+
+    merge_flush(summing->merge);
+    merge_free(summing->merge);
+    stream_free(summing->stream);
+    g_hash_table_unref(summing->by_place);
+    g_clear_pointer(&summing->counts->run, run_free);
+    summing->counts->run = run_from_json(description, error);
+    json_object_put(description);
+    return summing->counts->run != NULL;
+}
+
+static int compare_functions(const void *left, const void *right)
+{
+    const struct exact_function *a = *(const struct exact_function *const *)left;
+    const struct exact_function *b = *(const struct exact_function *const *)right;
+    const int by_image = strcmp(a->image, b->image);
+
+    return by_image ? by_image : strcmp(a->name, b->name);
+}
+
+int exact_count(const struct measure_options *options, char **command, struct exact_counts **counts,
+                GError **error)
+{
+    struct measure_options exactly = *options;
+    g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    struct summing summing = {.by_name = by_name};
+    const struct run_sink sink = {&summing, begin, add_block, NULL, end};
+
+    *counts = g_new0(struct exact_counts, 1);
+    summing.counts = *counts;
+    exactly.outside.exact = true;
+    summing.counts->functions = g_ptr_array_new_with_free_func(free_function);
+
+    const int status = outside_run(&exactly, command, &sink, &summing.counts->account, error);
+
+    g_ptr_array_sort(summing.counts->functions, compare_functions);
+    if (!summing.counts->run)
+        g_clear_pointer(counts, exact_counts_free);
+    return status;
+}
+
+void exact_counts_free(struct exact_counts *counts)
+{
+    g_clear_pointer(&counts->run, run_free);
+    g_ptr_array_unref(counts->functions);
+    g_free(counts->account.qemu_arguments);
+    g_free(counts);
+}

@@ -1,0 +1,148 @@
+/* Compares a page with an image. Kernels relocate and patch themselves, so near is good enough. */
+#include "host/outside/fit.h"
+
+enum {
+    PIECE = 32, /* bytes that agree or differ as one */
+    OPCODE_CALL = 0xe8,
+    CALL_LENGTH = 5,
+};
+
+GArray *stretches_of(const struct image *image)
+{
+    GArray *stretches = g_array_new(false, false, sizeof(struct stretch));
+    const GArray *symbols = object_symbols(image->names);
+
+    for (guint i = 0; image->names->has_names && i < symbols->len; i++) {
+        const struct object_symbol *symbol = &g_array_index(symbols, struct object_symbol, i);
+        const struct stretch function = {symbol->start, symbol->start + symbol->size, symbol->name};
+
+        if (!symbol->data)
+            g_array_append_val(stretches, function);
+    }
+
+    const bool nameless = stretches->len == 0;
+
+    for (guint i = 0; nameless && i < image->segments->len; i++) {
+        const struct segment *segment = &g_array_index(image->segments, struct segment, i);
+        const struct stretch all = {segment->address, segment->address + segment->file_size};
+
+        g_array_append_val(stretches, all);
+    }
+    return stretches;
+}
+
+/* The index of the first stretch that ends after the address. */
+static guint first_after(const GArray *stretches, uint64_t own)
+{
+    guint low = 0;
+    guint high = stretches->len;
+
+    while (low < high) {
+        const guint middle = low + (high - low) / 2;
+
+        if (g_array_index(stretches, struct stretch, middle).end <= own)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+const struct stretch *stretch_at(const GArray *stretches, uint64_t own)
+{
+    const guint index = first_after(stretches, own);
+
+    if (index == stretches->len || g_array_index(stretches, struct stretch, index).start > own)
+        return NULL;
+    return &g_array_index(stretches, struct stretch, index);
+}
+
+/* Adds a function's part of the page. What lies between two parts that agree is taken to be theirs.
+ */
+static void compare(struct fit *fit, const struct stretch *stretch, const uint8_t *page,
+                    unsigned start, struct bp_bytes file)
+{
+    unsigned compared = 0;
+    unsigned equal = 0;
+    bool agrees = false;
+
+    for (size_t piece = 0; piece < file.size; piece += PIECE) {
+        const uint8_t *bytes = file.data;
+        int votes = 0;
+
+        for (size_t at = piece; at < MIN(piece + PIECE, file.size); at++) {
+            const bool same = bytes[at] == page[start + at];
+
+            compared += bytes[at] != 0;
+            equal += bytes[at] != 0 && same;
+            votes += bytes[at] == 0 ? 0 : same ? 1 : -1;
+        }
+        agrees |= votes > 0;
+    }
+    fit->compared += compared;
+    fit->equal += equal;
+    if (equal != compared && fit->changed++ == 0)
+        fit->first_changed = stretch->name;
+    if (!agrees)
+        return;
+    if (fit->start == fit->end)
+        fit->start = start;
+    fit->end = start + file.size;
+}
+
+struct fit fit_by_code(struct object *code, const GArray *stretches, const uint8_t *page,
+                       uint64_t own)
+{
+    /* The page may begin before an image that is linked at 0. */
+    const uint64_t first = own + VPMU_PAGE_SIZE < own ? 0 : own;
+    struct fit fit = {0};
+
+    for (guint i = first_after(stretches, first); i < stretches->len; i++) {
+        const struct stretch *stretch = &g_array_index(stretches, struct stretch, i);
+        const uint64_t address = MAX(stretch->start, first);
+        const uint64_t start = address - own;
+
+        if (start >= VPMU_PAGE_SIZE)
+            break;
+
+        struct bp_bytes file = object_bytes_at(code, address);
+
+        file.size = MIN(file.size, MIN(stretch->end - address, VPMU_PAGE_SIZE - start));
+        compare(&fit, stretch, page, start, file);
+    }
+    return fit;
+}
+
+/* Bytes that only look like a call lead anywhere, and so hardly ever into the image. */
+struct fit fit_by_calls(const GArray *stretches, const uint8_t *page, uint64_t own)
+{
+    struct fit fit = {0};
+
+    for (unsigned at = 0; at < VPMU_PAGE_SIZE; at++) {
+        int32_t distance;
+
+        if (page[at] != OPCODE_CALL || at + CALL_LENGTH > VPMU_PAGE_SIZE ||
+            !stretch_at(stretches, own + at))
+            continue;
+        memcpy(&distance, page + at + 1, sizeof distance);
+
+        const uint64_t target = own + at + CALL_LENGTH + distance;
+        const struct stretch *callee = stretch_at(stretches, target);
+
+        /* A thunk calls just ahead of itself. */
+        if (callee && (callee->start == target || (uint32_t)distance > PIECE)) {
+            fit.compared++;
+            fit.equal += callee->start == target;
+        }
+    }
+    for (guint i = first_after(stretches, own); i < stretches->len; i++) {
+        const struct stretch *stretch = &g_array_index(stretches, struct stretch, i);
+        const uint64_t start = MAX(stretch->start, own) - own;
+
+        if (start >= VPMU_PAGE_SIZE)
+            break;
+        fit.start = fit.end == 0 ? start : fit.start;
+        fit.end = MIN(stretch->end - own, VPMU_PAGE_SIZE);
+    }
+    return fit;
+}

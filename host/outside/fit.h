@@ -1,0 +1,34 @@
+/* How well a page of running code fits a place in an image. */
+#ifndef HOST_OUTSIDE_FIT_H
+#define HOST_OUTSIDE_FIT_H
+
+#include "host/symbols/image.h"
+#include "host/vpmu/outside/protocol.h"
+
+/* A function, or with no symbols a segment, at the image's own addresses. */
+struct stretch {
+    uint64_t start, end;
+    const char *name; /* NULL for a segment */
+};
+
+/* The stretches that may hold code, by rising address. */
+GArray *stretches_of(const struct image *image);
+
+struct fit {
+    unsigned start, end;      /* in the page, of what agrees; equal if nothing does */
+    unsigned compared, equal; /* bytes that are not zero in the file; or calls, with no file */
+    unsigned changed;         /* functions that differ at all */
+    const char *first_changed;
+};
+
+/* `own` is the image's address for the page's first byte. */
+struct fit fit_by_code(struct object *code, const GArray *stretches, const uint8_t *page,
+                       uint64_t own);
+
+/* For a list of symbols with no code: how many of the page's calls lead to a function's start. */
+struct fit fit_by_calls(const GArray *stretches, const uint8_t *page, uint64_t own);
+
+/* The stretch that holds the address, or NULL. */
+const struct stretch *stretch_at(const GArray *stretches, uint64_t own);
+
+#endif

@@ -1,0 +1,188 @@
+/* Ranks the symbols by how closely they answer to the name, and keeps the best. */
+#include "host/outside/lookup.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "host/base/error.h"
+#include "host/base/text.h"
+
+enum {
+    SHOWN_MAX = 4
+};
+
+enum closeness {
+    UNRELATED,
+    BY_TAIL, /* the name leaves out some of the function's path */
+    BY_NAME,
+};
+
+struct lookup {
+    const char *name;
+    enum closeness closeness;
+    GArray *leads;
+    GPtrArray *meanings; /* for the user; a function's copies have one */
+    GHashTable *seen;
+    struct nearest nearest;
+    GStringChunk *texts;
+};
+
+static void lookup_clear(struct lookup *lookup)
+{
+    g_array_unref(lookup->leads);
+    g_ptr_array_unref(lookup->meanings);
+    g_hash_table_unref(lookup->seen);
+    g_string_chunk_free(lookup->texts);
+}
+
+/* The suffix of a copy that the compiler made, as in f.constprop.0; or NULL. Rust has two dots. */
+static const char *clone_suffix(const char *name)
+{
+    const char *dot = strchr(name, '.');
+
+    while (dot && (dot == name || dot[1] == '.'))
+        dot = strchr(dot + strspn(dot, "."), '.');
+    return dot;
+}
+
+static enum closeness closeness_of(const char *name, const char *raw, const char *plain)
+{
+    if (g_str_equal(raw, name))
+        return BY_NAME;
+    /* The cold part of a function is not an entry to it. */
+    if (strstr(raw, ".cold") || !g_str_has_suffix(plain, name))
+        return UNRELATED;
+
+    const size_t extra = strlen(plain) - strlen(name);
+
+    if (extra == 0)
+        return BY_NAME;
+    return plain[extra - 1] == ':' ? BY_TAIL : UNRELATED;
+}
+
+/* A function's copies are one meaning, and so are its lines in an ELF file and in a System.map. */
+static bool is_new_meaning(struct lookup *lookup, const char *raw, const char *base, uint64_t own)
+{
+    const bool copy = !g_str_equal(raw, base);
+    const bool base_is_new = g_hash_table_add(lookup->seen, g_strdup(base));
+
+    if (copy)
+        return base_is_new;
+
+    const bool first = g_hash_table_add(lookup->seen, g_strconcat(base, " itself", NULL));
+
+    return g_hash_table_add(lookup->seen, g_strdup_printf("%s %" PRIx64, base, own)) &&
+           (base_is_new || !first);
+}
+
+static void consider(struct lookup *lookup, const struct image *image, struct lead lead,
+                     const char *raw)
+{
+    const char *suffix = clone_suffix(raw);
+    g_autofree char *base = suffix ? g_strndup(raw, suffix - raw) : g_strdup(raw);
+    g_autofree char *demangled = demangle(base);
+    const char *plain = g_string_chunk_insert(lookup->texts, demangled);
+    const char *colon = strchr(lookup->name, ':') ? NULL : strrchr(plain, ':');
+    const enum closeness closeness = closeness_of(lookup->name, raw, plain);
+
+    nearest_offer(&lookup->nearest, colon ? colon + 1 : plain);
+    if (closeness == UNRELATED || closeness < lookup->closeness)
+        return;
+    if (closeness > lookup->closeness) {
+        g_array_set_size(lookup->leads, 0);
+        g_ptr_array_set_size(lookup->meanings, 0);
+        g_hash_table_remove_all(lookup->seen);
+    }
+    lookup->closeness = closeness;
+    g_array_append_val(lookup->leads, lead);
+    if (is_new_meaning(lookup, raw, base, lead.own))
+        g_ptr_array_add(lookup->meanings,
+                        g_strdup_printf("%s at %s:0x%" PRIx64, plain, image->name, lead.own));
+}
+
+/* The format's own list, as it still has the aliases and the labels inside functions. */
+static void search_image(struct lookup *lookup, const struct image *image, uint32_t index)
+{
+    g_autoptr(GArray) symbols = g_array_new(false, false, sizeof(struct object_symbol));
+    uint64_t address;
+
+    if (g_str_has_prefix(lookup->name, "0x") &&
+        g_ascii_string_to_unsigned(lookup->name + 2, 16, 0, UINT64_MAX, &address, NULL)) {
+        if (image_contains((struct image *)image, address))
+            consider(lookup, image, (struct lead){index, address}, lookup->name);
+        return;
+    }
+    image->names->format->read_symbols(image->names, symbols);
+    for (guint i = 0; i < symbols->len; i++) {
+        const struct object_symbol *symbol = &g_array_index(symbols, struct object_symbol, i);
+
+        if (!symbol->data)
+            consider(lookup, image, (struct lead){index, symbol->start}, symbol->name);
+    }
+}
+
+/* The name of the image that `word` starts with, or NULL. */
+static const char *chosen_image(const GArray *given, const char *word)
+{
+    for (guint i = 0; i < given->len; i++) {
+        const char *name = g_array_index(given, struct given_image, i).image->name;
+        const size_t length = strlen(name);
+
+        if (strncmp(word, name, length) == 0 && word[length] == ':' && word[length + 1] != ':')
+            return name;
+    }
+    return NULL;
+}
+
+static bool judge(struct lookup *lookup, const char *option, const char *word, GError **error)
+{
+    GPtrArray *meanings = lookup->meanings;
+    const guint count = meanings->len;
+
+    if (count == 0 && lookup->nearest.best)
+        return refuse(error,
+                      "%s %s: no image has that function (did you mean %s? Or it was inlined)",
+                      option, word, lookup->nearest.best);
+    if (count == 0)
+        return refuse(error,
+                      "%s %s: no image has that function (if it was inlined away, mark it "
+                      "noinline)",
+                      option, word);
+    if (count == 1)
+        return true;
+    g_ptr_array_set_size(meanings, MIN(count, SHOWN_MAX));
+    g_ptr_array_add(meanings, NULL);
+
+    g_autofree char *shown = g_strjoinv(", ", (char **)meanings->pdata);
+
+    return refuse(error,
+                  "%s %s is ambiguous: %s%s (give more of its name, IMAGE:NAME or "
+                  "IMAGE:0xADDRESS)",
+                  option, word, shown, count > SHOWN_MAX ? ", ..." : "");
+}
+
+GArray *lookup_function(const GArray *given, const char *option, const char *word, GError **error)
+{
+    const char *only = chosen_image(given, word);
+    const char *name = only ? word + strlen(only) + 1 : word;
+    __attribute__((cleanup(lookup_clear))) struct lookup lookup = {
+        .name = name,
+        .leads = g_array_new(false, false, sizeof(struct lead)),
+        .meanings = g_ptr_array_new_with_free_func(g_free),
+        .seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .nearest = {.word = name},
+        .texts = g_string_chunk_new(BUFSIZ),
+    };
+
+    if (given->len == 0) {
+        (void)refuse(error, "%s %s needs symbols (give the kernel's with --image)", option, word);
+        return NULL;
+    }
+    for (guint i = 0; *name && i < given->len; i++) {
+        const struct image *image = g_array_index(given, struct given_image, i).image;
+
+        if (!only || g_str_equal(image->name, only))
+            search_image(&lookup, image, i);
+    }
+    return judge(&lookup, option, word, error) ? g_array_ref(lookup.leads) : NULL;
+}

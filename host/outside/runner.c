@@ -1,0 +1,191 @@
+/* A PROGRAM is run by a copy of this process, as stat would run it; so it is one more COMMAND. */
+#include "host/outside/runner.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "host/base/error.h"
+#include "host/machine/interrupt.h"
+#include "host/session/describe.h"
+#include "host/session/program.h"
+#include "host/stream/merge.h"
+
+/* Someone at a terminal, who has not said how the run ends, will end it by hand. */
+static bool is_attended(const struct measure_options *options)
+{
+    const struct outside_options *outside = &options->outside;
+
+    if (options->target.machine.realtime || outside->paused || outside->control)
+        return true;
+    return isatty(STDIN_FILENO) && !(options->duration > 0) && !outside->until &&
+           !outside->until_output && !outside->inside && !outside->input &&
+           !outside->success_statuses;
+}
+
+static void add_guest(struct runner *runner, struct guest *guest)
+{
+    g_queue_push_tail(&runner->guests, guest);
+    runner->machines++;
+}
+
+static bool start_machine(void *context, struct wrapped *machine, GError **error)
+{
+    struct runner *runner = context;
+    const bool attended = is_attended(runner->options);
+
+    machine->pmu.realtime |= attended;
+
+    struct guest *guest =
+        guest_new(&(struct guest_setup){runner->options, NULL, machine->line, machine->folder,
+                                        machine->pmu.realtime, attended},
+                  error);
+
+    if (!guest)
+        return false;
+    add_guest(runner, guest);
+    machine->pmu.plugin_arguments = guest->plugin_arguments;
+    machine->pmu.keep_identity = true;
+    g_free(runner->arguments);
+    runner->arguments = g_strjoinv(" ", (char **)machine->line->kept->pdata);
+    return true;
+}
+
+/* The program's own core counts nothing of interest, but it tells of a fault. */
+struct onlooker {
+    struct stream *stream;
+    struct merge *merge;
+};
+
+static bool begin_looking(void *context, struct run *run, struct images *images,
+                          GError **error G_GNUC_UNUSED)
+{
+    struct onlooker *onlooker = context;
+
+    onlooker->stream = stream_new(run, images, &(struct sink){.record = note_fault});
+    onlooker->merge = merge_new(onlooker->stream);
+    return true;
+}
+
+static bool look_at_block(void *context, const struct bp_block *block, GError **error G_GNUC_UNUSED)
+{
+    merge_add_block(((struct onlooker *)context)->merge, block, sizeof *block + block->length);
+    return true;
+}
+
+static bool end_looking(void *context, GError **error G_GNUC_UNUSED)
+{
+    struct onlooker *onlooker = context;
+
+    merge_flush(onlooker->merge);
+    merge_free(onlooker->merge);
+    stream_free(onlooker->stream);
+    return true;
+}
+
+/* Ctrl-C is for the parent alone, which needs the machine until the counts are out. */
+static int run_program(const struct measure_options *options, char **command,
+                       const struct guest *guest)
+{
+    g_autoptr(GPtrArray) events = g_ptr_array_new();
+    g_autoptr(GError) error = NULL;
+    struct onlooker onlooker;
+    const struct run_sink sink = {&onlooker, begin_looking, look_at_block, NULL, end_looking};
+    struct measure_options plain = {.events = events,
+                                    .target.machine = options->target.machine,
+                                    .counting = true,
+                                    .inherit = true,
+                                    .repeated = true,
+                                    .keeps_keyboard = options->keeps_keyboard};
+    sigset_t all;
+
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, NULL);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    close(guest->socket);
+    g_ptr_array_add(events, "task-clock");
+    plain.target.machine.plugin_arguments = guest->plugin_arguments;
+
+    const int status = source_run(&plain, command, &sink, &error);
+
+    return error ? (int)report_error(error) : status;
+}
+
+static bool start_program(struct runner *runner, char **command, GError **error)
+{
+    const struct measure_options *options = runner->options;
+    g_autoptr(Program) program = program_open(command, error);
+    struct guest *guest =
+        program ? guest_new(&(struct guest_setup){options, program->path, .attended = true,
+                                                  .paced = options->target.machine.realtime},
+                            error)
+                : NULL;
+
+    if (!guest)
+        return false;
+    add_guest(runner, guest);
+    fflush(NULL);
+    runner->child = fork();
+    if (runner->child == 0)
+        _exit(run_program(options, command, guest));
+    return runner->child > 0 || refuse(error, "cannot start a process: %s", g_strerror(errno));
+}
+
+bool runner_start(struct runner *runner, const struct measure_options *options, char **command,
+                  GError **error)
+{
+    runner->options = options;
+    if (!options->outside.vm)
+        return start_program(runner, command, error);
+    runner->setup =
+        (struct wrap_setup){(const char *const *)command, options->target.machine.qemu,
+                            machine_pmu_options(&options->target.machine), start_machine, runner};
+    runner->wrap = wrap_start(&runner->setup, error);
+    return runner->wrap != NULL;
+}
+
+static void reap_child(struct runner *runner, int flags)
+{
+    int status;
+
+    if (runner->child <= 0 || TEMP_FAILURE_RETRY(waitpid(runner->child, &status, flags)) <= 0)
+        return;
+    runner->child = 0;
+    runner->ended = true;
+    runner->status = WIFSIGNALED(status) ? STATUS_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+bool runner_poll(struct runner *runner, GError **error)
+{
+    if (!runner->wrap) {
+        reap_child(runner, WNOHANG);
+        return true;
+    }
+
+    const enum wrap_state state = wrap_wait(runner->wrap, 0, error);
+
+    runner->ended = state == WRAP_ENDED;
+    runner->status = wrap_status(runner->wrap);
+    return state != WRAP_FAILED;
+}
+
+void runner_stop(struct runner *runner)
+{
+    for (GList *item = runner->guests.head; item; item = item->next)
+        guest_hang_up(item->data);
+    g_clear_pointer(&runner->wrap, wrap_free);
+    if (runner->child > 0) {
+        kill(runner->child, SIGKILL);
+        reap_child(runner, 0);
+        runner->status = STATUS_OK;
+    }
+}
+
+void runner_clear(struct runner *runner)
+{
+    runner_stop(runner);
+    g_queue_clear_full(&runner->guests, (GDestroyNotify)guest_free);
+    g_free(runner->arguments);
+}

@@ -1,0 +1,33 @@
+/* What starts the machines: a user's COMMAND, or the reference kernel with a PROGRAM. */
+#ifndef HOST_OUTSIDE_RUNNER_H
+#define HOST_OUTSIDE_RUNNER_H
+
+#include "host/machine/wrap.h"
+#include "host/outside/guest.h"
+
+struct runner {
+    GQueue guests;     /* that have been started, and not yet taken off by the caller */
+    unsigned machines; /* ever */
+    char *arguments;   /* QEMU's, for the latest machine of a COMMAND */
+    bool ended;
+    int status; /* once it has */
+
+    /* Private. */
+    const struct measure_options *options;
+    struct wrap_setup setup;
+    struct wrap *wrap;
+    GPid child;
+};
+
+/* `runner` starts as zeros, and must not move. Clear it even if this fails. */
+bool runner_start(struct runner *runner, const struct measure_options *options, char **command,
+                  GError **error);
+
+/* Brings it up to date. It does not wait. */
+bool runner_poll(struct runner *runner, GError **error);
+
+/* Ends whatever still runs. */
+void runner_stop(struct runner *runner);
+void runner_clear(struct runner *runner);
+
+#endif

@@ -1,0 +1,25 @@
+/* The source of runs that the virtual PMU measures from outside the guest. */
+#ifndef HOST_OUTSIDE_SOURCE_H
+#define HOST_OUTSIDE_SOURCE_H
+
+#include "host/session/source.h"
+
+/* What is known beyond the runs themselves. */
+struct outside_account {
+    unsigned machines;
+    /*
+     * Each one was seen to finish: a PROGRAM by ending; a guest by --until or --until-output, by
+     * returning from --inside, or by --success-status.
+     */
+    bool proven;
+    char *qemu_arguments; /* the user's own, for the last machine; NULL for a PROGRAM. Free it */
+};
+
+/*
+ * As source_run(), but always from outside. The sink gets a run for each machine, one after another
+ * even if they ran at once. `account` may be NULL.
+ */
+int outside_run(const struct measure_options *options, char **command, const struct run_sink *sink,
+                struct outside_account *account, GError **error);
+
+#endif

@@ -1,0 +1,39 @@
+/* A place that control will come back to: one link of a call chain. */
+#ifndef HOST_VPMU_OUTSIDE_FRAME_H
+#define HOST_VPMU_OUTSIDE_FRAME_H
+
+#include "host/vpmu/outside/protocol.h"
+
+enum link_kind {
+    LINK_NONE, /* the end of what is known */
+    LINK_CALL,
+    LINK_ENTRY, /* an interrupt, an exception or a system call */
+};
+
+/* What a function's run is part of. Its callees have the same. */
+enum call_mark {
+    MARK_INSIDE = 1 << 0,
+    MARK_IDLE = 1 << 1,
+};
+
+struct call_link {
+    uint64_t pc; /* these two are as they will be once control is back */
+    uint64_t sp;
+    const struct outside_origin *origin; /* of the page that holds pc - reach; NULL if unknown */
+    uint16_t reach;
+    uint8_t kind;  /* enum link_kind */
+    uint8_t mode;  /* enum vpmu_mode */
+    uint8_t marks; /* of the function that waits here */
+    uint8_t word;  /* bytes of pc that the stack holds just below sp; 0 if it may hold others */
+    uint32_t path; /* for exact counting, which numbers the chain up to here; 0 until it does */
+};
+
+/* A link of a stack that some CPU has left. Chains share their outer links. */
+struct parked_link {
+    struct call_link link;
+    struct parked_link *outer;
+    uint32_t users;
+    uint32_t depth;
+};
+
+#endif

@@ -1,0 +1,241 @@
+/* Follows one CPU: its calls, its address space and its halts, and so whether it is measured. */
+#include "host/vpmu/outside/observed.h"
+
+enum {
+    /* A root may be a PAE table of 32 bytes; in the other forms the low bits are flags or a PCID.
+     */
+    ROOT_FLAGS = 0xfff,
+    PAE_ROOT_FLAGS = 0x1f,
+    FAR_CALL_MAX = 16, /* bytes that it pushes */
+};
+
+uint64_t observer_now(struct observer *observer)
+{
+    const struct observed *cpu = observer->running;
+    const uint64_t ticks = vpmu_cpu_total(cpu->model, VPMU_CLOCK, VPMU_IN_ALL_MODES);
+
+    observer->now = MAX(observer->now, cpu->turn_time + (ticks - cpu->turn_clock) * observer->tick);
+    return observer->now;
+}
+
+struct sample_writer *observed_writer(struct observed *cpu, struct sample_writer *writer,
+                                      uint64_t time)
+{
+    writer->spaces = cpu->observer->spaces;
+    writer->space = cpu->space;
+    writer->outlet = (struct outlet){&cpu->buffer, time};
+    writer->sample = (struct bp_sample){0};
+    writer->taken = cpu->taken;
+    return writer;
+}
+
+static bool is_measured(const struct observed *cpu)
+{
+    const struct observer *observer = cpu->observer;
+
+    return (observer->phase == OBSERVER_PROVISIONAL || observer->phase == OBSERVER_MEASURING) &&
+           !observer->paused && cpu->chosen && (cpu->space || !observer->plan->programs_only) &&
+           ((cpu->tracker.marks & MARK_INSIDE) || !observer->needs_inside);
+}
+
+void observed_refresh(struct observed *cpu)
+{
+    if (cpu->active != is_measured(cpu)) {
+        observer_now(cpu->observer);
+        (cpu->active ? meters_stop : meters_start)(cpu);
+    }
+    cpu->counts_exactly = cpu->active && cpu->observer->census;
+}
+
+static uint64_t running_root(const struct observed *cpu)
+{
+    const struct vpmu_paging paging = cpu->model->machine->guest->paging();
+
+    return paging.cr3 & ~(uint64_t)(paging.long_mode ? ROOT_FLAGS : PAE_ROOT_FLAGS);
+}
+
+/* A block opens slowly after each change of the mode or of the page tables. */
+static void on_open(struct vpmu_listener *listener, const struct vpmu_block *block,
+                    uint64_t address)
+{
+    struct observed *cpu = listener->owner;
+    struct observer *observer = cpu->observer;
+    const uint64_t root = running_root(cpu);
+
+    if (observer->phase == OBSERVER_ENDED)
+        return;
+    if (block->mode == VPMU_USER) {
+        const struct outlet outlet = {&cpu->buffer, observer_now(observer)};
+        const struct guest_space *before = guest_spaces_find(observer->spaces, root);
+        const uint32_t pid = before ? before->pid : 0;
+
+        cpu->space = guest_spaces_enter(observer->spaces, outlet, root, address, block->note);
+        cpu->tracker.space = root;
+        for (uint32_t i = 0; cpu->space->pid != pid && i < observer->plan->target.cpus; i++) {
+            if (observer->cpus[i].root == root)
+                observer->cpus[i].space = cpu->space;
+        }
+    } else if (root != cpu->root) {
+        cpu->space = guest_spaces_find(observer->spaces, root);
+    }
+    cpu->root = root;
+    observed_refresh(cpu);
+}
+
+static void follow_return(struct observed *cpu, struct position to)
+{
+    const bool inside = cpu->tracker.marks & MARK_INSIDE;
+
+    if (tracker_return(&cpu->tracker, to) && inside && !(cpu->tracker.marks & MARK_INSIDE))
+        cpu->observer->ending.unreturned--;
+}
+
+/* The stack pointer tells far transfers apart: a jump leaves it, and a call lowers it a little. */
+static void follow_far(struct observed *cpu, struct call_link link, struct position to)
+{
+    link.sp = cpu->sp_before_far;
+    if (link.mode == VPMU_USER && to.mode == VPMU_KERNEL) {
+        tracker_enter(&cpu->tracker, link, false);
+    } else if (link.mode == to.mode && link.sp - to.sp <= FAR_CALL_MAX) {
+        if (link.sp != to.sp)
+            tracker_call(&cpu->tracker, link);
+    } else {
+        if (to.mode == VPMU_USER)
+            cpu->tracker.space = running_root(cpu);
+        tracker_return_far(&cpu->tracker, to, link.mode);
+    }
+}
+
+static void follow_branch(struct observed *cpu, const struct vpmu_retired *retired)
+{
+    const struct vpmu_instruction *instruction = retired->instruction;
+    const uint64_t end = retired->address + instruction->length;
+    const struct position to = cpu->observer->port->position();
+
+    switch (instruction->flow) {
+    case VPMU_FLOW_CALL:
+    case VPMU_FLOW_INDIRECT_CALL:
+        /* A call of the next instruction only fetches its address. */
+        if (to.pc != end)
+            tracker_call(&cpu->tracker, observed_call_link(retired->block, end, to.sp));
+        break;
+    case VPMU_FLOW_RETURN:
+        follow_return(cpu, to);
+        break;
+    case VPMU_FLOW_FAR:
+        follow_far(cpu,
+                   (struct call_link){end, 0, cpu->last.origin, instruction->length,
+                                      .mode = retired->mode},
+                   to);
+        break;
+    case VPMU_FLOW_JUMP:
+    case VPMU_FLOW_INDIRECT_JUMP:
+        if (cpu->loads_stack)
+            tracker_jump(&cpu->tracker, to.sp, instruction->flow == VPMU_FLOW_INDIRECT_JUMP);
+        break;
+    default:
+        break;
+    }
+    cpu->loads_stack = false;
+    observed_refresh(cpu);
+}
+
+static void on_retire(struct vpmu_listener *listener, const struct vpmu_retired *retired)
+{
+    struct observed *cpu = listener->owner;
+    struct observer *observer = cpu->observer;
+
+    cpu->last =
+        (struct call_link){retired->address, .origin = cpu->model->note, .mode = retired->mode};
+    cpu->halting = retired->instruction->role == VPMU_ROLE_HALT;
+    if (cpu->counts_exactly)
+        census_add_static(observer->census, observed_context(cpu), &cpu->last, retired->counts);
+    if (observer->tracks_calls && retired->instruction->flow > VPMU_FLOW_REPEAT)
+        follow_branch(cpu, retired);
+    if (cpu->printed && retired->instruction->role == VPMU_ROLE_OUTPUT) {
+        const uint64_t triggers = cpu->printed;
+
+        cpu->printed = 0;
+        observer_pull(cpu, triggers);
+    }
+}
+
+void observed_follow(struct observed *cpu, const struct vpmu_block *done, uint64_t end,
+                     struct position next)
+{
+    const uint8_t marks = cpu->tracker.marks;
+
+    if (done->flow == VPMU_FLOW_RETURN)
+        follow_return(cpu, next);
+    else
+        tracker_call(&cpu->tracker, observed_call_link(done, end, next.sp));
+    if (cpu->tracker.marks == marks)
+        return;
+
+    /* Opening the block again brings the totals up to date, and then the meters. */
+    struct vpmu_block *open = (struct vpmu_block *)cpu->model->open;
+
+    vpmu_cpu_cut(cpu->model, next.pc);
+    vpmu_cpu_open(cpu->model, open, next.pc);
+}
+
+void observed_divert(struct observed *cpu, struct position from, bool interrupt)
+{
+    struct observer *observer = cpu->observer;
+    const struct position to = observer->port->position();
+    struct call_link link = {from.pc, from.sp, cpu->last.origin, .mode = from.mode};
+
+    cpu->halting = false;
+    if (!observer->tracks_calls || observer->phase == OBSERVER_ENDED)
+        return;
+    if (outside_page_of(from.pc) != outside_page_of(cpu->last.pc) || from.mode != cpu->last.mode)
+        link.origin = code_pages_identify(observer->pages, from.pc, from.mode);
+    tracker_enter(&cpu->tracker, link, interrupt);
+    /* With nothing pushed, the CPU has been started, or has gone into system management mode. */
+    if (to.sp == from.sp)
+        tracker_leave(&cpu->tracker);
+    observed_refresh(cpu);
+}
+
+void observed_resume(struct observed *cpu, uint64_t time)
+{
+    struct observer *observer = cpu->observer;
+
+    observer->now = MAX(observer_now(observer), time);
+    observer->running = cpu;
+    cpu->turn_time = time;
+    cpu->turn_clock = vpmu_cpu_total(cpu->model, VPMU_CLOCK, VPMU_IN_ALL_MODES);
+    meters_count_halt(cpu);
+    cpu->halted = false;
+    observer->deaf_looks = 0;
+}
+
+void observed_pause(struct observed *cpu, bool deaf)
+{
+    cpu->halted = cpu->halting;
+    cpu->halting = false;
+    cpu->deaf = deaf;
+    cpu->halted_from = observer_now(cpu->observer);
+}
+
+static bool is_chosen(const struct bp_settings *settings, uint32_t index)
+{
+    static const uint8_t every_cpu[sizeof settings->cpus];
+
+    return memcmp(settings->cpus, every_cpu, sizeof every_cpu) == 0 ||
+           (settings->cpus[index / CHAR_BIT] >> index % CHAR_BIT & 1);
+}
+
+void observed_init(struct observed *cpu, struct observer *observer, struct vpmu_cpu *model,
+                   uint32_t index)
+{
+    cpu->observer = observer;
+    cpu->model = model;
+    cpu->listener = (struct vpmu_listener){on_open, on_retire, cpu};
+    cpu->chosen = is_chosen(&observer->plan->settings, index);
+    cpu->halted = true;
+    cpu->deaf = true;
+    tracker_init(&cpu->tracker, observer->parking, observer->port->read_stack);
+    model->listener = &cpu->listener;
+    meters_reset(cpu);
+}

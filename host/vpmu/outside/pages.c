@@ -1,0 +1,134 @@
+/* A copy of each page as the host saw it tells whether its answer still holds. */
+#include "host/vpmu/outside/pages.h"
+
+#include <glib.h>
+
+enum {
+    PAGES_MAX = 8192,
+    /* A kernel may keep variables among its code, so only so much around a block is compared. */
+    NEIGHBOURHOOD = 128,
+};
+
+struct known_page {
+    uint64_t address; /* the key */
+    const struct outside_origin *origin;
+    bool usurper;
+    uint8_t bytes[VPMU_PAGE_SIZE];
+};
+
+struct code_pages {
+    const struct vpmu_guest *guest;
+    outside_ask_fn *ask;
+    GHashTable *known[VPMU_MODES];
+    GHashTable *origins; /* a set */
+    GHashTable *images;  /* by index */
+};
+
+static guint hash_origin(const void *origin)
+{
+    return g_int64_hash(&((const struct outside_origin *)origin)->own);
+}
+
+static gboolean is_same_origin(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(struct outside_origin)) == 0;
+}
+
+struct code_pages *code_pages_new(const struct vpmu_guest *guest, outside_ask_fn *ask)
+{
+    struct code_pages *pages = g_new(struct code_pages, 1);
+
+    pages->guest = guest;
+    pages->ask = ask;
+    for (unsigned mode = 0; mode < VPMU_MODES; mode++)
+        pages->known[mode] = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    pages->origins = g_hash_table_new_full(hash_origin, is_same_origin, g_free, NULL);
+    pages->images = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    return pages;
+}
+
+void code_pages_free(struct code_pages *pages)
+{
+    for (unsigned mode = 0; mode < VPMU_MODES; mode++)
+        g_hash_table_unref(pages->known[mode]);
+    g_hash_table_unref(pages->origins);
+    g_hash_table_unref(pages->images);
+    g_free(pages);
+}
+
+static const struct outside_origin *keep(struct code_pages *pages,
+                                         const struct outside_match *match)
+{
+    struct outside_origin *origin = g_hash_table_lookup(pages->origins, &match->origin);
+
+    if (origin)
+        return origin;
+    origin = g_memdup2(&match->origin, sizeof *origin);
+    g_hash_table_add(pages->origins, origin);
+    if (!code_pages_image(pages, origin->image))
+        g_hash_table_insert(pages->images, GUINT_TO_POINTER(origin->image),
+                            g_memdup2(&match->image, sizeof match->image));
+    return origin;
+}
+
+static const struct outside_origin *learn(struct code_pages *pages, uint64_t address,
+                                          enum vpmu_mode mode, uint64_t frame)
+{
+    struct outside_request request = {OUTSIDE_CODE, .address = address,
+                                      .kernel = mode == VPMU_KERNEL};
+    struct known_page *page = g_new(struct known_page, 1);
+    struct outside_match match = {.origin.image = OUTSIDE_NO_IMAGE};
+
+    pages->guest->read_physical(frame, request.page, sizeof request.page);
+    pages->ask(&request, &match, sizeof match);
+    page->address = outside_page_of(address);
+    page->origin = keep(pages, &match);
+    page->usurper = match.usurper;
+    memcpy(page->bytes, request.page, sizeof page->bytes);
+    if (g_hash_table_size(pages->known[mode]) == PAGES_MAX)
+        g_hash_table_remove_all(pages->known[mode]);
+    g_hash_table_add(pages->known[mode], page);
+    /* cppcheck-suppress memleak ; the table has it */
+    return page->origin;
+}
+
+/* Programs that are linked at one address share much code, so all of a user's page counts. */
+static bool is_unchanged(const struct code_pages *pages, const struct known_page *page,
+                         uint64_t physical, enum vpmu_mode mode)
+{
+    const size_t within = physical % VPMU_PAGE_SIZE;
+    const size_t reach = mode == VPMU_KERNEL ? NEIGHBOURHOOD : VPMU_PAGE_SIZE;
+    const size_t start = within - MIN(within, reach);
+    const size_t size = MIN(within + reach, VPMU_PAGE_SIZE) - start;
+    uint8_t bytes[VPMU_PAGE_SIZE];
+
+    pages->guest->read_physical(outside_page_of(physical) + start, bytes, size);
+    return memcmp(bytes, page->bytes + start, size) == 0;
+}
+
+const struct outside_origin *code_pages_identify(struct code_pages *pages, uint64_t address,
+                                                 enum vpmu_mode mode)
+{
+    const uint64_t key = outside_page_of(address);
+    const struct known_page *page = g_hash_table_lookup(pages->known[mode], &key);
+    struct vpmu_mapping mapping;
+
+    if (!vpmu_translate(pages->guest, address, &mapping))
+        return NULL;
+    if (page && is_unchanged(pages, page, mapping.physical, mode))
+        return page->origin;
+    return learn(pages, address, mode, outside_page_of(mapping.physical));
+}
+
+const struct outside_image *code_pages_image(const struct code_pages *pages, uint32_t image)
+{
+    return g_hash_table_lookup(pages->images, GUINT_TO_POINTER(image));
+}
+
+bool code_pages_is_usurped(const struct code_pages *pages, uint64_t address)
+{
+    const uint64_t key = outside_page_of(address);
+    const struct known_page *page = g_hash_table_lookup(pages->known[VPMU_KERNEL], &key);
+
+    return page && page->usurper;
+}

@@ -1,0 +1,28 @@
+/*
+ * Keeps the chains of stacks that are not running, by where each would go on. It has a fixed size,
+ * and forgets what was parked longest ago.
+ */
+#ifndef HOST_VPMU_OUTSIDE_PARKING_H
+#define HOST_VPMU_OUTSIDE_PARKING_H
+
+#include "host/vpmu/outside/frame.h"
+
+/* The space of kernel stacks, and of the latest user stack in any space. */
+#define PARKING_ANY_SPACE UINT64_MAX
+
+struct parking *parking_new(void);
+void parking_free(struct parking *parking);
+
+/* Takes over a reference to `outer`, which may be NULL, and returns one to the new link. */
+struct parked_link *parking_add(struct parking *parking, const struct call_link *link,
+                                struct parked_link *outer, uint64_t space);
+
+/* An entry is found by its `sp` alone, since a handler may change where it returns to. */
+struct parked_link *parking_find(struct parking *parking, enum link_kind kind, uint64_t pc,
+                                 uint64_t sp, uint64_t space);
+
+/* Both accept NULL. */
+struct parked_link *parked_link_ref(struct parked_link *parked);
+void parked_link_unref(struct parked_link *parked);
+
+#endif

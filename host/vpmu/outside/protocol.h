@@ -1,0 +1,151 @@
+/*
+ * What the plugin and the host say to each other when a guest is measured from outside.
+ *
+ * The plugin asks, over a packet socket, and the machine stands still until the host has replied.
+ * So nothing that the guest does depends on the host's pace. The host's own wishes go through the
+ * mailbox of the shared area. Both ends are of one build.
+ */
+#ifndef HOST_VPMU_OUTSIDE_PROTOCOL_H
+#define HOST_VPMU_OUTSIDE_PROTOCOL_H
+
+#include "host/vpmu/model/block.h"
+#include "kernel/counter/control.h"
+
+#define OUTSIDE_NO_IMAGE UINT32_MAX
+#define OUTSIDE_CLOCK_HZ 1000000000
+
+enum {
+    OUTSIDE_TRIGGERS_MAX = 64,
+    OUTSIDE_TEXT_MAX = 255,
+    OUTSIDE_INPUT_MAX = 64 * 1024,
+    OUTSIDE_ALIKE_MAX = 64,
+};
+
+/* Each with its reply. A reply that says nothing is one byte. */
+enum outside_question {
+    OUTSIDE_HELLO,  /* struct outside_plan; or the host hangs up, and QEMU exits */
+    OUTSIDE_READY,  /* the shared area is laid out */
+    OUTSIDE_CODE,   /* struct outside_match */
+    OUTSIDE_BLOCKS, /* one has been sealed */
+    OUTSIDE_BEGUN,  /* what went before was provisional, and is void */
+    OUTSIDE_END,
+};
+
+enum outside_end {
+    OUTSIDE_END_DURATION,
+    OUTSIDE_END_UNTIL,
+    OUTSIDE_END_FAILED, /* by OUTSIDE_FAIL */
+    OUTSIDE_END_WISHED,
+    OUTSIDE_END_EXIT, /* of QEMU */
+    OUTSIDE_END_REBOOT,
+    OUTSIDE_END_TRIPLE_FAULT,
+    OUTSIDE_END_HALTED, /* every CPU, with interrupts off */
+};
+
+struct outside_ending {
+    uint32_t cause;      /* enum outside_end */
+    uint32_t unreturned; /* calls of OUTSIDE_INSIDE functions */
+    uint64_t reached;    /* a bit for each trigger */
+    uint64_t pc;         /* of the CPU that ran last */
+    bool folded;         /* there were too many call paths to keep recursion apart */
+};
+
+/* Only OUTSIDE_CODE sends the page. */
+struct outside_request {
+    uint32_t question; /* enum outside_question */
+    uint32_t cpus;
+    struct outside_ending ending;
+    uint64_t address; /* of code that is about to run */
+    bool kernel;
+    uint8_t page[VPMU_PAGE_SIZE];
+};
+
+/* Where the code in a page comes from. It holds at any address that the page is mapped at. */
+struct outside_origin {
+    uint32_t image;      /* its index on the host, or OUTSIDE_NO_IMAGE */
+    uint16_t start, end; /* the part of the page that is the image's */
+    uint64_t own;        /* the image's own address for the page's first byte */
+    uint64_t offset;     /* the same, in its file */
+    uint64_t alike;      /* a bit for each image that has the same code at the same place */
+};
+
+struct outside_image {
+    char name[BP_PATH_MAX + 1];
+    uint32_t build_id_size;
+    uint8_t build_id[BP_BUILD_ID_MAX];
+    uint64_t low, high; /* its own addresses */
+    bool library;       /* it does not name the process that runs it */
+};
+
+struct outside_match {
+    struct outside_origin origin;
+    struct outside_image image;
+    bool usurper; /* the code is no image's, but runs where one is linked */
+};
+
+/* In the order in which they act, when several share a place. */
+enum outside_action {
+    OUTSIDE_FAIL,
+    OUTSIDE_FINISH, /* as OUTSIDE_UNTIL, but even if measuring never began */
+    OUTSIDE_UNTIL,
+    OUTSIDE_FROM,
+    OUTSIDE_INSIDE,
+    OUTSIDE_IDLE,
+};
+
+struct outside_trigger {
+    uint32_t action; /* enum outside_action */
+    uint32_t image;  /* OUTSIDE_NO_IMAGE for a text on the console */
+    uint64_t own;
+    char text[OUTSIDE_TEXT_MAX + 1];
+};
+
+enum outside_start {
+    OUTSIDE_AT_RESET,
+    OUTSIDE_AT_IMAGE, /* until one runs, the measurement is provisional */
+    OUTSIDE_AT_TRIGGER,
+};
+
+/* The first byte of a message in the mailbox. */
+enum outside_wish {
+    OUTSIDE_WISH_PAUSE,
+    OUTSIDE_WISH_RESUME,
+    OUTSIDE_WISH_END,
+};
+
+/* Times are in nanoseconds. */
+struct outside_plan {
+    char area[64]; /* the path of a file, of the size that the rings are to have */
+    struct bp_target target;
+    struct bp_settings settings;
+    struct bp_event events[BP_EVENT_CODES];
+    uint64_t unsupported; /* a bit for each event to leave at zero */
+    uint32_t start;       /* enum outside_start */
+    bool exact;
+    bool programs_only; /* leave out address spaces that run no user code */
+    bool has_images;
+    bool awaits_prompt; /* the input is typed only once measuring has begun */
+    bool runs_on;       /* the machine is left running when the measurement ends */
+    bool attended;      /* a machine that has halted for good is left for a person to end */
+    uint32_t trigger_count;
+    struct outside_trigger triggers[OUTSIDE_TRIGGERS_MAX];
+    uint32_t input_size;
+    uint8_t input[OUTSIDE_INPUT_MAX];
+};
+
+#define OUTSIDE_PLUGIN_KEY "outside" /* its value names the host's socket, an abstract one */
+
+/* Sends the request, and waits for the reply. `reply` may be NULL; with no host it stays. */
+typedef void outside_ask_fn(struct outside_request *request, void *reply, size_t size);
+
+static inline uint64_t outside_page_of(uint64_t address)
+{
+    return address & ~(uint64_t)(VPMU_PAGE_SIZE - 1);
+}
+
+static inline bool outside_origin_is(const struct outside_origin *origin, uint32_t image)
+{
+    return origin->image == image || (image < OUTSIDE_ALIKE_MAX && (origin->alike >> image & 1));
+}
+
+#endif

@@ -1,0 +1,192 @@
+/* Keeps the processes, and writes their comm, mmap and exit records. */
+#include "host/vpmu/outside/spaces.h"
+
+#define NAMELESS_CODE "//anon"
+#define NAMELESS_PROGRAM "[unknown]"
+
+struct guest_spaces {
+    const struct code_pages *pages;
+    GHashTable *living; /* a set */
+    GPtrArray *kept;    /* or NULL */
+    GHashTable *kernel; /* as a space's `stated`: from a page's address to its origin */
+    uint32_t last_pid;
+};
+
+static void free_space(void *data)
+{
+    struct guest_space *space = data;
+
+    g_hash_table_unref(space->stated);
+    g_free(space);
+}
+
+struct guest_spaces *guest_spaces_new(const struct code_pages *pages, bool keep)
+{
+    struct guest_spaces *spaces = g_new0(struct guest_spaces, 1);
+
+    spaces->pages = pages;
+    spaces->living = g_hash_table_new_full(g_int64_hash, g_int64_equal, free_space, NULL);
+    spaces->kept = keep ? g_ptr_array_new_with_free_func(free_space) : NULL;
+    spaces->kernel = g_hash_table_new(NULL, NULL);
+    return spaces;
+}
+
+void guest_spaces_free(struct guest_spaces *spaces)
+{
+    g_hash_table_unref(spaces->living);
+    g_clear_pointer(&spaces->kept, g_ptr_array_unref);
+    g_hash_table_unref(spaces->kernel);
+    g_free(spaces);
+}
+
+static void unsay_space(void *key, void *value G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+{
+    struct guest_space *space = key;
+
+    space->named = false;
+    g_hash_table_remove_all(space->stated);
+}
+
+void guest_spaces_unsay(struct guest_spaces *spaces)
+{
+    g_hash_table_foreach(spaces->living, unsay_space, NULL);
+    g_hash_table_remove_all(spaces->kernel);
+}
+
+struct guest_space *guest_spaces_find(const struct guest_spaces *spaces, uint64_t root)
+{
+    return g_hash_table_lookup(spaces->living, &root);
+}
+
+static void write_record(struct outlet outlet, uint32_t pid, struct bp_record record)
+{
+    record.time = outlet.time;
+    record.task = (struct bp_task_id){pid, pid};
+    (void)bp_buffer_record(outlet.buffer, &record, BP_RANK_RESERVED);
+}
+
+static bool is_program(const struct guest_spaces *spaces, const struct outside_origin *origin)
+{
+    return origin && origin->image != OUTSIDE_NO_IMAGE &&
+           !code_pages_image(spaces->pages, origin->image)->library;
+}
+
+static bool is_other_program(const struct guest_spaces *spaces, const struct guest_space *space,
+                             uint64_t address, const struct outside_origin *origin)
+{
+    if (space->image == OUTSIDE_NO_IMAGE || !origin || outside_origin_is(origin, space->image))
+        return false;
+
+    const struct outside_image *image = code_pages_image(spaces->pages, space->image);
+
+    return is_program(spaces, origin) ||
+           address - space->bias - image->low < image->high - image->low;
+}
+
+static void end_process(struct guest_spaces *spaces, struct outlet outlet,
+                        struct guest_space *space)
+{
+    const uint64_t status = 0;
+
+    if (space->named)
+        write_record(
+            outlet, space->pid,
+            (struct bp_record){.kind = BP_MASK_EXIT, .number_count = 1, .numbers = &status});
+    g_hash_table_steal(spaces->living, space);
+    if (spaces->kept)
+        g_ptr_array_add(spaces->kept, space);
+    else
+        free_space(space);
+}
+
+struct guest_space *guest_spaces_enter(struct guest_spaces *spaces, struct outlet outlet,
+                                       uint64_t root, uint64_t address,
+                                       const struct outside_origin *origin)
+{
+    struct guest_space *space = guest_spaces_find(spaces, root);
+
+    if (space && is_other_program(spaces, space, address, origin))
+        end_process(spaces, outlet, g_steal_pointer(&space));
+    if (!space) {
+        space = g_new(struct guest_space, 1);
+        *space = (struct guest_space){root, ++spaces->last_pid, OUTSIDE_NO_IMAGE,
+                                      .stated = g_hash_table_new(NULL, NULL)};
+        g_hash_table_add(spaces->living, space);
+    }
+    if (space->image == OUTSIDE_NO_IMAGE && is_program(spaces, origin)) {
+        space->image = origin->image;
+        space->bias = outside_page_of(address) - origin->own;
+        space->named = false;
+    }
+    return space;
+}
+
+struct bp_task_id guest_spaces_name(struct guest_spaces *spaces, struct outlet outlet,
+                                    struct guest_space *space)
+{
+    if (!space)
+        return (struct bp_task_id){0, 0};
+    if (!space->named) {
+        const char *name = space->image == OUTSIDE_NO_IMAGE
+                               ? NAMELESS_PROGRAM
+                               : code_pages_image(spaces->pages, space->image)->name;
+        const uint64_t cause = BP_COMM_RENAMED;
+
+        write_record(outlet, space->pid,
+                     (struct bp_record){.kind = BP_MASK_COMM,
+                                        .number_count = 1,
+                                        .numbers = &cause,
+                                        .string_count = 1,
+                                        .strings = {{name, strnlen(name, BP_NAME_MAX)}}});
+        space->named = true;
+    }
+    return (struct bp_task_id){space->pid, space->pid};
+}
+
+/* `numbers` are its start, length and offset. */
+static void write_map(struct outlet outlet, uint32_t pid, const uint64_t numbers[static 3],
+                      const struct outside_image *image)
+{
+    write_record(outlet, pid,
+                 (struct bp_record){.kind = BP_MASK_MMAP,
+                                    .number_count = 3,
+                                    .numbers = numbers,
+                                    .string_count = 2,
+                                    .strings = {{image->build_id, image->build_id_size},
+                                                {image->name, strlen(image->name)}}});
+}
+
+void guest_spaces_map(struct guest_spaces *spaces, struct outlet outlet, struct guest_space *space,
+                      const struct call_link *link)
+{
+    static const struct outside_image nameless = {.name = NAMELESS_CODE};
+    const struct outside_origin *origin = link->origin;
+    const bool kernel = link->mode == VPMU_KERNEL;
+
+    if (!origin || (!kernel && !space))
+        return;
+
+    const uint64_t page = outside_page_of(link->pc - link->reach);
+    const uint32_t pid = kernel ? BP_KERNEL_PID : space->pid;
+    GHashTable *stated = kernel ? spaces->kernel : space->stated;
+    const struct outside_origin *before = g_hash_table_lookup(stated, GSIZE_TO_POINTER(page));
+
+    if (before == origin || (!before && origin->image == OUTSIDE_NO_IMAGE))
+        return;
+    g_hash_table_insert(stated, GSIZE_TO_POINTER(page), (void *)origin);
+    if (before && before->image != OUTSIDE_NO_IMAGE)
+        write_map(outlet, pid, (uint64_t[]){page, VPMU_PAGE_SIZE, page}, &nameless);
+    if (origin->image == OUTSIDE_NO_IMAGE)
+        return;
+
+    const bool its_own =
+        !kernel && space->image != OUTSIDE_NO_IMAGE && outside_origin_is(origin, space->image);
+    /* The page's last call may end in the next. */
+    const unsigned end =
+        origin->end + (origin->end == VPMU_PAGE_SIZE) * VPMU_MAX_INSTRUCTION_LENGTH;
+
+    write_map(
+        outlet, pid,
+        (uint64_t[]){page + origin->start, end - origin->start, origin->offset + origin->start},
+        code_pages_image(spaces->pages, its_own ? space->image : origin->image));
+}

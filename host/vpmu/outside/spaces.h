@@ -1,0 +1,53 @@
+/*
+ * Address spaces as tasks. A root of page tables under which user code runs is a process, named
+ * after its image. A page's map is written just before the first sample that needs it, so only code
+ * that was seen to be an image's gets its names.
+ */
+#ifndef HOST_VPMU_OUTSIDE_SPACES_H
+#define HOST_VPMU_OUTSIDE_SPACES_H
+
+#include <glib.h>
+
+#include "host/vpmu/outside/frame.h"
+#include "host/vpmu/outside/pages.h"
+#include "kernel/counter/buffer.h"
+
+struct guest_space {
+    uint64_t root; /* the key */
+    uint32_t pid;
+    uint32_t image; /* of its program, or OUTSIDE_NO_IMAGE */
+    uint64_t bias;  /* of that image */
+    bool named;     /* in the buffers */
+    GHashTable *stated;
+};
+
+/* Where records go, and their time. */
+struct outlet {
+    struct bp_buffer *buffer;
+    uint64_t time;
+};
+
+/* With `keep`, a process lasts even when another has taken its root. */
+struct guest_spaces *guest_spaces_new(const struct code_pages *pages, bool keep);
+void guest_spaces_free(struct guest_spaces *spaces);
+
+/* The buffers have been emptied, so everything must be stated again. */
+void guest_spaces_unsay(struct guest_spaces *spaces);
+
+/* NULL if no user code has run there. */
+struct guest_space *guest_spaces_find(const struct guest_spaces *spaces, uint64_t root);
+
+/* User code runs at `address`. Code of another program than before makes it a new process. */
+struct guest_space *guest_spaces_enter(struct guest_spaces *spaces, struct outlet outlet,
+                                       uint64_t root, uint64_t address,
+                                       const struct outside_origin *origin);
+
+/* Gives the task of a sample, and states its name. `space` may be NULL. */
+struct bp_task_id guest_spaces_name(struct guest_spaces *spaces, struct outlet outlet,
+                                    struct guest_space *space);
+
+/* States the map that a link's pc needs, unless that has been done. */
+void guest_spaces_map(struct guest_spaces *spaces, struct outlet outlet, struct guest_space *space,
+                      const struct call_link *link);
+
+#endif

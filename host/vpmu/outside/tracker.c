@@ -1,0 +1,239 @@
+/* What the tracker does when calls and returns do not pair up. */
+#include "host/vpmu/outside/tracker.h"
+
+/* Distances on a stack, in bytes. */
+enum {
+    /* RET n drops arguments too, and 16-bit code may push a wider address than is assumed. */
+    RETURN_SLACK = 256,
+    /* How far one function moves the stack pointer between two of its calls. */
+    SAME_FUNCTION = 512,
+    /* Two stacks are no closer. */
+    SAME_STACK = 2048,
+    LINKS_CHECKED = 6,
+};
+
+/* Takes over a reference. */
+static void set_base(struct tracker *tracker, struct parked_link *base)
+{
+    tracker->base = base;
+    tracker->top = tracker->links;
+    tracker->links[0] = base ? base->link : (struct call_link){.sp = UINT64_MAX};
+}
+
+void tracker_init(struct tracker *tracker, struct parking *parking, read_stack_fn *read_stack)
+{
+    *tracker = (struct tracker){.parking = parking, .read_stack = read_stack};
+    set_base(tracker, NULL);
+}
+
+void tracker_destroy(struct tracker *tracker)
+{
+    parked_link_unref(tracker->base);
+}
+
+static uint64_t space_of(const struct tracker *tracker, enum vpmu_mode mode)
+{
+    return mode == VPMU_USER ? tracker->space : PARKING_ANY_SPACE;
+}
+
+static void park(struct tracker *tracker)
+{
+    struct parked_link *base = tracker->base;
+
+    for (const struct call_link *link = tracker->links + 1; link <= tracker->top; link++)
+        base = parking_add(tracker->parking, link, base, space_of(tracker, link->mode));
+    set_base(tracker, base);
+}
+
+/* Goes on as the function that waits at `parked`, or as an unknown one. */
+static void resume(struct tracker *tracker, const struct parked_link *parked)
+{
+    struct parked_link *left = tracker->base;
+
+    tracker->marks = parked ? parked->link.marks : 0;
+    set_base(tracker, parked ? parked_link_ref(parked->outer) : NULL);
+    parked_link_unref(left);
+}
+
+static void pop(struct tracker *tracker)
+{
+    if (tracker->top == tracker->links)
+        resume(tracker, tracker->base);
+    else
+        tracker->marks = (tracker->top--)->marks;
+}
+
+void tracker_leave(struct tracker *tracker)
+{
+    park(tracker);
+    resume(tracker, NULL);
+}
+
+/* Drops the calls that `sp` has risen past. Fails, and drops none, if it is on another stack. */
+static bool unwind(struct tracker *tracker, uint64_t sp)
+{
+    const struct parked_link *outermost = NULL;
+
+    park(tracker);
+    for (const struct parked_link *parked = tracker->base;
+         parked && parked->link.kind == LINK_CALL && parked->link.sp <= sp; parked = parked->outer)
+        outermost = parked;
+    if (!outermost || sp - outermost->link.sp > SAME_FUNCTION)
+        return false;
+    resume(tracker, outermost);
+    return true;
+}
+
+static void push(struct tracker *tracker, struct call_link link, enum link_kind kind)
+{
+    if (tracker->top == &tracker->links[TRACKER_LINKS - 1])
+        park(tracker);
+    link.kind = kind;
+    link.marks = tracker->marks;
+    *++tracker->top = link;
+}
+
+/* A call on another stack keeps its callers, as a handler on an interrupt stack has them. */
+void tracker_call(struct tracker *tracker, struct call_link link)
+{
+    if (tracker->top->kind == LINK_CALL && link.sp >= tracker->top->sp)
+        (void)unwind(tracker, link.sp);
+    push(tracker, link, LINK_CALL);
+}
+
+void tracker_enter(struct tracker *tracker, struct call_link link, bool interrupt)
+{
+    push(tracker, link, LINK_ENTRY);
+    if (interrupt)
+        tracker->marks = 0;
+    /* Its space is known only now, and a child may go on from here while the parent does too. */
+    if (link.mode == VPMU_USER)
+        park(tracker);
+}
+
+static bool is_near(uint64_t a, uint64_t b, uint64_t distance)
+{
+    return a - b + distance <= 2 * distance;
+}
+
+/* Whether `sp` is within the frame of the running function. */
+static bool is_in_frame(const struct tracker *tracker, uint64_t sp, uint64_t distance)
+{
+    return tracker->top->kind == LINK_CALL && tracker->top->sp - sp - 1 < distance;
+}
+
+static bool return_to_top(struct tracker *tracker, struct position to)
+{
+    const struct call_link *top = tracker->top;
+
+    if (top->kind != LINK_CALL || top->mode != to.mode)
+        return false;
+    /* With another pc, the call and the return made a jump, as a retpoline's do. */
+    if (top->sp != to.sp && !(top->pc == to.pc && is_near(top->sp, to.sp, RETURN_SLACK)))
+        return false;
+    pop(tracker);
+    return true;
+}
+
+static void return_elsewhere(struct tracker *tracker, struct position to)
+{
+    park(tracker);
+
+    const struct parked_link *parked =
+        parking_find(tracker->parking, LINK_CALL, to.pc, to.sp, space_of(tracker, to.mode));
+    const bool in_stub =
+        tracker->top->kind == LINK_ENTRY && is_near(tracker->top->sp, to.sp, SAME_FUNCTION);
+
+    /* A return to an address that was just pushed is a jump. */
+    if (parked ||
+        !(in_stub || is_in_frame(tracker, to.sp, SAME_FUNCTION) || unwind(tracker, to.sp)))
+        resume(tracker, parked);
+}
+
+bool tracker_return(struct tracker *tracker, struct position to)
+{
+    if (return_to_top(tracker, to))
+        return true;
+    return_elsewhere(tracker, to);
+    return false;
+}
+
+/* Whether the stack still has the return addresses of the innermost calls. */
+static bool is_intact(const struct tracker *tracker, const struct parked_link *entry)
+{
+    const struct parked_link *parked = entry->outer;
+
+    for (unsigned i = 0; i < LINKS_CHECKED && parked && parked->link.word; i++) {
+        const struct call_link *link = &parked->link;
+        uint64_t held = 0;
+
+        if (tracker->read_stack(link->sp - link->word, &held, link->word) && held != link->pc)
+            return false;
+        parked = parked->outer;
+    }
+    return true;
+}
+
+static const struct parked_link *find_entry(struct tracker *tracker, struct position to)
+{
+    const uint64_t space = space_of(tracker, to.mode);
+    const struct parked_link *own = parking_find(tracker->parking, LINK_ENTRY, to.pc, to.sp, space);
+
+    if (own && own->link.mode != to.mode)
+        own = NULL;
+    if (own && is_intact(tracker, own))
+        return own;
+
+    const struct parked_link *parent =
+        parking_find(tracker->parking, LINK_ENTRY, to.pc, to.sp, PARKING_ANY_SPACE);
+
+    if (parent && parent->link.pc == to.pc && is_intact(tracker, parent))
+        return parent;
+    return own && own->link.pc == to.pc ? own : NULL;
+}
+
+void tracker_return_far(struct tracker *tracker, struct position to, enum vpmu_mode from)
+{
+    const struct call_link *top = tracker->top;
+
+    /* Two processes of one program may wait at the very same place. */
+    if (top->kind == LINK_ENTRY && to.mode == VPMU_KERNEL && top->sp == to.sp) {
+        pop(tracker);
+        return;
+    }
+    if (return_to_top(tracker, to))
+        return;
+    park(tracker);
+
+    const struct parked_link *entry = find_entry(tracker, to);
+
+    if (entry || to.mode != from)
+        resume(tracker, entry);
+    else
+        return_elsewhere(tracker, to);
+}
+
+/* An entry stub loads its stack too, and a function with a variable-length array restores it. */
+void tracker_jump(struct tracker *tracker, uint64_t sp, bool indirect)
+{
+    if (tracker->top->kind == LINK_CALL &&
+        !is_in_frame(tracker, sp, indirect ? SAME_STACK : tracker->top->sp) && !unwind(tracker, sp))
+        resume(tracker, NULL);
+}
+
+struct tracker_walk tracker_walk(struct tracker *tracker)
+{
+    return (struct tracker_walk){tracker->top, tracker->links, tracker->base};
+}
+
+struct call_link *tracker_next(struct tracker_walk *walk)
+{
+    struct parked_link *parked = walk->parked;
+
+    if (walk->next != walk->first)
+        return walk->next--;
+    if (!parked)
+        return NULL;
+    walk->parked = parked->outer;
+    return &parked->link;
+}

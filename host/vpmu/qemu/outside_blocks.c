@@ -1,0 +1,249 @@
+/* The outside face's callbacks in translated code, and the choice of them for a block. */
+#include "hal/x86/field.h"
+#include "host/vpmu/model/fast.h"
+#include "host/vpmu/qemu/outside.h"
+#include "host/vpmu/qemu/port.h"
+
+enum opcode {
+    OPCODE_OUTSB = 0x6e,
+    OPCODE_OUT_IMMEDIATE = 0xe6,
+    OPCODE_IN_DX = 0xec,
+    OPCODE_OUT_DX = 0xee,
+};
+
+#define HOST_PC ((uintptr_t)__builtin_return_address(0))
+#define INLINE static inline __attribute__((always_inline))
+
+/* The open block has just taken over from `done`, which ended at `end` in a call or a return. */
+INLINE void track(struct vcpu *vcpu, const struct vpmu_block *done, uint64_t end, uint64_t address)
+{
+    struct tracker *tracker = &vcpu->observed->tracker;
+    uint64_t sp;
+
+    /* A machine with 32-bit registers has the next one in the high half. */
+    memcpy(&sp, vcpu->registers.sp, sizeof sp);
+    sp &= done->address_mask;
+    if (done->flow == VPMU_FLOW_RETURN) {
+        if (VPMU_MOSTLY(tracker_can_pop(tracker, address, sp))) {
+            tracker->top--;
+            return;
+        }
+    } else {
+        if (done->flow == VPMU_FLOW_INDIRECT_JUMP || address == end)
+            return;
+
+        struct call_link link = observed_call_link(done, end, sp);
+
+        if (VPMU_MOSTLY(tracker_can_push(tracker, link.sp))) {
+            link.marks = tracker->marks;
+            *++tracker->top = link;
+            return;
+        }
+    }
+    observed_follow(vcpu->observed, done, end, (struct position){address, sp, done->mode});
+}
+
+/* Any measurement can take this way; it has no constants to gain by. */
+static __attribute__((noipa)) void start_any_block(struct vcpu *vcpu, struct vpmu_block *block,
+                                                   uint64_t address, uintptr_t host_pc)
+{
+    struct vpmu_cpu *model = &vcpu->model;
+    struct observed *cpu = vcpu->observed;
+    const struct vpmu_block *done = model->open;
+    const uint64_t end = model->end;
+
+    if (!vpmu_cpu_pass(model, block, address, plugin.machine.parts) &&
+        !vpmu_cpu_pass_fetching(model, block, address)) {
+        vcpu_open(vcpu, block, address, host_pc);
+        return;
+    }
+    if (cpu->counts_exactly)
+        census_add_block(cpu->observer->census, observed_context(cpu), done, end - done->size,
+                         address != end);
+    if (done->flow >= VPMU_FLOW_CALL && cpu->observer->tracks_calls)
+        track(vcpu, done, end, address);
+}
+
+INLINE uint64_t address_of(const struct vcpu *vcpu, const struct vpmu_block *block)
+{
+    return (*(const uint64_t *)vcpu->registers.ip + block->segment_base) & block->address_mask;
+}
+
+static void start_block(unsigned index G_GNUC_UNUSED, void *data)
+{
+    start_any_block(plugin.running, data, address_of(plugin.running, data), HOST_PC);
+}
+
+static __attribute__((noipa)) void track_apart(struct vcpu *vcpu, const struct vpmu_block *done,
+                                               uint64_t end, uint64_t address)
+{
+    track(vcpu, done, end, address);
+}
+
+/* The usual case: chains, and no part of the model that costs time. */
+static void start_tracked_block(unsigned index G_GNUC_UNUSED, void *data)
+{
+    struct vcpu *vcpu = plugin.running;
+    const struct vpmu_block *done = vcpu->model.open;
+    const uint64_t end = vcpu->model.end;
+    const uint64_t address = address_of(vcpu, data);
+
+    if (!vpmu_cpu_pass(&vcpu->model, data, address, 0))
+        vcpu_open(vcpu, data, address, HOST_PC);
+    else if (done->flow >= VPMU_FLOW_CALL)
+        track_apart(vcpu, done, end, address);
+}
+
+qemu_run_fn *outside_block_callback(const struct vpmu_block *block G_GNUC_UNUSED)
+{
+    return plugin.machine.parts || plugin.running->observed->observer->census ? start_block
+                                                                              : start_tracked_block;
+}
+
+/* Has the block retire one instruction at a time, so that the observer hears of each. */
+static void go_slowly(unsigned index G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+{
+    plugin.running->model.gate = VPMU_GATE_SHUT;
+}
+
+static void before_far_transfer(unsigned index, void *data)
+{
+    plugin.running->observed->sp_before_far = registers_sp(&plugin.running->registers);
+    go_slowly(index, data);
+}
+
+static void before_new_stack(unsigned index, void *data)
+{
+    plugin.running->observed->loads_stack = true;
+    go_slowly(index, data);
+}
+
+static void see_output(uint16_t port, uint8_t byte)
+{
+    observer_see_output(plugin.running->observed, port, byte);
+    if (plugin.running->observed->printed)
+        go_slowly(0, NULL);
+}
+
+static uint64_t get(enum guest_register which)
+{
+    return registers_get(&plugin.running->registers, which);
+}
+
+static void before_out_immediate(unsigned index G_GNUC_UNUSED, void *port)
+{
+    see_output(GPOINTER_TO_UINT(port), get(GUEST_AX));
+}
+
+static void before_out(unsigned index G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+{
+    see_output(get(GUEST_DX), get(GUEST_AX));
+}
+
+static void before_out_string(unsigned index G_GNUC_UNUSED, void *data)
+{
+    const struct vpmu_instruction *instruction = data;
+    const uint64_t mask = BP_BITS(instruction->address_bits - 1, 0);
+    const uint64_t address =
+        registers_data_base(&plugin.running->registers) + (get(GUEST_SI) & mask);
+    uint8_t byte;
+
+    if ((instruction->flow != VPMU_FLOW_REPEAT || (get(GUEST_CX) & mask)) &&
+        outside_read(address, &byte, 1))
+        see_output(get(GUEST_DX), byte);
+}
+
+static void before_in(unsigned index G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+{
+    guest_console_read(&plugin.running->observed->observer->console, get(GUEST_DX));
+}
+
+/* The block is cut before its first instruction, so that the totals are exact, and opened again. */
+static void at_trigger(unsigned index G_GNUC_UNUSED, void *data)
+{
+    struct vpmu_block *block = data;
+    struct vpmu_cpu *model = &plugin.running->model;
+    struct observed *cpu = plugin.running->observed;
+    const uint64_t address = model->end - block->size;
+    const uint64_t triggers =
+        observer_triggers_at(cpu->observer, block->note, address % VPMU_PAGE_SIZE);
+
+    if (!triggers && cpu->observer->image_has_run)
+        return;
+    vpmu_cpu_cut(model, address);
+    observer_see_image(cpu->observer);
+    observer_pull(cpu, triggers);
+    outside_plan_look();
+    vpmu_cpu_open(model, block, address);
+}
+
+/* Code may run on into a label. QEMU is made to start a block there. */
+static void before_trigger(unsigned index G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+{
+    vcpu_rewind(plugin.running, HOST_PC);
+    vcpu_restart(plugin.running);
+}
+
+static void call_before(struct qemu_insn *insn, qemu_run_fn *callback, void *data)
+{
+    qemu_plugin_register_vcpu_insn_exec_cb(insn, callback, QEMU_READS_REGISTERS, data);
+}
+
+static void watch_console(struct vpmu_instruction *instruction, struct qemu_insn *insn)
+{
+    uint8_t code[VPMU_MAX_INSTRUCTION_LENGTH];
+
+    if (instruction->role != VPMU_ROLE_OUTPUT && instruction->length != 1)
+        return;
+    port_read_code(insn, code, instruction->length);
+    if (code[0] == OPCODE_IN_DX)
+        call_before(insn, before_in, NULL);
+    else if (code[0] == OPCODE_OUT_DX)
+        call_before(insn, before_out, NULL);
+    else if (code[0] == OPCODE_OUT_IMMEDIATE)
+        call_before(insn, before_out_immediate, GUINT_TO_POINTER(code[1]));
+    else if (code[instruction->length - 1] == OPCODE_OUTSB)
+        call_before(insn, before_out_string, instruction);
+}
+
+static qemu_run_fn *slow_callback(const struct observer *observer, const struct vpmu_block *block,
+                                  const struct vpmu_instruction *instruction)
+{
+    const bool jumps = block->flow == VPMU_FLOW_JUMP || block->flow == VPMU_FLOW_INDIRECT_JUMP;
+
+    /* What a search counts changes from one run to the next. */
+    if (instruction->role == VPMU_ROLE_NEW_PAGE_TABLES ||
+        (instruction->role == VPMU_ROLE_SEARCH && observer->census))
+        return go_slowly;
+    if (!observer->tracks_calls)
+        return NULL;
+    if (instruction->flow == VPMU_FLOW_FAR)
+        return before_far_transfer;
+    return instruction->role == VPMU_ROLE_NEW_STACK && jumps ? before_new_stack : NULL;
+}
+
+void outside_instrument(struct observer *observer, struct vpmu_block *block, struct qemu_tb *tb)
+{
+    const uint64_t address = qemu_plugin_insn_vaddr(qemu_plugin_tb_get_insn(tb, 0));
+    const unsigned offset = address % VPMU_PAGE_SIZE;
+    const struct outside_origin *origin =
+        observer->plan->has_images ? code_pages_identify(observer->pages, address, block->mode)
+                                   : NULL;
+    const bool first_of_an_image =
+        !observer->image_has_run && origin && offset >= origin->start && offset < origin->end;
+
+    block->note = origin;
+    for (unsigned i = 0; i < block->length; i++) {
+        struct vpmu_instruction *instruction = &block->instructions[i];
+        struct qemu_insn *insn = qemu_plugin_tb_get_insn(tb, i);
+        qemu_run_fn *slow = slow_callback(observer, block, instruction);
+
+        if ((i == 0 && first_of_an_image) ||
+            observer_triggers_at(observer, origin, offset + instruction->offset))
+            call_before(insn, i == 0 ? at_trigger : before_trigger, block);
+        if (slow)
+            call_before(insn, slow, NULL);
+        if (observer->reads_console)
+            watch_console(instruction, insn);
+    }
+}
