@@ -64,6 +64,11 @@ struct qemu_region_ops {
     uint64_t limits[16]; /* zeros allow every access */
 };
 
+struct qemu_notifier {
+    void (*notify)(struct qemu_notifier *notifier, void *data);
+    struct qemu_notifier *next, **link;
+};
+
 #define QEMU_LITTLE_ENDIAN 2
 #define QEMU_REGION_SIZE 4096 /* ample for a MemoryRegion */
 
@@ -76,6 +81,8 @@ void *object_get_class(struct qemu_cpu *cpu);
 uint64_t object_property_get_uint(struct qemu_cpu *cpu, const char *name, void *error);
 void async_run_on_cpu(struct qemu_cpu *cpu, void (*work)(struct qemu_cpu *cpu, uint64_t data),
                       uint64_t data);
+void rcu_add_force_rcu_notifier(struct qemu_notifier *notifier);
+void rcu_remove_force_rcu_notifier(struct qemu_notifier *notifier);
 void cpu_exit(struct qemu_cpu *cpu);
 bool cpu_restore_state(struct qemu_cpu *cpu, uintptr_t host_pc);
 noreturn void cpu_loop_exit_noexc(struct qemu_cpu *cpu);

@@ -49,6 +49,29 @@ static void end_turn(struct vpmu_watch *watch, const struct vpmu_retired *retire
     model->yield = true;
 }
 
+static void ignore(struct qemu_notifier *notifier G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+{
+}
+
+/*
+ * When its RCU thread has waited long, QEMU 11 ends the running CPU's turn: at a moment that the
+ * host decides, so the run would not repeat. Short turns end soon enough by themselves.
+ */
+static void keep_host_out_of_turns(void)
+{
+    static bool done;
+    struct qemu_notifier first = {.notify = ignore};
+
+    if (done)
+        return;
+    done = true;
+    /* A new notifier goes first in this thread's list, and so leads to the others. */
+    rcu_add_force_rcu_notifier(&first);
+    for (struct qemu_notifier *other = first.next; other; other = other->next)
+        other->notify = ignore;
+    rcu_remove_force_rcu_notifier(&first);
+}
+
 static void on_enter(struct qemu_cpu *cpu)
 {
     struct vcpu *vcpu = vcpu_of(cpu);
@@ -59,6 +82,7 @@ static void on_enter(struct qemu_cpu *cpu)
     CALL_FACES(resume, vcpu)
     if (plugin.vcpus->len == 1)
         return;
+    keep_host_out_of_turns();
     vcpu->turn = (struct vpmu_watch){VPMU_CLOCK, VPMU_IN_ALL_MODES, end_turn, model, 0, NULL};
     vpmu_cpu_watch(model, &vcpu->turn,
                    vpmu_cpu_total(model, VPMU_CLOCK, VPMU_IN_ALL_MODES) + TURN_TICKS);
