@@ -150,7 +150,7 @@ static void run_command(char *text, bool background)
     static char *words[MAX_LINE / 2 + 1];
     size_t count = 0;
 
-    for (char *word = strtok(text, " \t"); word; word = strtok(NULL, " \t"))
+    for (char *word; (word = strtok_r(text, " \t", &text));)
         words[count++] = word;
     words[count] = NULL;
     if (count == 0)
