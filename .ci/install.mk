@@ -9,7 +9,7 @@ unexport PREFIX DESTDIR
 DEB := $(BUILD)/bareperf_$(VERSION)_amd64.deb
 DEB_NEEDS := dpkg-dev=command:dpkg-shlibdeps
 TEST_NEEDS += $(DEB_NEEDS) groff-base=command:groff
-SLOW_NEEDS += mmdebstrap=command:mmdebstrap git=command:git
+SLOW_NEEDS += mmdebstrap=command:mmdebstrap
 
 MAN := $(BUILD)/share/man/man1
 COMPLETION := $(BUILD)/share/bash-completion/completions/bareperf

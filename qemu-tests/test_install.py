@@ -25,6 +25,8 @@ END
 bareperf cc -O2 -g a.c -o a
 bareperf record -g -- ./a
 bareperf report --no-children -g none | grep -E '(9[0-9]|100)\.[0-9]+%.* spin'
+bareperf check --baseline a.baseline --update -- ./a
+bareperf check --baseline a.baseline --limit instructions=0% -- ./a
 """
 
 

@@ -37,8 +37,13 @@ void warning(const char *format, ...)
     va_end(arguments);
 }
 
+enum exit_status error_status(const GError *error)
+{
+    return error->domain == BAREPERF_ERROR ? (enum exit_status)error->code : STATUS_BAD_INPUT;
+}
+
 enum exit_status report_error(const GError *error)
 {
     note("%s", error->message);
-    return error->domain == BAREPERF_ERROR ? (enum exit_status)error->code : STATUS_BAD_INPUT;
+    return error_status(error);
 }

@@ -27,6 +27,8 @@ enum exit_status {
 void note(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void warning(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
+enum exit_status error_status(const GError *error);
+
 /* Prints the error, and returns its status. */
 enum exit_status report_error(const GError *error);
 

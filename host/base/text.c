@@ -1,10 +1,16 @@
 /* Text that comes from a user, a target or a file. */
 #include "host/base/text.h"
 
+#include <errno.h>
+#include <stdio.h>
 #include <string.h>
 
+#include "host/base/error.h"
+
 enum {
-    LONGEST_COMPARED = 128
+    LONGEST_COMPARED = 128,
+    LARGEST_TEXT = 256 << 20,
+    MOST_LINES = 4000000,
 };
 
 char *text_printable(const char *text, gssize size)
@@ -57,19 +63,66 @@ void nearest_offer(struct nearest *nearest, const char *candidate)
     nearest->distance = distance;
 }
 
-GKeyFile *text_load_key_file(const char *path, GError **error)
+/* A device or a pipe may have no end, so the size is checked as it is read. */
+static bool read_text(const char *path, GString *text, GError **error)
+{
+    FILE *file = fopen(path, "re");
+    char piece[BUFSIZ];
+    bool binary = false;
+
+    if (!file)
+        return refuse(error, "cannot read %s: %s", path, g_strerror(errno));
+    for (size_t size;
+         !binary && text->len <= LARGEST_TEXT && (size = fread(piece, 1, sizeof piece, file));) {
+        g_string_append_len(text, piece, (gssize)size);
+        binary = memchr(piece, '\0', size) != NULL;
+    }
+
+    const int failure = ferror(file) ? errno : 0;
+
+    fclose(file);
+    if (failure)
+        return refuse(error, "cannot read %s: %s", path, g_strerror(failure));
+    if (binary)
+        return refuse(error, "%s is not text (if it is UTF-16, save it as UTF-8)", path);
+    return text->len <= LARGEST_TEXT ||
+           refuse(error, "%s is larger than %d MiB", path, LARGEST_TEXT >> 20);
+}
+
+GStrv text_load_lines(const char *path, GError **error)
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
-    g_autofree char *text = NULL;
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
 
-    if (!g_file_get_contents(path, &text, NULL, error))
+    if (!read_text(path, text, error))
         return NULL;
 
-    const size_t skip = g_str_has_prefix(text, byte_order_mark) ? strlen(byte_order_mark) : 0;
-    g_auto(GStrv) lines = g_strsplit_set(text + skip, "\r\n", -1);
+    const char *at =
+        text->str + (g_str_has_prefix(text->str, byte_order_mark) ? strlen(byte_order_mark) : 0);
 
-    for (char **line = lines; *line; line++)
-        g_strstrip(*line);
+    while (*at) {
+        const size_t length = strcspn(at, "\r\n");
+
+        if (lines->len == MOST_LINES) {
+            (void)refuse(error, "%s has more than %d lines", path, MOST_LINES);
+            return NULL;
+        }
+        g_ptr_array_add(lines, g_strstrip(g_strndup(at, length)));
+        at += length;
+        at += *at == '\r';
+        at += *at == '\n';
+    }
+    g_ptr_array_add(lines, NULL);
+    return (GStrv)g_ptr_array_steal(lines, NULL);
+}
+
+GKeyFile *text_load_key_file(const char *path, GError **error)
+{
+    g_auto(GStrv) lines = text_load_lines(path, error);
+
+    if (!lines)
+        return NULL;
 
     g_autofree char *clean = g_strjoinv("\n", lines);
     g_autoptr(GKeyFile) keys = g_key_file_new();

@@ -21,7 +21,8 @@ struct nearest {
 /* `candidate` must outlive the struct. */
 void nearest_offer(struct nearest *nearest, const char *candidate);
 
-/* Reads a key file however it was saved: with a byte-order mark, CRLF or trailing blanks. */
+/* Each reads a file however it was saved: with a byte-order mark, CRLF, or blanks around lines. */
+GStrv text_load_lines(const char *path, GError **error);
 GKeyFile *text_load_key_file(const char *path, GError **error);
 
 #endif

@@ -68,6 +68,9 @@ void options_clear(const struct option_group *groups, void *values, struct opera
 /* An option as help shows it: "-o, --output FILE". */
 char *option_synopsis(const struct option_spec *option);
 
+/* Whether its field in `values` is other than zero. */
+bool option_is_set(const struct option_spec *option, const void *values);
+
 /* Sets one field from text, as the command line would; for values that come from a file. */
 bool option_store(const struct option_spec *option, const char *text, void *values, GError **error);
 

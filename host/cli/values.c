@@ -135,6 +135,30 @@ static void append_text(GPtrArray **list, const char *text)
     g_ptr_array_add(*list, (gpointer)text);
 }
 
+bool option_is_set(const struct option_spec *option, const void *values)
+{
+    const void *field = (const char *)values + option->offset;
+
+    switch (option->kind) {
+    case OPTION_SET:
+    case OPTION_CLEAR:
+        return *(const bool *)field;
+    case OPTION_TEXT:
+    case OPTION_TEXTS:
+    case OPTION_NUMBERS:
+        return *(const void *const *)field != NULL;
+    case OPTION_NUMBER:
+    case OPTION_SIZE:
+        return *(const uint64_t *)field != 0;
+    case OPTION_REAL:
+    case OPTION_SECONDS:
+        return *(const double *)field > 0;
+    case OPTION_CHOICE:
+        return *(const int *)field != 0;
+    }
+    g_assert_not_reached();
+}
+
 bool option_store(const struct option_spec *option, const char *text, void *values, GError **error)
 {
     void *field = (char *)values + option->offset;

@@ -16,7 +16,6 @@
 #include "host/base/paths.h"
 #include "host/machine/workloads.h"
 
-#define DEFAULT_QEMU "qemu-system-x86_64"
 #define KVM_DEVICE "/dev/kvm"
 #define MEBIBYTE (UINT64_C(1) << 20)
 #define DEFAULT_MEMORY (2048 * MEBIBYTE)
@@ -188,7 +187,7 @@ static void detach_child(void *parent)
 bool launch_qemu(const struct machine_options *options, const struct machine_setup *setup,
                  const struct launch_files *files, GPid *pid, GError **error)
 {
-    const char *const name = options->qemu ? options->qemu : DEFAULT_QEMU;
+    const char *const name = options->qemu ? options->qemu : MACHINE_DEFAULT_QEMU;
     char *qemu = g_find_program_in_path(name);
     pid_t parent = getpid();
 

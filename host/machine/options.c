@@ -1,16 +1,14 @@
 /* The table of a machine's options. */
 #include "host/machine/options.h"
 
-#include "boards/board.h"
-
 #define ROW(name, kind, field, ...) \
     OPTION(name, 0, kind, struct machine_options, field, __VA_ARGS__)
 
 const struct option_spec machine_option_table[] = {
     ROW("smp", OPTION_NUMBER, cpus, "N", "how many CPUs (default 1)", .minimum = 1,
         .maximum = BOARD_MAX_CPUS),
-    ROW("memory", OPTION_SIZE, memory, "SIZE", "how much RAM (default 2G)", .minimum = 64 << 20,
-        .maximum = DIRECT_MAP_BYTES / 2),
+    ROW("memory", OPTION_SIZE, memory, "SIZE", "how much RAM (default 2G)",
+        .minimum = MACHINE_MEMORY_MIN, .maximum = MACHINE_MEMORY_MAX),
     ROW("cpu-model", OPTION_TEXT, cpu_model, "NAME|FILE",
         "the CPU that the virtual PMU imitates (default " VPMU_DEFAULT_MODEL ")"),
     ROW("model-set", OPTION_TEXTS, overrides, "KEY=VALUE", "change the model's geometry"),

@@ -2,8 +2,13 @@
 #ifndef HOST_MACHINE_OPTIONS_H
 #define HOST_MACHINE_OPTIONS_H
 
+#include "boards/board.h"
 #include "host/cli/options.h"
 #include "host/vpmu/launch.h"
+
+#define MACHINE_DEFAULT_QEMU "qemu-system-x86_64"
+#define MACHINE_MEMORY_MIN (64 << 20)
+#define MACHINE_MEMORY_MAX (DIRECT_MAP_BYTES / 2)
 
 enum accelerator {
     ACCELERATOR_TCG,

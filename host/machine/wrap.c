@@ -134,6 +134,7 @@ static GPtrArray *rewrite(struct wrap *wrap, const char *const *request, GError 
     qemu_line_parse(&line, request + 1);
     struct wrapped machine = {wrap->machines++, request[0], &line, setup->pmu};
 
+    machine.qemu = qemu;
     machine.pmu.qemu_cpu = line.cpu;
     machine.pmu.shift = line.shift;
     machine.pmu.realtime |= line.paced;

@@ -17,6 +17,7 @@ struct wrapped {
     const char *folder; /* its working directory */
     const struct qemu_line *line;
     struct vpmu_options pmu; /* the setup's, with what the line asks for */
+    const char *qemu;
 };
 
 struct wrap_setup {

@@ -5,7 +5,7 @@
 #include "host/outside/source.h"
 
 struct exact_function {
-    char *name; /* demangled; "[unknown]" for all code with no symbol in one image */
+    char *name; /* demangled and folded; "[unknown]" for all code with no symbol in one image */
     char *image;
     uint64_t self[BP_EVENT_CODES];  /* for each of the run's events */
     uint64_t total[BP_EVENT_CODES]; /* with what it calls, if chains were asked for */
@@ -16,6 +16,9 @@ struct exact_counts {
         *run; /* the description of the last machine: its events, and why it may not repeat */
     uint64_t totals[BP_EVENT_CODES];
     GPtrArray *functions; /* struct exact_function, by image and name */
+    GPtrArray *files;     /* of the images whose code ran */
+    bool cut_chains;      /* so some functions' totals are too low */
+    bool lost;
     struct outside_account account;
 };
 

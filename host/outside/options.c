@@ -69,6 +69,8 @@ bool outside_options_check(const struct measure_options *options, char **command
                                        : "a choice of when");
     if (!outside->vm && vm_option_given(outside))
         return refuse(error, "%s needs --vm", vm_option_given(outside));
+    if (outside->vm && outside->sampling)
+        return refuse(error, "--sampling conflicts with --vm (it is for the reference kernel)");
     if (outside->vm && !command)
         return refuse(error, "--vm needs the command that starts QEMU, as in --vm -- make run");
     if (outside->vm && (machine->cpus || machine->memory || machine->faults))

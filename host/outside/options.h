@@ -21,7 +21,11 @@ struct outside_options {
     const char *control;
     GArray *success_statuses;
 
-    bool exact; /* a command sets this itself */
+    /* A command sets these itself. */
+    bool exact;
+    /* If given, other modelled events are counted only in total, which is many times faster. */
+    GPtrArray *placed;
+    GPtrArray *sampling; /* events that a PROGRAM's own kernel samples meanwhile */
 };
 
 extern const struct option_spec outside_option_table[];

@@ -64,6 +64,18 @@ static struct run *describe(const struct outside_plan *plan, const struct plan *
     return run;
 }
 
+static uint64_t unplaced_events(const struct run *run, GPtrArray *placed)
+{
+    uint64_t events = 0;
+
+    for (uint32_t i = 0; placed && i < run->event_count; i++) {
+        if (run->events[i].modelled &&
+            !g_ptr_array_find_with_equal_func(placed, run->events[i].name, g_str_equal, NULL))
+            events |= UINT64_C(1) << i;
+    }
+    return events;
+}
+
 struct run *planning_choose(struct outside_plan *plan, const struct measure_options *options,
                             uint32_t cpus, GError **error)
 {
@@ -86,5 +98,9 @@ struct run *planning_choose(struct outside_plan *plan, const struct measure_opti
         return NULL;
     plan->settings = chosen.settings;
     plan->settings.flags |= options->outside.paused ? BP_PAUSED : 0;
-    return describe(plan, &chosen, options);
+
+    struct run *run = describe(plan, &chosen, options);
+
+    plan->total_only = unplaced_events(run, options->outside.placed);
+    return run;
 }

@@ -48,6 +48,8 @@ static bool start_machine(void *context, struct wrapped *machine, GError **error
     add_guest(runner, guest);
     machine->pmu.plugin_arguments = guest->plugin_arguments;
     machine->pmu.keep_identity = true;
+    g_free(runner->qemu);
+    runner->qemu = g_strdup(machine->qemu);
     g_free(runner->arguments);
     runner->arguments = g_strjoinv(" ", (char **)machine->line->kept->pdata);
     return true;
@@ -91,11 +93,15 @@ static int run_program(const struct measure_options *options, char **command,
 {
     g_autoptr(GPtrArray) events = g_ptr_array_new();
     g_autoptr(GError) error = NULL;
+    GPtrArray *sampling = options->outside.sampling;
+    g_autofree char *absent = g_strdup_printf("%d:%d", BP_TYPE_HARDWARE, BP_HARDWARE_EVENTS);
     struct onlooker onlooker;
     const struct run_sink sink = {&onlooker, begin_looking, look_at_block, NULL, end_looking};
-    struct measure_options plain = {.events = events,
+    struct measure_options plain = {.events = sampling ? sampling : events,
                                     .target.machine = options->target.machine,
-                                    .counting = true,
+                                    .program_name = options->program_name,
+                                    .counting = !sampling,
+                                    .chains = sampling != NULL,
                                     .inherit = true,
                                     .repeated = true,
                                     .keeps_keyboard = options->keeps_keyboard};
@@ -105,7 +111,8 @@ static int run_program(const struct measure_options *options, char **command,
     sigprocmask(SIG_BLOCK, &all, NULL);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     close(guest->socket);
-    g_ptr_array_add(events, "task-clock");
+    /* No CPU has this event. So no counter is open to add its cost, and faults are still told. */
+    g_ptr_array_add(events, absent);
     plain.target.machine.plugin_arguments = guest->plugin_arguments;
 
     const int status = source_run(&plain, command, &sink, &error);
@@ -116,7 +123,7 @@ static int run_program(const struct measure_options *options, char **command,
 static bool start_program(struct runner *runner, char **command, GError **error)
 {
     const struct measure_options *options = runner->options;
-    g_autoptr(Program) program = program_open(command, error);
+    g_autoptr(Program) program = program_open(command, options->program_name, error);
     struct guest *guest =
         program ? guest_new(&(struct guest_setup){options, program->path, .attended = true,
                                                   .paced = options->target.machine.realtime},
@@ -188,4 +195,5 @@ void runner_clear(struct runner *runner)
     runner_stop(runner);
     g_queue_clear_full(&runner->guests, (GDestroyNotify)guest_free);
     g_free(runner->arguments);
+    g_free(runner->qemu);
 }

@@ -8,6 +8,7 @@
 struct runner {
     GQueue guests;     /* that have been started, and not yet taken off by the caller */
     unsigned machines; /* ever */
+    char *qemu;        /* the last machine's */
     char *arguments;   /* QEMU's, for the latest machine of a COMMAND */
     bool ended;
     int status; /* once it has */

@@ -224,7 +224,8 @@ int outside_run(const struct measure_options *options, char **command, const str
         status = conclude(&watch, command[0], error);
     if (account)
         *account = (struct outside_account){watch.runs, watch.proven && status == STATUS_OK,
-                                            g_steal_pointer(&watch.runner.arguments)};
+                                            g_steal_pointer(&watch.runner.arguments),
+                                            g_steal_pointer(&watch.runner.qemu)};
     g_clear_error(&watch.verdict);
     runner_clear(&watch.runner);
     remote_close(&watch.remote);

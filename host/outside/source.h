@@ -13,6 +13,7 @@ struct outside_account {
      */
     bool proven;
     char *qemu_arguments; /* the user's own, for the last machine; NULL for a PROGRAM. Free it */
+    char *qemu;           /* that machine's path, likewise */
 };
 
 /*

@@ -23,7 +23,8 @@ struct measure_options {
     uint64_t ring_size;
 
     /* Each command sets these itself, or from options that are its own. */
-    bool counting; /* take no samples */
+    const char *program_name; /* what the target calls a PROGRAM that is a file; NULL: its own */
+    bool counting;            /* take no samples */
     bool inherit;
     bool one_group;
     bool chains;

@@ -131,14 +131,16 @@ static bool set_arguments(struct program *program, char **arguments, GError **er
                   program->name, BODY_MAX);
 }
 
-struct program *program_open(char **command, GError **error)
+struct program *program_open(char **command, const char *name, GError **error)
 {
     struct program *program = g_new0(struct program, 1);
 
-    program->name = g_path_get_basename(command[0]);
     program->arguments = g_byte_array_new();
-    if (find_file(program, command[0], error) && set_arguments(program, command + 1, error))
-        return program;
+    if (find_file(program, command[0], error)) {
+        program->name = name && program->file ? g_strdup(name) : g_path_get_basename(command[0]);
+        if (set_arguments(program, command + 1, error))
+            return program;
+    }
     program_free(program);
     return NULL;
 }

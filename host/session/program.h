@@ -11,8 +11,11 @@ struct program {
     GByteArray *arguments; /* the body of BP_REQUEST_SPAWN */
 };
 
-/* `command` starts with the path of an ELF file from bareperf cc, or with a workload's name. */
-struct program *program_open(char **command, GError **error);
+/*
+ * `command` starts with the path of an ELF file from bareperf cc, or with a workload's name.
+ * `name` is NULL, or what such a file is called in the target.
+ */
+struct program *program_open(char **command, const char *name, GError **error);
 void program_free(struct program *program);
 
 /* Makes a process of it, which waits for the measurement to start. */

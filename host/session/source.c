@@ -132,7 +132,7 @@ int source_run(const struct measure_options *options, char **command, const stru
     if (outside_is_chosen(&options->outside))
         return outside_run(options, command, sink, NULL, error);
     if (!measure_options_check(options, command, error) ||
-        (command && !(program = program_open(command, error))))
+        (command && !(program = program_open(command, options->program_name, error))))
         return status;
 
     struct images *images = images_new(options->images, error);

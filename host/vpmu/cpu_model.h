@@ -13,6 +13,8 @@
 #include "host/vpmu/geometry.h"
 
 #define VPMU_DEFAULT_MODEL "zen4"
+/* Raise it with each release in which a modelled count changes: baselines go by it. */
+#define VPMU_MODEL_VERSION 1
 #define VPMU_MODEL_SUFFIX ".cpu"
 /* A guest's brand string is this, a space and the model's name. */
 #define VPMU_BRAND "bareperf virtual PMU"

@@ -156,7 +156,7 @@ static void reset_meter(struct observed *cpu, uint32_t index)
         return;
     meter->watch = (struct vpmu_watch){counted, modes_of(event), take_sample, meter};
     if (observer->plan->exact)
-        meter->period = counted >= VPMU_STATIC_EVENTS;
+        meter->period = counted >= VPMU_STATIC_EVENTS && !(observer->plan->total_only >> index & 1);
     else if (event->period)
         meter->period = MAX(event->period / meter->scale, 1);
     set_due(meter);

@@ -120,6 +120,7 @@ struct outside_plan {
     struct bp_settings settings;
     struct bp_event events[BP_EVENT_CODES];
     uint64_t unsupported; /* a bit for each event to leave at zero */
+    uint64_t total_only;  /* and for each modelled one that `exact` need not place */
     uint32_t start;       /* enum outside_start */
     bool exact;
     bool programs_only; /* leave out address spaces that run no user code */

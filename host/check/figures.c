@@ -1,0 +1,100 @@
+/* Keeps figures sorted, so that whatever is made of them comes out the same each time. */
+#include "host/check/figures.h"
+
+#include <string.h>
+
+#include "host/base/text.h"
+
+const char *const figure_kind_names[FIGURE_KINDS] = {"total", "region", "function"};
+
+static int compare_texts(const void *a, const void *b, void *unused G_GNUC_UNUSED)
+{
+    return strcmp(a, b);
+}
+
+static int compare_keys(const void *first, const void *second, void *unused G_GNUC_UNUSED)
+{
+    const struct figure_key *a = first;
+    const struct figure_key *b = second;
+    const int order = a->kind != b->kind ? (int)a->kind - (int)b->kind : strcmp(a->event, b->event);
+
+    return order ? order : strcmp(a->name, b->name);
+}
+
+GTree *text_tree_new(GDestroyNotify free_key, GDestroyNotify free_value)
+{
+    return g_tree_new_full(compare_texts, NULL, free_key, free_value);
+}
+
+struct figures *figures_new(void)
+{
+    struct figures *figures = g_new(struct figures, 1);
+
+    figures->settings = text_tree_new(NULL, NULL);
+    figures->counts = g_tree_new_full(compare_keys, NULL, NULL, g_free);
+    figures->texts = g_string_chunk_new(256);
+    return figures;
+}
+
+void figures_free(struct figures *figures)
+{
+    g_tree_unref(figures->settings);
+    g_tree_unref(figures->counts);
+    g_string_chunk_free(figures->texts);
+    g_free(figures);
+}
+
+/* As it will be once it has been written to a line, and read again. */
+static char *keep(struct figures *figures, const char *text)
+{
+    g_autofree char *printable = text_printable(text, -1);
+
+    return g_string_chunk_insert_const(figures->texts, g_strstrip(printable));
+}
+
+void figures_set(struct figures *figures, const char *name, const char *value)
+{
+    if (value && *value)
+        g_tree_replace(figures->settings, keep(figures, name), keep(figures, value));
+}
+
+const char *figures_setting(const struct figures *figures, const char *name)
+{
+    const char *const value = g_tree_lookup(figures->settings, name);
+
+    return value ? value : "";
+}
+
+struct counted *figures_add(struct figures *figures, struct figure_key key)
+{
+    const struct figure_key kept = {key.kind, keep(figures, key.event), keep(figures, key.name)};
+    struct counted *counted = g_tree_lookup(figures->counts, &kept);
+
+    if (!counted) {
+        counted = g_new(struct counted, 1);
+        *counted = (struct counted){kept};
+        g_tree_insert(figures->counts, &counted->key, counted);
+    }
+    return counted;
+}
+
+const struct counted *figures_find(const struct figures *figures, struct figure_key key)
+{
+    return g_tree_lookup(figures->counts, &key);
+}
+
+GPtrArray *figures_list(const struct figures *figures, enum figure_kind kind, const char *event)
+{
+    const struct figure_key first = {kind, event ? event : "", ""};
+    GPtrArray *list = g_ptr_array_new();
+
+    for (GTreeNode *node = g_tree_lower_bound(figures->counts, &first); node;
+         node = g_tree_node_next(node)) {
+        struct counted *counted = g_tree_node_value(node);
+
+        if (counted->key.kind != kind || (event && !g_str_equal(counted->key.event, event)))
+            break;
+        g_ptr_array_add(list, counted);
+    }
+    return list;
+}

@@ -1,0 +1,170 @@
+/* Turns exact counts into figures, and refuses every run that falls short. */
+#include "host/check/measure.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "host/check/regions.h"
+#include "host/check/settings.h"
+#include "host/check/verdict.h"
+#include "host/machine/interrupt.h"
+
+/* The argv[0] of every PROGRAM that is a file: even copying a name takes instructions. */
+#define PROGRAM_NAME "program"
+#define REFERENCE_KERNEL "kernel.elf"
+#define NOWHERE "/dev/null"
+
+typedef struct exact_counts ExactCounts;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ExactCounts, exact_counts_free)
+
+static bool redirect(int stream, const char *path, int flags, GError **error)
+{
+    const int file = open(path, flags);
+
+    if (file < 0)
+        return refuse(error, "cannot open %s: %s", path, g_strerror(errno));
+    if (file != stream) {
+        dup2(file, stream);
+        close(file);
+    }
+    return true;
+}
+
+/* Each run reads the same bytes from their start, and never a terminal. */
+static bool rewind_input(const struct benchmark *benchmark, GError **error)
+{
+    const char *const path = benchmark->options.input;
+
+    if (path && g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return refuse(error, "--stdin %s is no plain file, and so cannot be read twice", path);
+    return redirect(STDIN_FILENO, path ? path : NOWHERE, O_RDONLY, error);
+}
+
+static bool check_end(const struct benchmark *benchmark, int status,
+                      const struct exact_counts *counts, GError **error)
+{
+    const struct outside_options *outside = &benchmark->options.measure.outside;
+    const char *const name = benchmark->command[0];
+
+    if (interrupt_signal())
+        return fail_with(error, STATUS_SIGNAL + interrupt_signal(), "interrupted");
+    if (status != STATUS_OK || !counts)
+        return lose_target(error, "%s failed with status %d, so its counts say nothing", name,
+                           status);
+    if (counts->account.proven)
+        return true;
+    if (outside->inside)
+        return lose_target(error, "the run ended while --inside %s had not returned",
+                           (char *)outside->inside->pdata[0]);
+    return lose_target(error, "%s was not seen to finish, so its counts say nothing", name);
+}
+
+static bool check_counted(const struct exact_counts *counts, GError **error)
+{
+    for (uint32_t i = 0; i < counts->run->event_count; i++) {
+        if (counts->run->events[i].unsupported)
+            return refuse(error, "%s was not counted (see bareperf list)",
+                          counts->run->events[i].name);
+    }
+    return !counts->lost ||
+           refuse(error, "some counts were lost on their way from the virtual PMU");
+}
+
+static void add_functions(struct figures *figures, const struct benchmark *benchmark,
+                          const struct exact_counts *counts, uint32_t event)
+{
+    for (guint i = 0; i < counts->functions->len; i++) {
+        const struct exact_function *function = counts->functions->pdata[i];
+        const bool kernel = !benchmark->options.measure.outside.vm &&
+                            g_str_equal(function->image, REFERENCE_KERNEL);
+        g_autofree char *name = g_strconcat(function->name, kernel ? KERNEL_FUNCTION : "", NULL);
+
+        if (function->total[event] == 0)
+            continue;
+
+        struct counted *counted = figures_add(
+            figures, (struct figure_key){FIGURE_FUNCTION, counts->run->events[event].name, name});
+
+        counted->count += function->total[event];
+        counted->own += function->self[event];
+    }
+}
+
+static void add_event(struct figures *figures, const struct benchmark *benchmark,
+                      const struct exact_counts *counts, uint32_t event)
+{
+    const struct run_event *described = &counts->run->events[event];
+    const struct figure_key key = {FIGURE_TOTAL, described->name, ""};
+
+    if (figures_find(figures, key))
+        return;
+
+    struct counted *total = figures_add(figures, key);
+
+    total->count = counts->totals[event];
+    total->modelled = described->modelled;
+    add_functions(figures, benchmark, counts, event);
+}
+
+static bool marks_regions(const struct benchmark *benchmark, const struct exact_counts *counts)
+{
+    for (guint i = 0; !benchmark->options.measure.outside.vm && i < counts->functions->len; i++) {
+        if (g_str_equal(((const struct exact_function *)counts->functions->pdata[i])->name,
+                        REGION_MARK))
+            return true;
+    }
+    return false;
+}
+
+/* What the workload prints is shown once, and not again for each further run. */
+static bool prepare_rerun(const struct benchmark *benchmark, GError **error)
+{
+    return rewind_input(benchmark, error) && redirect(STDOUT_FILENO, NOWHERE, O_WRONLY, error);
+}
+
+static struct figures *measure_once(const struct benchmark *benchmark, GError **error)
+{
+    g_autoptr(ExactCounts) counts = NULL;
+    g_autoptr(Figures) figures = figures_new();
+    const int status = exact_count(&benchmark->options.measure, benchmark->command, &counts, error);
+
+    if (*error || !check_end(benchmark, status, counts, error) || !check_counted(counts, error))
+        return NULL;
+    for (uint32_t event = 0; event < counts->run->event_count; event++)
+        add_event(figures, benchmark, counts, event);
+    settings_describe(figures, benchmark, counts);
+    if (marks_regions(benchmark, counts) &&
+        !(prepare_rerun(benchmark, error) && regions_measure(benchmark, figures, error)))
+        return NULL;
+    return g_steal_pointer(&figures);
+}
+
+struct figures *benchmark_measure(struct benchmark *benchmark, bool twice, GError **error)
+{
+    struct measure_options *options = &benchmark->options.measure;
+    g_autoptr(GPtrArray) limited = limits_events(benchmark->limits);
+
+    options->outside.placed = limited;
+    options->inherit = true;
+    options->chains = true;
+    options->program_name = PROGRAM_NAME;
+    if (benchmark->folder && chdir(benchmark->folder) != 0) {
+        (void)refuse(error, "cannot enter %s: %s", benchmark->folder, g_strerror(errno));
+        return NULL;
+    }
+
+    g_autoptr(Figures) first =
+        rewind_input(benchmark, error) ? measure_once(benchmark, error) : NULL;
+
+    if (!first || !twice)
+        return g_steal_pointer(&first);
+    options->repeated = true;
+
+    g_autoptr(Figures) second =
+        prepare_rerun(benchmark, error) ? measure_once(benchmark, error) : NULL;
+
+    if (!second || !verdict_check_spread(benchmark->limits, first, second, error))
+        return NULL;
+    return g_steal_pointer(&first);
+}

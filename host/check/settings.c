@@ -1,0 +1,147 @@
+/* Gathers the settings of a run, and says what a difference in each means. */
+#include "host/check/settings.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <zlib.h>
+
+#include "host/base/error.h"
+#include "host/check/tools.h"
+
+enum weight {
+    NOTED,
+    SPOILS_MODELLED, /* exact counts can still be compared */
+    SPOILS_ALL,      /* the guest can tell, and may run other code; or something else is counted */
+};
+
+static const struct {
+    const char *name;
+    enum weight weight;
+    const char *cure;
+} weights[] = {
+    {"measured", SPOILS_ALL, "give the same options"},
+    {"cpus", SPOILS_ALL, "give the same --smp"},
+    {"cpu-model", SPOILS_ALL, "give the same --cpu-model"},
+    {"geometry", SPOILS_MODELLED, "give the same --model-set"},
+    {"model-version", SPOILS_MODELLED, "install the bareperf that made it"},
+    {"arguments", NOTED},
+    {"command", NOTED},
+    {"compiler", NOTED},
+    {"qemu", NOTED},
+    {"qemu-arguments", NOTED},
+    {"bareperf", NOTED},
+    {SETTING_UNREPEATABLE, NOTED},
+};
+
+/* Another checkout of the same project must give the same text. */
+static void set_without_folder(struct figures *figures, const char *name, const char *value)
+{
+    g_autofree char *folder = g_get_current_dir();
+    g_autofree char *prefix = g_strconcat(folder, "/", NULL);
+    g_autoptr(GString) text = g_string_new(value);
+
+    g_string_replace(text, prefix, "", 0);
+    figures_set(figures, name, text->str);
+}
+
+static void set_words(struct figures *figures, const char *name, char **words)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    for (; *words; words++) {
+        const bool plain = **words && !strpbrk(*words, " \t\n'\"\\");
+        g_autofree char *word = plain ? g_strdup(*words) : g_shell_quote(*words);
+
+        g_string_append_printf(text, "%s%s", text->len ? " " : "", word);
+    }
+    set_without_folder(figures, name, text->str);
+}
+
+static void append_option(GString *text, const char *option, const char *value)
+{
+    if (value)
+        g_string_append_printf(text, ", %s %s", option, value);
+}
+
+static void append_options(GString *text, const char *option, const GPtrArray *values)
+{
+    for (guint i = 0; values && i < values->len; i++)
+        append_option(text, option, values->pdata[i]);
+}
+
+static void set_measured(struct figures *figures, const struct outside_options *options,
+                         unsigned machines)
+{
+    g_autoptr(GString) text = g_string_new(options->vm ? "a guest" : "a program");
+
+    if (machines > 1)
+        g_string_printf(text, "%u guests", machines);
+    append_option(text, "from", options->from);
+    append_option(text, "from output", options->from_output);
+    append_options(text, "inside", options->inside);
+    append_options(text, "until", options->until);
+    append_options(text, "until output", options->until_output);
+    append_options(text, "sampling", options->sampling);
+    figures_set(figures, "measured", text->str);
+}
+
+static void set_model(struct figures *figures, const struct machine_options *options)
+{
+    const struct vpmu_options pmu = machine_pmu_options(options);
+    g_autoptr(VpmuCpuModel) model = vpmu_check_options(&pmu, NULL);
+
+    if (!model)
+        return;
+
+    g_autofree char *geometry =
+        g_strdup_printf("%08lx", crc32(0, (const Bytef *)&model->geometry, sizeof model->geometry));
+
+    figures_set(figures, "cpu-model", model->name);
+    figures_set(figures, "geometry", geometry);
+    figures_set(figures, "model-version", G_STRINGIFY(VPMU_MODEL_VERSION));
+}
+
+void settings_describe(struct figures *figures, const struct benchmark *benchmark,
+                       const struct exact_counts *counts)
+{
+    const struct measure_options *options = &benchmark->options.measure;
+    const bool vm = options->outside.vm;
+    g_autofree char *cpus = g_strdup_printf("%" PRIu32, counts->run->machine.cpus);
+    g_autofree char *compilers = tools_compilers(counts->files);
+    g_autofree char *qemu =
+        tools_qemu_version(vm ? counts->account.qemu : options->target.machine.qemu);
+
+    set_measured(figures, &options->outside, counts->account.machines);
+    set_model(figures, &options->target.machine);
+    figures_set(figures, "cpus", cpus);
+    set_words(figures, vm ? "command" : "arguments", benchmark->command + !vm);
+    set_without_folder(figures, "qemu-arguments", counts->account.qemu_arguments);
+    set_without_folder(figures, SETTING_UNREPEATABLE, counts->run->unrepeatable);
+    figures_set(figures, SETTING_CUT_CHAINS, counts->cut_chains ? "yes" : NULL);
+    figures_set(figures, "compiler", compilers);
+    figures_set(figures, "qemu", qemu);
+    figures_set(figures, "bareperf", BAREPERF_VERSION);
+}
+
+bool settings_compare(const struct figures *before, const struct figures *now, bool modelled_gates,
+                      GPtrArray *notes, GError **error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(weights); i++) {
+        const char *const old_value = figures_setting(before, weights[i].name);
+        const char *const value = figures_setting(now, weights[i].name);
+        const enum weight weight = weights[i].weight;
+
+        if (g_str_equal(old_value, value))
+            continue;
+
+        g_autofree char *difference =
+            g_strdup_printf("the setting %s is '%s', and was '%s' in the baseline", weights[i].name,
+                            value, old_value);
+
+        if (weight == SPOILS_ALL || (weight == SPOILS_MODELLED && modelled_gates))
+            return refuse(error, "the %scounts cannot be compared: %s (%s, or --update)",
+                          weight == SPOILS_ALL ? "" : "modelled ", difference, weights[i].cure);
+        g_ptr_array_add(notes, g_steal_pointer(&difference));
+    }
+    return true;
+}
