@@ -125,8 +125,11 @@ static bool calls_fit(const struct candidate *candidate, const struct search *se
         return is_near(fit) && fit.equal >= FOUND_CALLS;
     if (fit.equal > 0 && is_near(fit))
         return true;
+    /* Such a kernel keeps its patches, which are full of calls, beside its code. */
+    if (candidate->patches_itself && fit.equal >= FOUND_CALLS && fit.equal >= fit.compared / 3)
+        return true;
     if (candidate->seen)
-        return fit.compared <= FEW_CALLS && (candidate->seen_as_expected || bias != 0);
+        return fit.compared - fit.equal <= FEW_CALLS && (candidate->seen_as_expected || bias != 0);
     return fit.compared == 0 && running && running->start == search->address - bias;
 }
 
@@ -259,8 +262,6 @@ static struct outside_image describe(const struct candidate *candidate)
     const struct image *image = candidate->image;
     struct outside_image described = {
         .build_id_size = image->build_id.size,
-        .low = candidate->low,
-        .high = candidate->high,
         .library = !image->fixed && strstr(image->raw_path, ".so"),
     };
 
@@ -324,11 +325,13 @@ bool matcher_has_seen(const struct matcher *matcher, uint32_t image)
 GPtrArray *matcher_complaints(const struct matcher *matcher)
 {
     GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+    bool any_seen = false;
 
     for (guint i = 0; i < matcher->count; i++) {
         const struct candidate *candidate = &matcher->candidates[i];
         const char *name = candidate->image->name;
 
+        any_seen |= candidate->seen;
         if (!candidate->seen && candidate->named)
             g_ptr_array_add(lines, g_strdup_printf("%s does not match any code that ran, so it "
                                                    "names nothing (is it this build?)",
@@ -338,10 +341,12 @@ GPtrArray *matcher_complaints(const struct matcher *matcher)
                                                    "its place, which is left with no names (is it "
                                                    "this build?)",
                                                    name));
-        else if (candidate->changed)
+        else if (candidate->changed && candidate->named)
             g_ptr_array_add(lines, g_strdup_printf("%s does not match the running code in %s (it "
                                                    "was rebuilt, or changes itself)",
                                                    name, candidate->changed));
     }
+    if (lines->len == 0 && !any_seen && matcher->count > 0)
+        g_ptr_array_add(lines, g_strdup("no image matches any code that ran (give --image FILE)"));
     return lines;
 }

@@ -2,6 +2,7 @@
 #include "host/outside/verdict.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "host/base/error.h"
 
@@ -82,11 +83,21 @@ bool verdict_judge(const struct guest *guest, bool interrupted, GError **error)
            complain_of(guest, missed(guest, OUTSIDE_UNTIL), error);
 }
 
+static bool ended_at_text(const struct guest *guest)
+{
+    const int last = MAX(reached(guest, OUTSIDE_UNTIL), reached(guest, OUTSIDE_FAIL));
+
+    return last >= 0 && guest->plan.triggers[last].image == OUTSIDE_NO_IMAGE;
+}
+
 void verdict_remark(const struct guest *guest)
 {
     g_autoptr(GPtrArray) complaints = matcher_complaints(guest->matcher);
     const int idle = guest->stage == GUEST_ENDED ? missed(guest, OUTSIDE_IDLE) : -1;
 
+    /* A machine that is stopped at a text is in the middle of a line. */
+    if (ended_at_text(guest) && isatty(STDOUT_FILENO))
+        (void)!write(STDOUT_FILENO, "\n", 1);
     for (guint i = 0; i < complaints->len; i++)
         warning("%s", (const char *)complaints->pdata[i]);
     if (idle >= 0)

@@ -20,9 +20,10 @@ struct listing {
 /* Takes a number and the blank after it. One digit alone is a kind, as b and d are. */
 static bool take_number(char **line, uint64_t *number)
 {
-    const size_t digits = strspn(*line, "0123456789abcdefABCDEF");
+    const char *start = *line + (g_str_has_prefix(*line, "0x") ? strlen("0x") : 0);
+    const size_t digits = strspn(start, "0123456789abcdefABCDEF");
 
-    if (digits < 2 || digits > 2 * sizeof *number || (*line)[digits] != ' ')
+    if (digits < 2 || digits > 2 * sizeof *number || start[digits] != ' ')
         return false;
     *number = g_ascii_strtoull(*line, line, 16);
     ++*line;
@@ -63,7 +64,7 @@ static bool looks_like_a_listing(int file)
     const ssize_t size = pread(file, start, GLANCE_SIZE, 0);
 
     return size > 0 && strlen(start) == (size_t)size &&
-           g_regex_match_simple("^(" BYTE_ORDER_MARK ")?[ \r\n]*([[:xdigit:]]+ )*[[:alpha:]?] \\S",
+           g_regex_match_simple("^(" BYTE_ORDER_MARK ")?[ \r\n]*([x[:xdigit:]]+ )*[[:alpha:]?] \\S",
                                 start, G_REGEX_RAW, 0);
 }
 

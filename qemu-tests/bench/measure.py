@@ -28,6 +28,13 @@ def best_of(rounds: int, *commands: Sequence[object]) -> List[Cost]:
     return [min(costs) for costs in zip(*runs)]
 
 
+def megabytes(*command: object) -> float:
+    """By GNU time: the peak of a child of this script is never less than the script's own."""
+    timed = ["/usr/bin/time", "-f", "%M", *map(str, command)]
+    done = subprocess.run(timed, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
+    return int(done.stderr.split()[-1]) / 1024
+
+
 def heading(title: str) -> None:
     print(f"\n{title}", flush=True)
 

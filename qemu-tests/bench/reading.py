@@ -9,7 +9,7 @@ from typing import List
 
 from browser import open_page, start_browser
 from harness import BAREPERF, BUILD, bareperf, compile_program, info
-from measure import at_least, at_most, best_of, heading, run_once, show
+from measure import at_least, at_most, best_of, heading, megabytes, run_once, show
 
 SAMPLES = 1_000_000
 PERIOD_NANOSECONDS = 25_000
@@ -51,13 +51,6 @@ def generate_functions(layers: int) -> str:
                 lines.append("  }")
             lines += ["  return x;", "}"]
     return "\n".join(lines)
-
-
-def megabytes(*command: object) -> float:
-    """By GNU time: the peak of a child of this script is never less than the script's own."""
-    timed = ["/usr/bin/time", "-f", "%M", *map(str, command)]
-    done = subprocess.run(timed, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
-    return int(done.stderr.split()[-1]) / 1024
 
 
 def record_with_perf(program: Path, samples: int, path: Path) -> int:

@@ -19,3 +19,7 @@ $(GUEST)/alpha $(GUEST)/beta: qemu-tests/guest/program.c qemu-tests/guest/guest.
 
 $(BUILD)/tidy/qemu-tests/guest/%.ok: TIDY_CFLAGS = $(GUEST_CFLAGS) -DNAME=work -DROUNDS=1
 $(BUILD)/tidy/qemu-tests/guest/scenes.c.ok: TIDY_CFLAGS = $(GUEST_CFLAGS)
+
+# For the other kernels that --vm is tried on, and for its benchmark.
+SLOW_NEEDS += grub-common=command:grub-mkimage grub-pc-bin=file:/usr/lib/grub/i386-pc/boot.img
+BENCH_NEEDS += time=file:/usr/bin/time

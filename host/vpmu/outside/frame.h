@@ -34,6 +34,7 @@ struct parked_link {
     struct parked_link *outer;
     uint32_t users;
     uint32_t depth;
+    uint64_t signature; /* of the whole chain */
 };
 
 #endif

@@ -5,9 +5,11 @@
 
 #include "host/vpmu/outside/hash.h"
 
+#define PARENTS (PARKING_KERNEL - 1) /* in place of a space */
+
 enum {
-    SET_BITS = 15,
-    WAYS = 4,
+    SET_BITS = 14,
+    WAYS = 8,
     /* Calls that never return would otherwise make a chain grow without end. */
     DEPTH_MAX = 1 << 16,
 };
@@ -55,29 +57,29 @@ void parking_free(struct parking *parking)
 
 static struct bay *set_of(struct parking *parking, const struct call_link *key, uint64_t space)
 {
-    return parking
-        ->sets[hash_words(key->kind == LINK_CALL ? key->pc : 0, key->sp, space, SET_BITS)];
+    const bool by_pc = key->kind == LINK_CALL || space == PARENTS;
+
+    return parking->sets[hash_words(by_pc ? key->pc : 0, key->sp, space, SET_BITS)];
 }
 
-/* WAYS if the set has no such link. */
-static unsigned way_of(const struct bay *set, const struct call_link *key, uint64_t space)
+static bool holds(const struct bay *bay, const struct call_link *key, uint64_t space)
 {
-    for (unsigned way = 0; way < WAYS && set[way].parked; way++) {
-        const struct call_link *link = &set[way].parked->link;
+    const struct call_link *link = bay->parked ? &bay->parked->link : NULL;
 
-        if (set[way].space == space && link->sp == key->sp && link->kind == key->kind &&
-            (key->kind == LINK_ENTRY || link->pc == key->pc))
-            return way;
-    }
-    return WAYS;
+    return link && bay->space == space && link->sp == key->sp && link->kind == key->kind &&
+           (link->pc == key->pc || (key->kind == LINK_ENTRY && space != PARENTS));
 }
 
+/* A place has one chain in each space, but any number of parents. */
 static void list(struct parking *parking, struct parked_link *parked, uint64_t space)
 {
     struct bay *set = set_of(parking, &parked->link, space);
-    const unsigned found = way_of(set, &parked->link, space);
-    const unsigned way = MIN(found, WAYS - 1);
+    unsigned way = 0;
 
+    while (way < WAYS - 1 &&
+           !(holds(&set[way], &parked->link, space) &&
+             (space != PARENTS || set[way].parked->signature == parked->signature)))
+        way++;
     parked_link_unref(set[way].parked);
     memmove(set + 1, set, way * sizeof *set);
     set[0] = (struct bay){parked_link_ref(parked), space};
@@ -90,20 +92,34 @@ struct parked_link *parking_add(struct parking *parking, const struct call_link 
 
     if (outer && outer->depth == DEPTH_MAX)
         g_clear_pointer(&outer, parked_link_unref);
-    *parked = (struct parked_link){*link, outer, 1, outer ? outer->depth + 1 : 1};
+    *parked = (struct parked_link){*link, outer, 1, outer ? outer->depth + 1 : 1,
+                                   (outer ? outer->signature : 0) * HASH_FACTOR + link->pc};
     list(parking, parked, space);
-    /* A forked child first runs by returning from its parent's system call. */
-    if (link->kind == LINK_ENTRY && space != PARKING_ANY_SPACE)
-        list(parking, parked, PARKING_ANY_SPACE);
+    if (link->kind == LINK_ENTRY && link->mode == VPMU_USER)
+        list(parking, parked, PARENTS);
     return parked;
+}
+
+static struct parked_link *find(struct parking *parking, struct call_link key, uint64_t space,
+                                unsigned n)
+{
+    const struct bay *set = set_of(parking, &key, space);
+
+    for (unsigned way = 0; way < WAYS; way++) {
+        if (holds(&set[way], &key, space) && n-- == 0)
+            return set[way].parked;
+    }
+    return NULL;
 }
 
 struct parked_link *parking_find(struct parking *parking, enum link_kind kind, uint64_t pc,
                                  uint64_t sp, uint64_t space)
 {
-    const struct call_link key = {.pc = pc, .sp = sp, .kind = kind};
-    const struct bay *set = set_of(parking, &key, space);
-    const unsigned way = way_of(set, &key, space);
+    return find(parking, (struct call_link){pc, sp, .kind = kind}, space, 0);
+}
 
-    return way < WAYS ? set[way].parked : NULL;
+struct parked_link *parking_find_parent(struct parking *parking, uint64_t pc, uint64_t sp,
+                                        unsigned n)
+{
+    return find(parking, (struct call_link){pc, sp, .kind = LINK_ENTRY}, PARENTS, n);
 }

@@ -7,8 +7,8 @@
 
 #include "host/vpmu/outside/frame.h"
 
-/* The space of kernel stacks, and of the latest user stack in any space. */
-#define PARKING_ANY_SPACE UINT64_MAX
+/* The space of kernel stacks. */
+#define PARKING_KERNEL UINT64_MAX
 
 struct parking *parking_new(void);
 void parking_free(struct parking *parking);
@@ -20,6 +20,13 @@ struct parked_link *parking_add(struct parking *parking, const struct call_link 
 /* An entry is found by its `sp` alone, since a handler may change where it returns to. */
 struct parked_link *parking_find(struct parking *parking, enum link_kind kind, uint64_t pc,
                                  uint64_t sp, uint64_t space);
+
+/*
+ * The `n`th latest chain that entered the kernel from this place, in any user space; or NULL. A
+ * forked child first runs by returning from its parent's system call.
+ */
+struct parked_link *parking_find_parent(struct parking *parking, uint64_t pc, uint64_t sp,
+                                        unsigned n);
 
 /* Both accept NULL. */
 struct parked_link *parked_link_ref(struct parked_link *parked);

@@ -73,8 +73,7 @@ struct outside_image {
     char name[BP_PATH_MAX + 1];
     uint32_t build_id_size;
     uint8_t build_id[BP_BUILD_ID_MAX];
-    uint64_t low, high; /* its own addresses */
-    bool library;       /* it does not name the process that runs it */
+    bool library; /* it does not name the process that runs it */
 };
 
 struct outside_match {

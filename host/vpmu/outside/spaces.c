@@ -5,7 +5,7 @@
 #define NAMELESS_PROGRAM "[unknown]"
 
 struct guest_spaces {
-    const struct code_pages *pages;
+    struct code_pages *pages;
     GHashTable *living; /* a set */
     GPtrArray *kept;    /* or NULL */
     GHashTable *kernel; /* as a space's `stated`: from a page's address to its origin */
@@ -20,7 +20,7 @@ static void free_space(void *data)
     g_free(space);
 }
 
-struct guest_spaces *guest_spaces_new(const struct code_pages *pages, bool keep)
+struct guest_spaces *guest_spaces_new(struct code_pages *pages, bool keep)
 {
     struct guest_spaces *spaces = g_new0(struct guest_spaces, 1);
 
@@ -71,16 +71,16 @@ static bool is_program(const struct guest_spaces *spaces, const struct outside_o
            !code_pages_image(spaces->pages, origin->image)->library;
 }
 
+/* Code of no image may be a library's; but then the program is still where it was. */
 static bool is_other_program(const struct guest_spaces *spaces, const struct guest_space *space,
-                             uint64_t address, const struct outside_origin *origin)
+                             const struct outside_origin *origin)
 {
     if (space->image == OUTSIDE_NO_IMAGE || !origin || outside_origin_is(origin, space->image))
         return false;
-
-    const struct outside_image *image = code_pages_image(spaces->pages, space->image);
-
-    return is_program(spaces, origin) ||
-           address - space->bias - image->low < image->high - image->low;
+    if (is_program(spaces, origin))
+        return true;
+    origin = code_pages_identify(spaces->pages, space->landmark, VPMU_USER);
+    return !origin || !outside_origin_is(origin, space->image);
 }
 
 static void end_process(struct guest_spaces *spaces, struct outlet outlet,
@@ -105,7 +105,7 @@ struct guest_space *guest_spaces_enter(struct guest_spaces *spaces, struct outle
 {
     struct guest_space *space = guest_spaces_find(spaces, root);
 
-    if (space && is_other_program(spaces, space, address, origin))
+    if (space && is_other_program(spaces, space, origin))
         end_process(spaces, outlet, g_steal_pointer(&space));
     if (!space) {
         space = g_new(struct guest_space, 1);
@@ -115,7 +115,7 @@ struct guest_space *guest_spaces_enter(struct guest_spaces *spaces, struct outle
     }
     if (space->image == OUTSIDE_NO_IMAGE && is_program(spaces, origin)) {
         space->image = origin->image;
-        space->bias = outside_page_of(address) - origin->own;
+        space->landmark = address;
         space->named = false;
     }
     return space;

@@ -15,9 +15,9 @@
 struct guest_space {
     uint64_t root; /* the key */
     uint32_t pid;
-    uint32_t image; /* of its program, or OUTSIDE_NO_IMAGE */
-    uint64_t bias;  /* of that image */
-    bool named;     /* in the buffers */
+    uint32_t image;    /* of its program, or OUTSIDE_NO_IMAGE */
+    uint64_t landmark; /* an address at which that image ran */
+    bool named;        /* in the buffers */
     GHashTable *stated;
 };
 
@@ -28,7 +28,7 @@ struct outlet {
 };
 
 /* With `keep`, a process lasts even when another has taken its root. */
-struct guest_spaces *guest_spaces_new(const struct code_pages *pages, bool keep);
+struct guest_spaces *guest_spaces_new(struct code_pages *pages, bool keep);
 void guest_spaces_free(struct guest_spaces *spaces);
 
 /* The buffers have been emptied, so everything must be stated again. */

@@ -33,7 +33,7 @@ void tracker_destroy(struct tracker *tracker)
 
 static uint64_t space_of(const struct tracker *tracker, enum vpmu_mode mode)
 {
-    return mode == VPMU_USER ? tracker->space : PARKING_ANY_SPACE;
+    return mode == VPMU_USER ? tracker->space : PARKING_KERNEL;
 }
 
 static void park(struct tracker *tracker)
@@ -184,11 +184,12 @@ static const struct parked_link *find_entry(struct tracker *tracker, struct posi
     if (own && is_intact(tracker, own))
         return own;
 
-    const struct parked_link *parent =
-        parking_find(tracker->parking, LINK_ENTRY, to.pc, to.sp, PARKING_ANY_SPACE);
+    const struct parked_link *parent;
 
-    if (parent && parent->link.pc == to.pc && is_intact(tracker, parent))
-        return parent;
+    for (unsigned n = 0; (parent = parking_find_parent(tracker->parking, to.pc, to.sp, n)); n++) {
+        if (is_intact(tracker, parent))
+            return parent;
+    }
     return own && own->link.pc == to.pc ? own : NULL;
 }
 

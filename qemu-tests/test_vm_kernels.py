@@ -1,0 +1,154 @@
+"""--vm on kernels that this project did not write, and on its own against frame pointers."""
+
+import collections
+import gzip
+import re
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import fetched
+import pytest
+from guests import ROUNDS, count_of, known, qemu, record
+from harness import LIBDIR, ROOT, bareperf, folded
+from measuring import share, start, wait_for
+
+BOARD = "qemu-system-x86_64 -m 512 -nodefaults -display none -no-reboot -serial stdio".split()
+GRUB = Path("/usr/lib/grub/i386-pc")
+
+
+def at_work(stacks):
+    return {path: count for path, count in stacks.items() if not path.endswith("[idle]")}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("suffix", ["", ".map"])
+def test_xen_gets_its_names_and_chains(tmp_path, suffix):
+    root = fetched.packages("xen-hypervisor-4.17-amd64", "xen-hypervisor-4.17-amd64-dbg")
+    xen = tmp_path / "xen"
+    xen.write_bytes(gzip.decompress(next(root.glob("boot/xen-*.gz")).read_bytes()))
+    symbols = root / f"usr/lib/debug/boot/xen-syms-4.17-amd64{suffix}"
+    # Any file will do for a first domain that is never built.
+    machine = ["-cpu", "max,la57=off", "-kernel", xen, "-initrd", symbols]
+    choice = ["-g", "-F", "50000", "--image", symbols, "--until", "construct_dom0"]
+    _, stacks = record(tmp_path, *choice, command=[*BOARD, *machine, "-append", "xen"])
+    stacks = at_work(stacks)
+    assert share(stacks, r"\[unknown\]$") < 1
+    assert share(stacks, ";__start_xen;") > 90
+    assert share(stacks, ";__start_xen;init_xen_time;") > 0
+
+
+def linux(initramfs, *words):
+    kernel = next(fetched.linux().glob("boot/vmlinuz-*"))
+    line = " ".join(["console=ttyS0 quiet panic=-1", *words])
+    return [*BOARD, "-kernel", kernel, "-initrd", initramfs, "-append", line]
+
+
+@pytest.mark.slow
+def test_linux_is_named_by_its_symbol_list_wherever_it_puts_itself(tmp_path):
+    symbols = tmp_path / "System.map"
+    dump = fetched.initramfs(tmp_path / "first", "grep ' [tTwW] ' /proc/kallsyms >/dev/ttyS1")
+    unmoved = [*linux(dump, "nokaslr"), "-serial", f"file:{symbols}"]
+    subprocess.run(unmoved, stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=900)
+
+    program = tmp_path / "known"
+    source = ROOT / "qemu-tests/vpmu/known.S"
+    subprocess.run(["gcc", "-nostdlib", "-static", "-DROUNDS=20000000", source, "-o", program])
+    script = (
+        "head -1 /proc/kallsyms; echo begin; known; dd if=/dev/urandom of=/dev/null bs=1M count=8"
+    )
+    command = linux(fetched.initramfs(tmp_path / "second", f"{script}; echo end", program))
+    images = ["--image", symbols, "--image", program]
+    texts = ["--from-output", "begin\n", "--until-output", "end\n"]
+    done, stacks = record(tmp_path, "-g", *images, *texts, command=command, timeout=900)
+    stacks = at_work(stacks)
+    assert symbols.read_text().split()[0] not in done.stdout, "it did not move"
+    assert share(stacks, "^known;_start;heavy$") > 5
+    assert share(stacks, "^known;.*vfs_read") == 0
+    chain = r";do_syscall_64;ksys_read;vfs_read;get_random_bytes_user;.*chacha_permute$"
+    assert share(stacks, chain) > 0.99 * share(stacks, "chacha_permute$") > 5
+
+
+@pytest.mark.slow
+def test_grub_is_measured_from_a_disk_image(tmp_path):
+    (tmp_path / "early").write_text("serial\nterminal_output serial\nhelp\necho all done\n")
+    modules = "biosdisk serial terminal echo help".split()
+    build = ["grub-mkimage", "-O", "i386-pc", "-p", "/", "-c", tmp_path / "early", *modules]
+    subprocess.run([*build, "-o", tmp_path / "core"], check=True)
+    core = (tmp_path / "core").read_bytes()
+    disk = tmp_path / "disk"
+    disk.write_bytes(((GRUB / "boot.img").read_bytes() + core).ljust(1 << 20, b"\0"))
+    choice = ["--exact", "--image", GRUB / "kernel.img", "--until-output", "all done"]
+    record(tmp_path, *choice, command=[*BOARD, "-drive", f"file={disk},format=raw"])
+    report = bareperf(
+        "report", "--no-children", "-g", "none", "--sort", "dso", tmp_path / "vm.data"
+    )
+    assert float(re.search(r"([\d.]+)% +kernel\.img", report.stdout)[1]) > 10
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("version", [10, 11])
+def test_a_newer_qemu_gives_the_same_counts(tmp_path, version):
+    choice = ["--qemu", fetched.qemu(version), "--exact", "--inside", "first_task"]
+    _, stacks = record(tmp_path, *choice, "--until-output", "x", command=qemu("tasks"), status=3)
+    assert count_of(stacks, ";first_task;yield_and_work;known") == ROUNDS * known(1)
+
+
+def both_profiles(folder, workload, samples_a_second):
+    """Stacks as the reference kernel walks them, and as seen from outside at the same samples."""
+    memory = folder / "ram"
+    backend = f"memory-backend-file,id=ram,share=on,size=512M,mem-path={memory}"
+    machine = ["-machine", "memory-backend=ram", "-object", backend, "-smp", "2", "-cpu", "max"]
+    program = shutil.copy(LIBDIR / "workloads" / workload[0], folder / "load")
+    images = ["--image", LIBDIR / "kernel.elf", "--image", program]
+    # The encoder returns once for each sample, with the sampled chain below it.
+    choice = ["--exact", "-e", "rc8", "--inside", "bp_buffer_sample", "--realtime"]
+    command = [*BOARD, *machine, "-kernel", LIBDIR / "kernel.boot", "-append", "load ring=8388608"]
+    outside = start("record", "--vm", "-o", folder / "out", *images, *choice, "--", *command)
+    try:
+        wait_for(lambda: bareperf("probe", "--target", f"mem:{memory}", status=None).stdout)
+        sampling = ["-g", "-e", "cpu-clock", "-F", samples_a_second, "-o", folder / "in"]
+        bareperf("record", "--target", f"mem:{memory}", *sampling, "--", program, *workload[1:])
+    finally:
+        outside.send_signal(signal.SIGINT)
+        outside.communicate()
+        memory.unlink(missing_ok=True)
+    walked, watched = collections.Counter(), collections.Counter()
+    for path, count in folded(folder / "in").items():
+        walked[path.split(";", 1)[1]] += count
+    for path, count in folded(folder / "out").items():
+        if re.search(";bp_overflow;[^;]+$", path):
+            watched[path.split(";", 1)[1].split(";nmi_entry;")[0]] += count
+    return walked, watched
+
+
+@pytest.mark.slow
+# The storm is mostly in the kernel, and often in _exit, whose caller the walk skips.
+@pytest.mark.parametrize("workload, slack", [(["forktree"], 0.001), (["forkstorm", "2000"], 0.02)])
+def test_chains_agree_with_frame_pointers_at_the_same_samples(tmp_path, workload, slack):
+    walked, watched = both_profiles(tmp_path, workload, 20000)
+    assert sum(watched.values()) == sum(walked.values()) > 1000
+    # An NMI that finds the core busy is served later, so the two are not of one moment.
+    put_off = sum(count for path, count in watched.items() if "bp_serve_put_off_nmi" in path)
+    total = sum(walked.values()) - put_off
+    walked, watched = walked - watched, watched - walked
+    print(f"of {total}, {sum(walked.values()) - put_off} are not the same")
+    # The walk stops early in entry stubs, in a switch, and once a process has lost its memory.
+    for short in sorted(walked, key=len, reverse=True):
+        for path in [path for path in watched if path.endswith(f";{short}")]:
+            both = min(walked[short], watched[path])
+            walked[short] -= both
+            watched[path] -= both
+    print(f"and {sum(walked.values()) - put_off} differ in a frame that both have")
+    assert sum(walked.values()) - put_off <= slack * total, (+walked, +watched)
+
+
+def test_a_build_with_no_frame_pointers_gives_the_known_split(tmp_path):
+    program = tmp_path / "split"
+    flags = ["-O2", "-I", ROOT, "-fomit-frame-pointer", "-fno-asynchronous-unwind-tables"]
+    bareperf("cc", *flags, ROOT / "qemu-tests/workloads/split.c", "-o", program)
+    bareperf("record", "--exact", "--inside", "main", "-o", tmp_path / "data", "--", program, "20")
+    stacks = folded(tmp_path / "data")
+    paths = ";main;path_a;leaf$", ";main;path_b;leaf$", ";main;path_c$"
+    assert [share(stacks, path) for path in paths] == pytest.approx([50, 30, 20], abs=0.1)
