@@ -211,6 +211,9 @@ def test_a_program_is_counted_exactly_and_keeps_its_status(tmp_path):
     assert count_of(stacks, ";main;spin") == 2 * 500_000 + 1
     core = counts("-e", "instructions:u", "--", program, status=7)
     assert sum(stacks.values()) == core["instructions:u"]
+    bareperf("record", "--exact", "-o", path, "--", program, status=7)
+    assert not [chain for chain in folded(path) if "[unknown]" in chain]
+    assert "each counted" in bareperf("report", path).stdout
     assert json.loads(bareperf("info", "--json", path).stdout)["repeatable"]
 
 

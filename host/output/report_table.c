@@ -41,8 +41,11 @@ static void print_titles(struct output *output, const struct report_table *table
         const struct tally total = profile_total(table->profile, table->events[i]);
         g_autofree char *title = summary_event_title(&table->run->events[table->events[i]]);
 
-        output_format(output, "# %s: %" PRIu64 " samples, for about %" PRIu64 " events\n", title,
-                      total.samples, total.weight);
+        if (run_is_exact(table->run))
+            output_format(output, "# %s: %" PRIu64 " events, each counted\n", title, total.weight);
+        else
+            output_format(output, "# %s: %" PRIu64 " samples, for about %" PRIu64 " events\n",
+                          title, total.samples, total.weight);
     }
     output_text(output, "#\n#");
     for (enum figure figure = 0; figure < FIGURES; figure++) {

@@ -20,8 +20,11 @@ void summary_print(struct output *output, struct input *input)
     const struct totals *totals = stream_totals(input->stream);
     g_autoptr(GPtrArray) caveats = totals_caveats(totals, input->run);
 
-    output_format(output, "# %" PRIu64 " samples, %" PRIu64 " lost, %s\n", totals->samples,
-                  totals->lost.samples, totals->throttled ? "throttled" : "not throttled");
+    if (run_is_exact(input->run))
+        output_text(output, "# Exact counts, with no sampling\n");
+    else
+        output_format(output, "# %" PRIu64 " samples, %" PRIu64 " lost, %s\n", totals->samples,
+                      totals->lost.samples, totals->throttled ? "throttled" : "not throttled");
     for (guint i = 0; i < caveats->len; i++)
         output_format(output, "# Warning: %s\n", (const char *)caveats->pdata[i]);
 }

@@ -86,8 +86,7 @@ int run_find_event(const struct run *run, const char *name, GError **error)
 
 bool run_is_exact(const struct run *run)
 {
-    return run->origin == RUN_OUTSIDE && run->event_count > 0 && run->events->event.period == 1 &&
-           !run->events->event.frequency;
+    return run->origin == RUN_OUTSIDE && run->event_count > 0 && run_event_is_exact(run->events);
 }
 
 uint64_t run_nanoseconds(const struct run *run, uint64_t ticks)

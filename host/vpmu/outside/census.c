@@ -258,9 +258,23 @@ static void write_site(const struct census *census, uint32_t id, struct sample_w
     }
 }
 
+/* A page that was absent when a fetch from it faulted has no origin in that chain. It ran later. */
+static void state_maps(const struct census *census, struct sample_writer *writer)
+{
+    for (uint32_t id = 0; id < intern_count(census->sites); id++) {
+        const struct site *site = intern_key(census->sites, id);
+        const struct call_link leaf = link_of(&site->leaf);
+
+        if (leaf.mode == VPMU_USER)
+            guest_spaces_map(writer->spaces, writer->outlet, site->space, &leaf);
+    }
+}
+
 void census_empty(struct census *census, struct sample_writer *writer, bool chains)
 {
     census_settle(census);
+    if (writer && chains)
+        state_maps(census, writer);
     for (uint32_t id = 0; writer && id < intern_count(census->sites); id++)
         write_site(census, id, writer, chains);
     intern_free(census->sites);

@@ -22,8 +22,9 @@ void sample_writer_begin(struct sample_writer *writer, const struct call_link *l
 bool sample_writer_add(struct sample_writer *writer, const struct call_link *link)
 {
     guest_spaces_map(writer->spaces, writer->outlet, writer->space, link);
+    /* A system call is shown itself, as one that never returns may end its function. */
     if (link->kind == LINK_ENTRY)
-        return bp_chain_enter(&writer->chain, link->pc, link->mode == VPMU_KERNEL);
+        return bp_chain_enter(&writer->chain, link->pc - link->reach, link->mode == VPMU_KERNEL);
     return bp_chain_add_return(&writer->chain, link->pc);
 }
 

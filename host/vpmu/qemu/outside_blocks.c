@@ -81,23 +81,33 @@ static __attribute__((noipa)) void track_apart(struct vcpu *vcpu, const struct v
 }
 
 /* The usual case: chains, and no part of the model that costs time. */
-static void start_tracked_block(unsigned index G_GNUC_UNUSED, void *data)
+INLINE void start_tracked(struct vcpu *vcpu, struct vpmu_block *block, uint64_t address)
 {
-    struct vcpu *vcpu = plugin.running;
     const struct vpmu_block *done = vcpu->model.open;
     const uint64_t end = vcpu->model.end;
-    const uint64_t address = address_of(vcpu, data);
 
-    if (!vpmu_cpu_pass(&vcpu->model, data, address, 0))
-        vcpu_open(vcpu, data, address, HOST_PC);
+    if (!vpmu_cpu_pass(&vcpu->model, block, address, 0))
+        vcpu_open(vcpu, block, address, HOST_PC);
     else if (done->flow >= VPMU_FLOW_CALL)
         track_apart(vcpu, done, end, address);
 }
 
-qemu_run_fn *outside_block_callback(const struct vpmu_block *block G_GNUC_UNUSED)
+static void start_tracked_block(unsigned index G_GNUC_UNUSED, void *data)
 {
-    return plugin.machine.parts || plugin.running->observed->observer->census ? start_block
-                                                                              : start_tracked_block;
+    start_tracked(plugin.running, data, address_of(plugin.running, data));
+}
+
+/* In 64-bit code the IP is the linear address. */
+static void start_tracked_block_64(unsigned index G_GNUC_UNUSED, void *data)
+{
+    start_tracked(plugin.running, data, *(const uint64_t *)plugin.running->registers.ip);
+}
+
+qemu_run_fn *outside_block_callback(const struct vpmu_block *block)
+{
+    if (plugin.machine.parts || plugin.running->observed->observer->census)
+        return start_block;
+    return block->code_bits == 64 ? start_tracked_block_64 : start_tracked_block;
 }
 
 /* Has the block retire one instruction at a time, so that the observer hears of each. */
