@@ -61,7 +61,8 @@ static GByteArray *wrap_in_elf(const GArray *list)
         .e_shnum = count,
         .e_shstrndx = count - 1,
     };
-    g_autofree Elf64_Shdr *table = g_new0(Elf64_Shdr, count);
+    g_autoptr(GArray) headers = g_array_new(false, true, sizeof(Elf64_Shdr));
+    Elf64_Shdr *table = (Elf64_Shdr *)g_array_set_size(headers, count)->data;
     g_autoptr(GString) names = g_string_new_len("", 1);
     GByteArray *file =
         g_byte_array_set_size(g_byte_array_new(), sizeof header + count * sizeof *table);
