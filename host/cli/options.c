@@ -91,7 +91,39 @@ static bool refuse_unknown(const struct parser *parser, const char *command, con
     return refuse(error, "unknown option --%s (see bareperf %s --help)", name, command);
 }
 
-static bool take_option(const struct parser *parser, int code, char **argv, GError **error)
+static void restate_word(GString *line, const char *word)
+{
+    static const char harmless[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "%+,-./:=@_";
+    const bool plain = *word && word[strspn(word, harmless)] == '\0';
+    g_autofree char *text = plain ? g_strdup(word) : g_shell_quote(word);
+
+    g_string_append_printf(line, " %s", text);
+}
+
+static void restate_option(GString *line, const struct option_spec *option, const char *value)
+{
+    if (option->incidental)
+        return;
+    if (option->letter)
+        g_string_append_printf(line, " -%c", option->letter);
+    else
+        g_string_append_printf(line, " --%s", option->name);
+    if (option->value_name)
+        restate_word(line, value);
+}
+
+static void restate_operands(const struct operands *operands)
+{
+    for (char **word = operands->words; *word; word++)
+        restate_word(operands->line, *word);
+    if (operands->rest)
+        restate_word(operands->line, "--");
+    for (char **word = operands->rest; word && *word; word++)
+        restate_word(operands->line, *word);
+}
+
+static bool take_option(const struct parser *parser, int code, char **argv, GString *line,
+                        GError **error)
 {
     const bool misused = code == ':' || code == '?';
     const struct binding *binding = find_binding(parser, misused ? optopt : code);
@@ -105,6 +137,7 @@ static bool take_option(const struct parser *parser, int code, char **argv, GErr
         return refuse(error, "--%s needs a value: %s", option->name, option->value_name);
     if (code == '?')
         return refuse(error, "--%s takes no value", option->name);
+    restate_option(line, option, optarg);
     if (option_store(option, optarg, binding->values, error))
         return true;
     if (option->letter)
@@ -125,17 +158,20 @@ bool options_parse(const struct option_group *groups, bool word_ends_options, ch
     int parsed = 1;
     int code;
 
-    *operands = (struct operands){.words = g_new0(char *, (gsize)argc)};
+    *operands =
+        (struct operands){.words = g_new0(char *, (gsize)argc), .line = g_string_new("bareperf")};
+    restate_word(operands->line, argv[0]);
     optind = 0;
     while ((code = getopt_long(argc, argv, parser.letters->str, longs, NULL)) != -1) {
         if (code == OPERAND)
             operands->words[word_count++] = optarg;
-        else if (!take_option(&parser, code, argv, error))
+        else if (!take_option(&parser, code, argv, operands->line, error))
             return false;
         parsed = optind;
     }
     if (parsed < argc)
         operands->rest = argv + optind;
+    restate_operands(operands);
     return true;
 }
 
@@ -152,6 +188,8 @@ void options_clear(const struct option_group *groups, void *values, struct opera
         }
     }
     g_clear_pointer(&operands->words, g_free);
+    if (operands->line)
+        g_string_free(g_steal_pointer(&operands->line), true);
 }
 
 char *option_synopsis(const struct option_spec *option)

@@ -33,6 +33,7 @@ struct option_spec {
     const char *help;       /* NULL hides it, as for another spelling */
     uint64_t minimum;       /* for a number or a size, and each of a list */
     uint64_t maximum;       /* 0 for no limit */
+    bool incidental;        /* it changes no result, so operands.line leaves it out */
 };
 
 /* A row: OPTION("output", 'o', OPTION_TEXT, struct mine, path, "FILE", "where to write"). */
@@ -50,9 +51,10 @@ struct option_group {
 
 /* What is left of the command line. Both lists end in NULL. */
 struct operands {
-    char **words; /* before any "--" */
-    char **rest;  /* after it; NULL if there was none */
-    bool help;    /* -h or --help was given */
+    char **words;  /* before any "--" */
+    char **rest;   /* after it; NULL if there was none */
+    bool help;     /* -h or --help was given */
+    GString *line; /* the whole command as it was understood, quoted for a shell */
 };
 
 /*

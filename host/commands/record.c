@@ -21,7 +21,8 @@ struct record_options {
 
 static const struct option_spec record_options[] = {
     ROW("output", 'o', OPTION_TEXT, output, "FILE",
-        "where to write (default " RECORDING_DEFAULT_PATH "); an earlier one becomes FILE.old"),
+        "where to write (default " RECORDING_DEFAULT_PATH "); an earlier one becomes FILE.old",
+        .incidental = true),
     ROW("chains", 'g', OPTION_SET, measure.chains, NULL, "record each sample's call chain"),
     ROW("call-graph", 0, OPTION_CHOICE, call_graph, "fp", NULL),
     ROW("exact", 0, OPTION_SET, measure.outside.exact, NULL,
@@ -42,43 +43,10 @@ static const struct option_group groups[] = {
     {0},
 };
 
-/* How many words at `word` give the output: -o FILE, -oFILE, --output FILE or --output=FILE. */
-static unsigned output_words(const char *word, const char *next, const char *output)
-{
-    g_autofree char *letter = g_strconcat("-o", output, NULL);
-    g_autofree char *name = g_strconcat("--output=", output, NULL);
-
-    if (strcmp(word, "-o") == 0 || strcmp(word, "--output") == 0)
-        return strcmp(next, output) == 0 ? 2 : 0;
-    return strcmp(word, letter) == 0 || strcmp(word, name) == 0;
-}
-
-/* Less the output and the command's folder, so that two recordings of it are the same bytes. */
-static char *command_line(const char *output)
-{
-    GString *line = g_string_new("bareperf");
-    g_autofree char *words = NULL;
-    unsigned to_skip = 1;
-    size_t size = 0;
-
-    g_file_get_contents("/proc/self/cmdline", &words, &size, NULL);
-    for (size_t at = 0, next; at < size; at = next) {
-        next = at + strlen(words + at) + 1;
-        if (to_skip == 0)
-            to_skip = output_words(words + at, words + MIN(next, size), output);
-        if (to_skip == 0)
-            g_string_append_printf(line, " %s", words + at);
-        else
-            to_skip--;
-    }
-    return g_string_free(line, false);
-}
-
 static int run_record(void *values, const struct operands *operands, GError **error)
 {
     struct record_options *options = values;
-    g_autofree char *line = command_line(options->output);
-    struct recorder recorder = {options->output, line, options->quiet};
+    struct recorder recorder = {options->output, operands->line->str, options->quiet};
     const struct run_sink sink = recorder_sink(&recorder);
 
     options->measure.chains |=
