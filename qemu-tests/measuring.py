@@ -14,7 +14,7 @@ PATIENCE = 120  # seconds; only a failing test waits so long
 
 def columns(text):
     """The rows of `stat -x,`."""
-    return list(csv.reader(line for line in text.splitlines() if not line.startswith("#")))
+    return list(csv.reader(text.splitlines()))
 
 
 def stat_rows(*args, **options):

@@ -54,6 +54,7 @@ def assert_refused(folder, arguments, message):
         ("record --frq 5 true", "did you mean --freq?"),
         ("record -e cycles,cyclesx true", "at column 8 of 'cycles,cyclesx' (did you mean cycles?)"),
         ("record -e r1ff true", "r1ff is not supported"),
+        ("record --cpu-model skylake -e cycles:p true", "leave out :p"),
         ("record --cpu-model skylake -e ibs_op// true", "ibs_op// is not supported"),
         ("record --cpu-model zen99 true", "zen99"),
         ("record --pmu-fault nonsense true", "nonsense"),

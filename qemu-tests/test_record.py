@@ -204,3 +204,16 @@ def test_under_kvm_a_known_split_comes_out(tmp_path, data):
     # Four standard deviations of so many samples, as the host decides how many there are.
     assert samples > 100
     assert share(stacks, "long") == pytest.approx(75, abs=4 * math.sqrt(75 * 25 / samples))
+
+
+@pytest.mark.parametrize("spelling", [["-go"], ["-g", "--outp"]])
+def test_the_command_is_kept_whole_but_for_its_output(tmp_path, spelling):
+    bareperf("record", "--smp=2", *spelling, "out", "true", "-o", "out", "a b", cwd=tmp_path)
+    facts = info(tmp_path / "out")
+    assert facts["command_line"] == "bareperf record --smp 2 -g -- true -o out 'a b'"
+    assert facts["settings"]["cpus"] == [0, 1]
+
+
+def test_a_clock_that_only_the_tick_samples_says_so(tmp_path):
+    done = bareperf("record", "-e", "cpu-clock", "-F", 20000, "--", "true", cwd=tmp_path)
+    assert "cpu-clock is sampled at the kernel's tick" in done.stderr

@@ -148,7 +148,8 @@ def test_columns_and_json_go_to_a_file(tmp_path):
     options = ["-e", "cycles,cpu/event=0xc0,umask=0/u,r1ff", "-o", tmp_path / "out"]
     assert bareperf("stat", "-x,", *options, "--", "steady", 1).stderr == ""
     text = (tmp_path / "out").read_text()
-    assert text.startswith("# modelled: cycles\n") and {len(row) for row in columns(text)} == {5}
+    assert {len(row) for row in columns(text)} == {7}
+    assert [row[2] for row in columns(text) if row[6] == "modelled"] == ["cycles"]
 
     bareperf("stat", "--json", *options, "--", "steady", 1)
     cycles, instructions, absent = map(json.loads, (tmp_path / "out").read_text().splitlines())
@@ -192,3 +193,26 @@ def test_list_gives_names_that_stat_takes():
     assert "forktree" not in bareperf("list", "sw").stdout
     same = counts("-e", "instructions:u,0:1:u,RETIRED_INSTRUCTIONS:u", "--", "true")
     assert len(same) == 3 and len(set(same.values())) == 1
+
+
+def test_exact_events_have_just_the_five_columns():
+    assert [len(row) for row in stat_rows("-e", "instructions,faults", "--", "true")] == [5, 5]
+
+
+def test_ibs_is_refused_for_counting_nothing():
+    assert "use bareperf record" in bareperf("stat", "-e", "ibs_op//", "true", status=2).stderr
+
+
+def test_a_panic_costs_only_the_last_20_ms_of_counts(tmp_path):
+    source = """
+    #include <unistd.h>
+    int main(void)
+    {
+        long rounds = 25000000;
+        __asm__ volatile("1: dec %0; jnz 1b" : "+r"(rounds));
+        return execl("testbench", "testbench", "panic", NULL);
+    }
+    """
+    program, output = compile_program(tmp_path, "doomed", source), tmp_path / "counts"
+    bareperf("stat", "-x,", "-o", output, "-e", "instructions:u", "--", program, status=3)
+    assert 29e6 < int(columns(output.read_text())[0][0]) < 50e6 + START_UP

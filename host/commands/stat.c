@@ -16,6 +16,8 @@
 
 #define MILLISECOND 1e-3
 #define LIVE_FLUSH 0.1
+/* What a crash can cost. An emulated machine's time is slow, and its link is free. */
+#define MACHINE_FLUSH 0.02
 
 struct stat_options {
     struct measure_options measure;
@@ -245,7 +247,10 @@ static int run_stat(void *values, const struct operands *operands, GError **erro
     if (!check_options(options, command, error))
         return STATUS_BAD_INPUT;
     measure->interval = (double)options->interval * MILLISECOND;
-    measure->flush = options->interval ? LIVE_FLUSH : 0;
+    if (!measure->target.link)
+        measure->flush = MACHINE_FLUSH;
+    else if (options->interval)
+        measure->flush = LIVE_FLUSH;
 
     const int status = count(options, command, &counting, error);
 

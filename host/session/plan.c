@@ -95,6 +95,11 @@ static bool choose_events(struct event_list *list, const struct measure_options 
     }
     if (!options->counting)
         fall_back_to_timer(list, &target->pmu);
+    for (uint32_t i = 0; options->counting && i < list->count; i++) {
+        if (event_is_ibs(&list->events[i]))
+            return refuse(error, "%s only takes samples, and counts nothing (use bareperf record)",
+                          list->names[i]);
+    }
     return true;
 }
 
@@ -209,6 +214,20 @@ void plan_follow_program(struct plan *plan, const struct measure_options *option
     }
 }
 
+void plan_note_limits(const struct plan *plan, const struct bp_target *target)
+{
+    if (target->pmu.findings & BP_FOUND_TIMER_SAMPLING)
+        return;
+    for (uint32_t i = 0; i < plan->chosen.count; i++) {
+        if (event_is_clock(&plan->sent[i]) && plan->sent[i].period) {
+            note("%s is sampled at the kernel's tick: no faster, and not while interrupts are off "
+                 "(cycles has neither limit)",
+                 plan->chosen.names[i]);
+            return;
+        }
+    }
+}
+
 void plan_clear(struct plan *plan)
 {
     events_clear(&plan->chosen);
@@ -229,6 +248,14 @@ static char *group_around(const struct event_list *list, uint32_t member)
     return g_string_free(g_string_append_c(text, '}'), false);
 }
 
+static const char *way_around(const struct bp_event *event, const struct bp_pmu_report *pmu)
+{
+    if (!(event->flags & BP_EVENT_PRECISE))
+        return "see bareperf probe";
+    return pmu->ibs_capabilities ? "try it without :p, or cycles:p"
+                                 : "leave out :p, which needs IBS";
+}
+
 bool plan_explain_refusal(const struct plan *plan, const struct bp_target *target,
                           const struct bp_reply *reply, GError **error)
 {
@@ -241,9 +268,7 @@ bool plan_explain_refusal(const struct plan *plan, const struct bp_target *targe
         return refuse(error, "there is no CPU %u in the target", culprit);
     if (reply->status == BP_UNSUPPORTED && culprit < list->count)
         return refuse(error, "%s is not supported by the target's CPU (%s)", list->names[culprit],
-                      list->events[culprit].flags & BP_EVENT_PRECISE
-                          ? "try it without :p, or cycles:p"
-                          : "see bareperf probe");
+                      way_around(&list->events[culprit], &target->pmu));
     if (reply->status == BP_GROUP_TOO_BIG && culprit < list->count) {
         g_autofree char *group = group_around(list, culprit);
 

@@ -44,6 +44,7 @@ static struct run *start(struct target *target, const struct measure_options *op
 
     struct run *run = describe_run(&target->control, &options->target.machine);
 
+    plan_note_limits(&plan, &target->control.target);
     plan_name_events(&plan, target->reply.unsupported, run);
     return run;
 }

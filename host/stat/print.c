@@ -134,6 +134,15 @@ static void print_field(const struct stat_printer *printer, const char *text)
         fprintf(printer->file, "%s%s", field->str, printer->separator);
 }
 
+static bool has_modelled_event(const struct results *results)
+{
+    for (uint32_t i = 0; i < results->event_count; i++) {
+        if (results->events[i].modelled)
+            return true;
+    }
+    return false;
+}
+
 static void print_columns(const struct stat_printer *printer, const struct line *line)
 {
     const bool in_region = line->section->scope == SCOPE_REGION;
@@ -151,8 +160,13 @@ static void print_columns(const struct stat_printer *printer, const struct line 
     if (printer->spreads)
         fprintf(printer->file, "%.2f%%%s", mean_spread(&line->figure->count) * PERCENT,
                 printer->separator);
-    fprintf(printer->file, "%.0Lf%s%.2f\n", line->figure->running.value, printer->separator,
+    fprintf(printer->file, "%.0Lf%s%.2f", line->figure->running.value, printer->separator,
             percent_running(line->figure));
+    /* Where perf has a derived figure and its unit. On every row, so that all are as wide. */
+    if (has_modelled_event(line->results))
+        fprintf(printer->file, "%s%s%s", printer->separator, printer->separator,
+                line->event->modelled ? "modelled" : "");
+    fputc('\n', printer->file);
 }
 
 static void add_text(json_object *object, const char *key, const char *text)
@@ -269,26 +283,10 @@ static void print_sections(const struct stat_printer *printer, const struct resu
     }
 }
 
-/* The columns have no place for it, and readers of perf's skip a line that starts with '#'. */
-static void print_modelled_comment(const struct stat_printer *printer,
-                                   const struct results *results)
-{
-    g_autoptr(GString) names = g_string_new(NULL);
-
-    for (uint32_t i = 0; i < results->event_count; i++) {
-        if (results->events[i].modelled)
-            g_string_append_printf(names, " %s", results->events[i].name);
-    }
-    if (names->len > 0)
-        fprintf(printer->file, "# modelled:%s\n", names->str);
-}
-
 void stat_print_interval(struct stat_printer *printer, const struct results *results, uint64_t end)
 {
     g_autofree char *time = g_strdup_printf("%.9Lf", end / SECOND);
 
-    if (!printer->begun && printer->separator)
-        print_modelled_comment(printer, results);
     if (!printer->begun && is_for_people(printer))
         fprintf(printer->file, "#%15s %18s unit events\n", "time", "counts");
     printer->begun = true;
@@ -318,8 +316,6 @@ static void print_footer(const struct stat_printer *printer, const struct result
 void stat_print_totals(struct stat_printer *printer, const struct results *results)
 {
     if (!is_for_people(printer)) {
-        if (!printer->begun && printer->separator)
-            print_modelled_comment(printer, results);
         print_sections(printer, results, printer->begun ? "summary" : NULL);
         return;
     }

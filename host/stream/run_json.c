@@ -112,13 +112,13 @@ static void get_fields(json_object *json, const struct field *fields, void *valu
     }
 }
 
-static void put_choices(json_object *json, const struct bp_settings *settings)
+static void put_choices(json_object *json, const struct bp_settings *settings, uint32_t cpu_count)
 {
     json_object *cpus = json_put_array(json, "cpus");
     json_object *pids = json_put_array(json, "pids");
     json_object *tids = json_put_array(json, "tids");
 
-    for (unsigned cpu = 0; cpu < BP_MAX_CPUS; cpu++) {
+    for (unsigned cpu = 0; cpu < MIN(cpu_count, BP_MAX_CPUS); cpu++) {
         if (settings->cpus[cpu / 8] >> cpu % 8 & 1)
             json_object_array_add(cpus, json_object_new_uint64(cpu));
     }
@@ -177,7 +177,7 @@ json_object *run_to_json(const struct run *run)
     put_fields(machine, machine_fields, &run->machine);
     json_put_text(machine, "build_id", kernel_text);
     put_fields(settings, settings_fields, &run->settings);
-    put_choices(settings, &run->settings);
+    put_choices(settings, &run->settings, run->machine.cpus);
     for (uint32_t i = 0; i < run->event_count; i++)
         put_fields(json_append_object(events), event_fields, &run->events[i]);
     return json;
