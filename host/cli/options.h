@@ -26,20 +26,20 @@ enum option_kind {
 
 struct option_spec {
     const char *name;
-    char letter; /* 0 for none */
+    char letter;     /* 0 for none */
+    bool incidental; /* it changes no result, so operands.line leaves it out */
     enum option_kind kind;
     size_t offset;          /* of the field, in the table's struct */
     const char *value_name; /* NULL for OPTION_SET and OPTION_CLEAR */
     const char *help;       /* NULL hides it, as for another spelling */
     uint64_t minimum;       /* for a number or a size, and each of a list */
     uint64_t maximum;       /* 0 for no limit */
-    bool incidental;        /* it changes no result, so operands.line leaves it out */
 };
 
 /* A row: OPTION("output", 'o', OPTION_TEXT, struct mine, path, "FILE", "where to write"). */
-#define OPTION(name_, letter_, kind_, type, field, ...)                           \
-    {                                                                             \
-        (name_), (letter_), (kind_), .offset = offsetof(type, field), __VA_ARGS__ \
+#define OPTION(name_, letter_, kind_, type, field, ...)                                   \
+    {                                                                                     \
+        (name_), (letter_), .kind = (kind_), .offset = offsetof(type, field), __VA_ARGS__ \
     }
 
 /* A table, ended by a row with no name, and where its struct lies in the command's. */
