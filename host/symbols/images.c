@@ -17,7 +17,7 @@ struct place_key {
 };
 
 const struct option_spec image_options[] = {
-    {"image", 0, OPTION_TEXTS, 0, "FILE[@ADDRESS]", IMAGE_HELP},
+    {"image", .kind = OPTION_TEXTS, .value_name = "FILE[@ADDRESS]", IMAGE_HELP},
     {0},
 };
 
