@@ -333,9 +333,10 @@ GPtrArray *matcher_complaints(const struct matcher *matcher)
 
         any_seen |= candidate->seen;
         if (!candidate->seen && candidate->named)
-            g_ptr_array_add(lines, g_strdup_printf("%s does not match any code that ran, so it "
-                                                   "names nothing (is it this build?)",
-                                                   name));
+            g_ptr_array_add(lines,
+                            g_strdup_printf("%s does not match any code that ran, so it "
+                                            "names nothing (is it this build, and was it booted?)",
+                                            name));
         else if (candidate->usurped)
             g_ptr_array_add(lines, g_strdup_printf("%s does not match all of the code that ran in "
                                                    "its place, which is left with no names (is it "

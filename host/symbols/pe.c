@@ -172,7 +172,8 @@ static bool convert_symbol(struct pe_file *file, const struct pe_symbol *raw,
         .limit = start + section->size,
         .name = raw->name.far[0] ? keep_name(file, raw->name.text, sizeof raw->name.text)
                                  : long_name(file, raw->name.far[1]),
-        .rank = 2 * (raw->type == TYPE_FUNCTION) + (raw->class == CLASS_EXTERNAL),
+        /* Being external is no merit: the linker's own marks, such as __end__, all are. */
+        .rank = raw->type == TYPE_FUNCTION,
         .data = !(section->flags & (SECTION_CODE | SECTION_EXECUTABLE)),
     };
     /* Each object file's part of a section has a symbol of the section's name. */
