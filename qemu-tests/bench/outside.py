@@ -43,7 +43,12 @@ def compare(folder: Path, title: str, program: Path) -> None:
 
 def main(folder: Path) -> None:
     compare(folder, "a quicksort", patterns.build(folder).reference)
-    compare(folder, "a storm of forks", LIBDIR / "workloads" / "forkstorm")
+
+    heading("The same, on 500 forks: so short a run is mostly start-up and translation")
+    storm = LIBDIR / "workloads" / "forkstorm"
+    plain, chains = best_of(ROUNDS, machine(storm), record(folder, storm, "-g"))
+    show("QEMU under -icount, no plugin", plain.seconds, "s")
+    show("with call chains", chains.seconds / plain.seconds, "x the time")
 
     heading("Peak memory of record --vm -g, QEMU's included, under a load that forks and switches")
     short, long = (
