@@ -150,7 +150,7 @@ static bool read_sample(struct block_decoder *decoder, const struct pending *pen
 
     if (event >= BP_EVENT_CODES || event >= decoder->run->event_count)
         return false;
-    decoder->pc += zigzag >> 1 ^ (0 - (zigzag & 1));
+    decoder->pcs[decoder->kernel] += zigzag >> 1 ^ (0 - (zigzag & 1));
     decoder->time += cursor_number(&decoder->cursor);
     if (record->mask & BP_MASK_PERIOD)
         decoder->periods[event] = pending->period;
@@ -158,7 +158,7 @@ static bool read_sample(struct block_decoder *decoder, const struct pending *pen
     sample->event = event;
     sample->parts = record->mask & SAMPLE_BITS;
     sample->kernel = decoder->kernel;
-    sample->pc = decoder->pc;
+    sample->pc = decoder->pcs[decoder->kernel];
     sample->period = decoder->periods[event];
     sample->contexts = decoder->contexts;
     return pending->chain.size == 0 || read_chain(decoder, pending->chain, sample);

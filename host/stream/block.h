@@ -18,8 +18,8 @@ struct block_decoder {
     bool broken;            /* a record was malformed, and the rest of the block is given up */
 
     /* What the block has stated so far. */
-    uint64_t time; /* in ticks */
-    uint64_t pc;
+    uint64_t time;   /* in ticks */
+    uint64_t pcs[2]; /* the last in user mode, and in the kernel */
     struct bp_task_id task;
     bool kernel;
     uint64_t periods[BP_EVENT_CODES];

@@ -46,6 +46,7 @@ static void open_block(struct bp_buffer *buffer, const struct bp_block *header)
     buffer->usual_end = start;
     buffer->time = header->time;
     buffer->pc = 0;
+    buffer->other_pc = 0;
     buffer->task = (struct bp_task_id){0, 0};
     buffer->mode = MODE_UNSTATED;
     memset(buffer->periods, 0, sizeof buffer->periods);
@@ -178,7 +179,6 @@ static uint8_t *put_sample_escape(struct bp_buffer *buffer, const struct bp_samp
     uint8_t *const section = begin_escape(buffer->next, mask, bound);
     uint8_t *at = section;
 
-    buffer->mode = sample->kernel;
     if (BP_WITH_CHAINS && (mask & BP_MASK_CHAIN))
         at = put_string(at, sample->chain->start, chain_size(sample->chain));
     if (!BP_SMALLEST && (mask & BP_MASK_TASK))
@@ -218,6 +218,17 @@ static inline void put_sample(struct bp_buffer *buffer, uint8_t *at, const struc
     commit(buffer, put_number(put_number(at, pc_step), time_step));
 }
 
+/* Returns the bits that announce it. */
+static inline uint32_t switch_mode(struct bp_buffer *buffer, bool kernel)
+{
+    const uint64_t pc = buffer->other_pc;
+
+    buffer->other_pc = buffer->pc;
+    buffer->pc = pc;
+    buffer->mode = kernel;
+    return kernel ? BP_MASK_MODE | BP_MASK_KERNEL : BP_MASK_MODE;
+}
+
 static BP_OFF_HOT_PATH bool put_any_sample(struct bp_buffer *buffer, const struct bp_sample *sample)
 {
     const size_t bound = sample_bound(sample);
@@ -230,7 +241,7 @@ static BP_OFF_HOT_PATH bool put_any_sample(struct bp_buffer *buffer, const struc
     if (!is_current_task(buffer, sample->task))
         mask |= BP_MASK_TASK;
     if (buffer->mode != sample->kernel)
-        mask |= sample->kernel ? BP_MASK_MODE | BP_MASK_KERNEL : BP_MASK_MODE;
+        mask |= switch_mode(buffer, sample->kernel);
     if (buffer->periods[sample->event] != sample->period)
         mask |= BP_MASK_PERIOD;
     put_sample(buffer, mask ? put_sample_escape(buffer, sample, mask, bound) : buffer->next,

@@ -82,6 +82,7 @@ struct bp_buffer {
     /* What the open block has stated so far. */
     uint64_t time;
     uint64_t pc;
+    uint64_t other_pc; /* the last in the other mode, so that steps stay within one image */
     struct bp_task_id task;
     uint8_t mode;
     uint64_t periods[BP_MAX_EVENTS];

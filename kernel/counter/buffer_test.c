@@ -55,13 +55,17 @@ static void a_plain_sample_holds_only_what_changed(void **state)
     bp_buffer_sample(&buffer, &sample);
     sample.kernel = true;
     bp_buffer_sample(&buffer, &sample);
+    sample.kernel = false;
+    bp_buffer_sample(&buffer, &sample);
     assert_block(0,
                  /* mode, task and period in one escape; then event 2, pc +0x40, time +5 */
                  0xff, 0x49, 4, 7, 8, 0xac, 0x02, 2, 0x80, 0x01, 5,
                  /* pc -1, time +128 */
                  2, 1, 0x80, 0x01,
-                 /* into the kernel */
-                 0xff, 0x03, 0, 2, 0, 0);
+                 /* into the kernel, whose pc starts at 0 too */
+                 0xff, 0x03, 0, 2, 0x7e, 0,
+                 /* back to where the program was */
+                 0xff, 0x01, 0, 2, 0, 0);
 }
 
 static void a_fork_record_holds_four_ids_and_a_time(void **state)

@@ -29,7 +29,7 @@ def main() -> None:
     at_least("flat samples of a few loops", rate, "a second", 1200)
     show("  on the line, with frames and polling", size, "bytes each")
     rate, size = throughput("-c 20011 -- syscalls 1000000")
-    show("flat samples that keep changing mode", rate, "a second")
+    at_least("flat samples that keep changing mode", rate, "a second", 1200)
     show("  on the line, with frames and polling", size, "bytes each")
     show("perf.data's records, by arithmetic", BAUD / 10 / PERF_SAMPLE_BYTES, "a second")
     rate, _ = throughput("-c 40009 -- split 400", damage_one_in=1000)
