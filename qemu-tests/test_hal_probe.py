@@ -61,6 +61,7 @@ def test_every_shipped_model_is_tested():
 def test_probe_passes_on_each_model_and_finds_what_it_has(model):
     report = probe("--cpu-model", model)
     assert report["passed"] and offers(report) == MODELS[model]
+    assert report["hybrid"] == (model in ("alderlake", "arrowlake"))
 
 
 @pytest.mark.parametrize("dump", DUMPS)

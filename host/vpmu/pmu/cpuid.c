@@ -14,6 +14,7 @@ static const struct modelled_leaf {
 } modelled[] = {
     {BP_CPUID_FEATURES, {.ecx = BP_CPUID_ECX_PERF_CAPABILITIES}},
     {BP_CPUID_POWER, {.ecx = BP_CPUID_ECX_MPERF}},
+    {BP_CPUID_STRUCTURED, {.edx = BP_CPUID_EDX_HYBRID}},
     {BP_CPUID_INTEL_PERFMON, {ALL, ALL, ALL, ALL}},
     {BP_CPUID_EXTENDED_FEATURES,
      {.ecx = BP_CPUID_ECX_EXTENDED_APIC | BP_CPUID_ECX_IBS | BP_CPUID_ECX_EXTENDED_COUNTERS}},
@@ -40,12 +41,14 @@ static void blend(uint32_t *into, uint32_t from, uint32_t bits)
     *into = (*into & ~bits) | (from & bits);
 }
 
-void vpmu_amend_cpuid(const struct vpmu_cpu_model *model, uint32_t leaf, struct bp_cpuid *answer)
+void vpmu_amend_cpuid(const struct vpmu_cpu_model *model, uint32_t leaf, uint32_t subleaf,
+                      struct bp_cpuid *answer)
 {
     const struct bp_cpuid *bits = modelled_bits(leaf);
     const struct vpmu_leaf given = vpmu_cpu_model_leaf(model, leaf, 0);
 
-    if (!bits)
+    /* The other leaves have no subleaves, and ignore ECX. */
+    if (!bits || (leaf == BP_CPUID_STRUCTURED && subleaf != 0))
         return;
     blend(&answer->eax, given.eax, bits->eax);
     blend(&answer->ebx, given.ebx, bits->ebx);

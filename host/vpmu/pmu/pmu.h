@@ -77,6 +77,7 @@ bool vpmu_pmu_take_interrupt(struct vpmu_pmu *pmu, uint32_t *message);
 bool vpmu_is_pmu_leaf(uint32_t leaf);
 
 /* Puts the model's PMU bits into the emulator's answer, less those of what is not modelled. */
-void vpmu_amend_cpuid(const struct vpmu_cpu_model *model, uint32_t leaf, struct bp_cpuid *answer);
+void vpmu_amend_cpuid(const struct vpmu_cpu_model *model, uint32_t leaf, uint32_t subleaf,
+                      struct bp_cpuid *answer);
 
 #endif

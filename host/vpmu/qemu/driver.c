@@ -40,7 +40,7 @@ static bool run_cpuid(void)
 
     cpu_x86_cpuid(plugin.running->registers.env, leaf, get32(GUEST_CX), &answer.eax, &answer.ebx,
                   &answer.ecx, &answer.edx);
-    vpmu_amend_cpuid(plugin.cpu_model, leaf, &answer);
+    vpmu_amend_cpuid(plugin.cpu_model, leaf, get32(GUEST_CX), &answer);
     set32(GUEST_AX, answer.eax);
     set32(GUEST_BX, answer.ebx);
     set32(GUEST_CX, answer.ecx);
