@@ -72,6 +72,9 @@ void board_uart_write(enum board_uart uart, const char *bytes, size_t size);
 /* Returns false if no byte is waiting. */
 bool board_uart_read(enum board_uart uart, char *byte);
 
+/* Does nothing unless the loader has set up a screen. The caller keeps other CPUs out. */
+void board_screen_write(const char *text, size_t size);
+
 /* Returns only if the machine cannot switch itself off. */
 void board_power_off(void);
 

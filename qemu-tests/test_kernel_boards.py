@@ -2,16 +2,16 @@
 
 import os
 import re
-import select
 import subprocess
-from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
 from harness import LIBDIR, ROOT, compile_program
+from machines import WORKLOADS, ask_monitor, boot, machine
+from measuring import PATIENCE
 
-WORKLOADS = LIBDIR / "workloads"
-PATIENCE = 120
+GRUB_FONT = "/usr/share/grub/ascii.h"
 # APIC ids 0, 1, 2 and 4, 5, 6.
 GAPS = "-smp 6,sockets=2,cores=3"
 needs_kvm = pytest.mark.skipif(not os.access("/dev/kvm", os.R_OK | os.W_OK), reason="no /dev/kvm")
@@ -35,50 +35,6 @@ int main(void)
     puts(".");
 }
 """
-
-
-class Console:
-    def __init__(self, qemu):
-        self.qemu = qemu
-
-    def read_until(self, ending):
-        text = b""
-        while not text.endswith(ending):
-            assert select.select([self.qemu.stdout], [], [], PATIENCE)[0], text
-            piece = self.qemu.stdout.read(1)
-            assert piece, text
-            text += piece
-        return text.decode(errors="replace").replace("\r", "")
-
-    def type(self, keys):
-        self.qemu.stdin.write(keys.encode())
-
-    def run(self, line):
-        """The output, less the echo and the next prompt."""
-        self.type(line + "\r")
-        return self.read_until(b"\n$ ").split("\n", 1)[1][:-2]
-
-    def power_off(self):
-        self.type("exit\r")
-        assert self.qemu.wait(PATIENCE) == 0
-
-
-@contextmanager
-def machine(options, *more):
-    command = "qemu-system-x86_64 -nodefaults -display none -serial stdio".split()
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
-    with subprocess.Popen([*command, *options.split(), *more], cwd=LIBDIR, **pipes) as qemu:
-        try:
-            yield Console(qemu)
-        finally:
-            qemu.kill()
-
-
-def boot(options, command_line="shell", *programs):
-    names = [f"workloads/{path.name}" for path in sorted(WORKLOADS.iterdir())]
-    names += [os.path.relpath(program, LIBDIR) for program in programs]
-    kernel = ["-kernel", "kernel.boot", "-append", command_line, "-initrd", ",".join(names)]
-    return machine(options, *kernel)
 
 
 @pytest.fixture(scope="module")
@@ -170,11 +126,36 @@ def iso(tmp_path_factory, tour):
     return image
 
 
+def read_screen(picture):
+    """The text in a PPM picture, by GRUB's font."""
+    font = bytes.fromhex("".join(re.findall(r"0x(..)", Path(GRUB_FONT).read_text())))
+    characters = {font[16 * code : 16 * code + 16]: chr(code) for code in range(32, 127)}
+    _, size, _, pixels = picture.split(b"\n", 3)
+    width, height = map(int, size.split())
+    bits = "".join("01"[red > 127] for red in pixels[::3])
+
+    def character(x, y):
+        starts = range(y * width + x, (y + 16) * width, width)
+        return characters.get(bytes(int(bits[at : at + 8], 2) for at in starts), "?")
+
+    return [
+        "".join(character(x, y) for x in range(0, width - 7, 8)).rstrip()
+        for y in range(0, height - 15, 16)
+    ]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("medium", ["cdrom", "disk"])
 @pytest.mark.parametrize("firmware", ["-machine pc", "-machine q35 -bios /usr/share/ovmf/OVMF.fd"])
-def test_the_iso_boots_by_bios_and_uefi(iso, firmware, medium):
+def test_the_iso_boots_by_bios_and_uefi(iso, firmware, medium, tmp_path):
     drive = f"file={iso},format=raw,snapshot=on,media={medium}"
-    with machine(f"{firmware} {GAPS} -m 5G -vga std", "-drive", drive) as console:
-        assert "counters" in console.read_until(b"\n$ ").lower()
+    monitor = ["-monitor", f"unix:{tmp_path / 'monitor'},server,nowait"]
+    with machine(f"{firmware} {GAPS} -m 5G -vga std", "-drive", drive, *monitor) as console:
+        report = console.read_until(b"\n$ ").splitlines()[:-1]
+        assert "counters" in str(report).lower()
+        ask_monitor(tmp_path / "monitor", f"screendump {tmp_path / 'screen'}")
+        shown = [line for line in read_screen((tmp_path / "screen").read_bytes()) if line]
+        assert len(shown) > 3 and "".join(report).replace(" ", "").endswith(
+            "".join(shown).replace(" ", "")
+        )
         check_machine(console, 6, 5120)

@@ -7,6 +7,7 @@
 #define MULTIBOOT_WISHES 0x3                    /* page-aligned modules, and a memory map */
 #define MULTIBOOT2_MAGIC 0xe85250d6
 #define MULTIBOOT2_END 0
+#define MULTIBOOT2_OPTIONAL_SCREEN 0x10005
 #define MULTIBOOT2_ALIGN_MODULES 6
 
 #define CR0_PROTECTED 0x1
@@ -29,6 +30,9 @@
 1:      .long MULTIBOOT2_MAGIC, 0, 2f - 1b
         .long -(MULTIBOOT2_MAGIC + (2f - 1b)) & 0xffffffff
         .long MULTIBOOT2_ALIGN_MODULES, 8
+        .long MULTIBOOT2_OPTIONAL_SCREEN, 20
+        .long 0, 0, 0                           /* of any width, height and depth */
+        .balign 8, 0
         .long MULTIBOOT2_END, 8
 2:
 

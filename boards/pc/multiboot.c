@@ -1,5 +1,7 @@
-/* Reads what a Multiboot or Multiboot2 loader hands over: command line, modules and memory. */
+/* Reads what a Multiboot or Multiboot2 loader hands over: command line, modules, memory, screen. */
 #include "boards/pc/pc.h"
+
+#define FONT_MODULE "screen.font"
 
 enum {
     MULTIBOOT_LOADER = 0x2badb002,
@@ -14,9 +16,13 @@ enum {
     TAG_COMMAND_LINE = 1,
     TAG_MODULE = 3,
     TAG_MEMORY_MAP = 6,
+    TAG_SCREEN = 8,
     TAG_OLD_RSDP = 14,
     TAG_NEW_RSDP = 15,
     TAG_ALIGNMENT = 8,
+
+    SCREEN_RGB = 1,
+    SCREEN_TEXT = 2,
 };
 
 struct info {
@@ -64,6 +70,16 @@ struct memory_map_tag {
     struct tag tag;
     uint32_t region_size;
     uint32_t version;
+};
+
+struct screen_tag {
+    struct tag tag;
+    uint64_t address;
+    uint32_t pitch;
+    uint32_t width;
+    uint32_t height;
+    uint8_t pixel_bits;
+    uint8_t type;
 };
 
 /* Returns false if the text is too long. */
@@ -142,7 +158,31 @@ static const char *read_version_1(struct board *board, const struct info *info)
     return problem;
 }
 
-static const char *read_tag(struct board *board, const struct tag *tag, const void **rsdp)
+static void read_screen(struct screen *screen, const struct screen_tag *tag)
+{
+    if (tag->type != SCREEN_RGB && tag->type != SCREEN_TEXT)
+        return;
+    screen->address = tag->address;
+    screen->pitch = tag->pitch;
+    screen->width = tag->width;
+    screen->height = tag->height;
+    screen->pixel_size = (tag->pixel_bits + 7) / 8;
+    screen->is_text = tag->type == SCREEN_TEXT;
+}
+
+/* Returns false if the module is something else. */
+static bool read_font(struct screen *screen, const struct module_tag *module)
+{
+    if (module->end - module->start != sizeof screen->font ||
+        __builtin_memcmp(module->command_line, FONT_MODULE, sizeof FONT_MODULE) != 0)
+        return false;
+    __builtin_memcpy(screen->font, physical_to_virtual(module->start), sizeof screen->font);
+    screen->has_font = true;
+    return true;
+}
+
+static const char *read_tag(struct board *board, const struct tag *tag,
+                            struct loader_extras *extras)
 {
     const struct module_tag *module = (const void *)tag;
     const struct memory_map_tag *map = (const void *)tag;
@@ -151,38 +191,45 @@ static const char *read_tag(struct board *board, const struct tag *tag, const vo
     case TAG_COMMAND_LINE:
         return set_command_line(board, (const char *)(tag + 1));
     case TAG_MODULE:
+        if (read_font(&extras->screen, module))
+            return NULL;
         return add_module(board, module->start, module->end, module->command_line);
     case TAG_MEMORY_MAP:
         add_regions(board, (const char *)(map + 1), (const char *)tag + tag->size,
                     map->region_size);
         return NULL;
+    case TAG_SCREEN:
+        read_screen(&extras->screen, (const void *)tag);
+        return NULL;
     case TAG_OLD_RSDP:
     case TAG_NEW_RSDP:
-        if (!*rsdp || tag->type == TAG_NEW_RSDP)
-            *rsdp = tag + 1;
+        if (!extras->rsdp || tag->type == TAG_NEW_RSDP)
+            extras->rsdp = tag + 1;
         return NULL;
     default:
         return NULL;
     }
 }
 
-static const char *read_version_2(struct board *board, const char *info, const void **rsdp)
+static const char *read_version_2(struct board *board, const char *info,
+                                  struct loader_extras *extras)
 {
     const struct tag *tag = (const void *)(info + TAG_ALIGNMENT);
     const char *problem = NULL;
 
     while (tag->type != TAG_END && !problem) {
-        problem = read_tag(board, tag, rsdp);
+        problem = read_tag(board, tag, extras);
         tag += (tag->size + TAG_ALIGNMENT - 1) / TAG_ALIGNMENT;
     }
     return problem;
 }
 
-const char *multiboot_read(struct board *board, uint32_t magic, const void *info, const void **rsdp)
+const char *multiboot_read(struct board *board, uint32_t magic, const void *info,
+                           struct loader_extras *extras)
 {
     if (magic == MULTIBOOT_LOADER)
         return read_version_1(board, info);
     if (magic == MULTIBOOT2_LOADER)
-        return read_version_2(board, info, rsdp);
+        return read_version_2(board, info, extras);
     return "the loader speaks neither Multiboot nor Multiboot2";
 }

@@ -65,8 +65,8 @@ static void reserve_memory(struct board *board)
 
 const char *board_init(struct board *board)
 {
+    static struct loader_extras extras;
     struct acpi_devices devices = {0};
-    const void *rsdp = NULL;
     const char *problem;
 
     uart_init(BOARD_COM1);
@@ -74,13 +74,14 @@ const char *board_init(struct board *board)
     out8(PIC_MASTER_MASK, UINT8_MAX);
     out8(PIC_SLAVE_MASK, UINT8_MAX);
 
-    problem = multiboot_read(board, boot_magic, physical_to_virtual(boot_info), &rsdp);
+    problem = multiboot_read(board, boot_magic, physical_to_virtual(boot_info), &extras);
+    screen_init(&extras.screen);
     if (problem)
         return problem;
     reserve_memory(board);
 
     board->apic_ids[board->cpu_count++] = own_apic_id();
-    problem = acpi_read(board, rsdp, &devices);
+    problem = acpi_read(board, extras.rsdp, &devices);
     if (problem)
         return problem;
 

@@ -4,9 +4,34 @@
 
 #include "boards/board.h"
 
-/* Reads the loader's information. Sets `*rsdp` if that has a copy of ACPI's root pointer. */
+enum {
+    FONT_GLYPHS = 128,
+    FONT_HEIGHT = 16
+};
+
+struct screen {
+    uint64_t address; /* 0 if there is none */
+    uint32_t pitch;   /* bytes from one row to the next */
+    uint32_t width;   /* in pixels, or in characters if `is_text` */
+    uint32_t height;
+    uint32_t pixel_size;
+    bool is_text;
+    bool has_font;
+    uint8_t font[FONT_GLYPHS][FONT_HEIGHT]; /* a byte for each row of pixels */
+};
+
+/* What a loader may hand over that only the board needs. */
+struct loader_extras {
+    const void *rsdp; /* a copy of ACPI's root pointer */
+    struct screen screen;
+};
+
+/* Reads the loader's information into a zeroed `board` and `extras`. */
 const char *multiboot_read(struct board *board, uint32_t magic, const void *info,
-                           const void **rsdp);
+                           struct loader_extras *extras);
+
+/* Keeps the pointer. A screen above 4 GiB, or a framebuffer with no font, stays dark. */
+void screen_init(const struct screen *found);
 
 /* What ACPI's tables say of the devices that the board drives. */
 struct acpi_devices {

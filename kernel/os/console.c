@@ -43,6 +43,14 @@ void console_write(enum console_stream stream, const char *bytes, size_t size)
     spin_unlock(&output_lock);
 }
 
+void console_announce(enum console_stream stream, const char *text, size_t size)
+{
+    console_write(stream, text, size);
+    spin_lock(&output_lock);
+    board_screen_write(text, size);
+    spin_unlock(&output_lock);
+}
+
 static size_t room(void)
 {
     return sizeof input.ring - (input.typed - input.taken);

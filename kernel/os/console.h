@@ -19,6 +19,9 @@ enum console_stream {
 enum board_uart console_uart(enum console_stream stream);
 void console_write(enum console_stream stream, const char *bytes, size_t size);
 
+/* For what the kernel itself says, which a screen shows too. Programs never wait for one. */
+void console_announce(enum console_stream stream, const char *text, size_t size);
+
 /* Sleeps until there is input. Returns 0 at its end. */
 size_t console_read(char *bytes, size_t size);
 

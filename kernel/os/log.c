@@ -58,7 +58,7 @@ void log_line(const char *format, ...)
     va_start(arguments, format);
     put_formatted(&line, format, arguments);
     va_end(arguments);
-    console_write(CONSOLE_ERRORS, line.text, line.length);
+    console_announce(CONSOLE_ERRORS, line.text, line.length);
 }
 
 /* Takes no lock, as this CPU may hold any of them. */
@@ -75,6 +75,7 @@ void panic(const char *format, ...)
     va_end(arguments);
     if (!link_has_uart(console_uart(CONSOLE_ERRORS)))
         board_uart_write(console_uart(CONSOLE_ERRORS), line.text, line.length);
+    board_screen_write(line.text, line.length);
     link_seize(line.text, line.length);
     /* Where the buffers are up, they must stay in memory for the host to pull. */
     if (!port_report_crash())

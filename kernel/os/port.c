@@ -205,7 +205,7 @@ enum bp_status port_probe(void *report, size_t *size)
 
 static void put_on_console(char character)
 {
-    console_write(CONSOLE_OUTPUT, &character, 1);
+    console_announce(CONSOLE_OUTPUT, &character, 1);
 }
 
 void port_print_probe(void)
