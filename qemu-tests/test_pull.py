@@ -8,6 +8,7 @@ import zlib
 
 import pytest
 from harness import BUILD, bareperf, folded, info
+from machines import ask_monitor, boot
 from measuring import Vm, share, start, wait_for
 
 SIGNATURE = b"bareperf control"
@@ -55,6 +56,17 @@ def test_a_flight_recorder_shows_the_last_moments(crash):
     assert info(crash / "recorded")["samples"] < 320e6 / 40009 / 2
 
 
+def test_a_flight_recorder_has_names_for_all_but_its_oldest_samples(tmp_path):
+    options = ["--overwrite", "-m", "128K", "-e", "instructions", "-c", 5003]
+    bareperf("record", *options, "--", "syscalls", 1000000, cwd=tmp_path)
+    held = info(tmp_path / "bareperf.data")
+    assert held["missing_blocks"] > 0
+    # Of 32 blocks, every fifth restates the tasks.
+    assert share(folded(tmp_path / "bareperf.data"), r"^\[unknown\]") < 100 * 5 / 31
+    build_ids = [image["build_id"] for image in held["images"]]
+    assert len(build_ids) == len(set(build_ids))
+
+
 def test_a_memory_file_gives_what_the_live_link_gave(crash, tmp_path):
     assert_pulls_the_recording(crash, tmp_path, "--target", f"mem:{crash / 'ram'}")
     assert_pulls_the_recording(crash, tmp_path, crash / "ram")
@@ -72,6 +84,27 @@ def test_a_dump_is_searched_above_4_gib(crash, area, tmp_path):
         dump.write(area)
         dump.truncate(0x480 + 5 * GIB)
     assert_pulls_the_recording(crash, tmp_path, tmp_path / "dump")
+
+
+@pytest.mark.slow
+def test_a_hung_guest_with_buffers_above_4_gib_is_pulled_from_its_dump(tmp_path):
+    # The ring is as large as all memory below 4 GiB, so it must lie above.
+    memory = f"memory-backend-file,id=ram,size=128M,share=on,mem-path={tmp_path / 'ram'}"
+    options = "-machine pc,max-ram-below-4g=16M,memory-backend=ram -m 128"
+    options += f" -object {memory} -monitor unix:{tmp_path / 'monitor'},server,nowait"
+    with boot(options, f"shell ring={16 << 20}") as console:
+        console.read_until(b"$ ")
+        link = ["--target", f"mem:{tmp_path / 'ram'}"]
+        recorder = start("record", *link, "--overwrite", "-a", "-g", "-o", tmp_path / "recorded")
+        wait_for((tmp_path / "recorded").exists)
+        console.type("split 300; testbench hang\r")
+        assert "hangs" in recorder.communicate()[1] and recorder.returncode == 3
+        ask_monitor(tmp_path / "monitor", f"dump-guest-memory {tmp_path / 'core'}")
+    assert (tmp_path / "ram").read_bytes().index(SIGNATURE + b"\1\0") >= 16 << 20
+    bareperf("pull", tmp_path / "core", "-o", tmp_path / "pulled")
+    assert share(folded(tmp_path / "pulled", "--comms", "testbench"), ";run_loop$") > 90
+    program = ["--comms", "split", "--mode", "user"]
+    assert folded(tmp_path / "pulled", *program) == folded(tmp_path / "recorded", *program) != {}
 
 
 def test_qemus_dump_its_memory_and_the_console_agree_for_a_kernel_with_no_agent(tmp_path):
@@ -134,6 +167,7 @@ def test_a_file_that_will_not_do_says_why(area, tmp_path):
         ("mem:", b"", "is empty"),
         ("mem:", area[:-1], "cut short"),
         ("mem:", newer, "format version 9"),
+        ("", b"makedumpfile".ljust(5000, b"\0"), "compressed dump"),
         ("log:", b"booting\n", "holds no buffers"),
         ("", b"", "holds no buffers"),
     ]:

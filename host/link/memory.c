@@ -97,7 +97,8 @@ bool memory_is_image(const char *path)
     const bool binary = pread(fd, start, sizeof start, 0) > 0 && memchr(start, 0, sizeof start);
 
     close(fd);
-    return memcmp(start, ELFMAG, SELFMAG) == 0 || (whole_pages && binary);
+    return memcmp(start, ELFMAG, SELFMAG) == 0 || scan_is_compressed(start, sizeof start) ||
+           (whole_pages && binary);
 }
 
 static bool find_control(struct memory *memory, GError **error)

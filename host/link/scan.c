@@ -127,10 +127,25 @@ static bool search_dump(struct search *search)
     return is_dump;
 }
 
+bool scan_is_compressed(const void *start, size_t size)
+{
+    static const char *const signatures[] = {"makedumpfile", "KDUMP   "};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(signatures); i++) {
+        if (size >= strlen(signatures[i]) &&
+            memcmp(start, signatures[i], strlen(signatures[i])) == 0)
+            return true;
+    }
+    return false;
+}
+
 bool scan_for_area(const struct memory_image *image, struct shared_area *area, GError **error)
 {
     struct search search = {.image = image};
 
+    if (scan_is_compressed(image->bytes, image->size))
+        return refuse(error,
+                      "it is a compressed dump (use dump-guest-memory with no -z, -l or -s)");
     if (!search_dump(&search))
         search_range(&search, 0, image->size);
 

@@ -25,4 +25,7 @@ bool scan_for_area(const struct memory_image *image, struct shared_area *area, G
 /* Copies the control block, and checks that all that it leads to lies within the area. */
 bool area_read_control(const struct shared_area *area, struct bp_control *control, GError **error);
 
+/* Whether a file that starts so is a dump in one of the kdump formats, which cannot be searched. */
+bool scan_is_compressed(const void *start, size_t size);
+
 #endif

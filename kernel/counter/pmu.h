@@ -45,6 +45,7 @@ struct bp_counter {
     int64_t next_span;    /* after both */
     uint64_t rate_count;  /* the tally when the period was last adapted */
     uint64_t rate_time;
+    uint64_t burst_time; /* by the run clock, when burst_left last ran out */
     uint32_t burst_left; /* samples until the period is raised without waiting for a tick */
     uint8_t event_code;
 };

@@ -27,13 +27,23 @@ void bp_plan_period(struct bp_cpu *cpu, struct bp_counter *counter)
         counter->next_span += dither(cpu, counter->next_weight);
 }
 
-/* A rare event has become common, and the next tick is too far off to wait for. */
+/*
+ * Many samples have come with no tick. Either a rare event has become common, and the tick is too
+ * far off to wait for; or interrupts are off, as in a hang, and the rate is right.
+ */
 static BP_OFF_HOT_PATH void end_burst(struct bp_cpu *cpu, struct bp_counter *counter)
 {
     if (!BP_WITH_TICK || !counter->event->frequency)
         return;
+
+    const uint64_t now = cpu->hal.run_clock();
+    const uint64_t spacing =
+        bp_divide(cpu->system->control->target.clock_hz, counter->event->frequency);
+    const bool too_fast = now - counter->burst_time < BURST_AGAIN / 2 * spacing;
+
+    counter->burst_time = now;
     counter->burst_left = BURST_AGAIN;
-    if (counter->period < BP_ADAPTED_PERIOD_MAX / BURST_FACTOR)
+    if (too_fast && counter->period < BP_ADAPTED_PERIOD_MAX / BURST_FACTOR)
         counter->period *= BURST_FACTOR;
     bp_plan_period(cpu, counter);
 }

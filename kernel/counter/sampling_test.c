@@ -103,6 +103,15 @@ static void a_frequency_is_reached_from_a_bad_first_guess(void **state)
     }
 }
 
+static void a_frequency_is_kept_while_interrupts_are_off(void **state)
+{
+    (void)state;
+    start((struct bp_settings){0}, at_rate(1, 4000, MACHINE_HZ / 4000));
+    machine_run_ticks(0, 100);
+    machine_run(0, UINT64_C(400) * MACHINE_TICK);
+    assert_in_range(finish().records[RECORD_SAMPLE], 1950, 2050);
+}
+
 static void sampling_is_throttled_only_past_half_of_the_time(void **state)
 {
     static const struct {
@@ -280,6 +289,7 @@ int main(void)
         MACHINE_TEST(weights_add_up_when_the_period_is_shorter_than_the_skid),
         MACHINE_TEST(tasks_shorter_than_the_period_get_their_share),
         MACHINE_TEST(a_frequency_is_reached_from_a_bad_first_guess),
+        MACHINE_TEST(a_frequency_is_kept_while_interrupts_are_off),
         MACHINE_TEST(sampling_is_throttled_only_past_half_of_the_time),
         MACHINE_TEST(kept_and_lost_samples_add_up_to_those_taken),
         MACHINE_TEST(a_task_table_larger_than_the_ring_is_restated_after_a_loss),

@@ -2,6 +2,7 @@
 #include "kernel/counter/core.h"
 
 enum {
+    RESTATEMENTS_PER_LAP = 8,
     /* The rate is judged over a period, or over about 16 ms if that is less. */
     ADAPT_HZ_SHIFT = 6,
     STEEPEST_FALL = 4,
@@ -114,9 +115,11 @@ static void tend_stream(struct bp_cpu *cpu)
         bp_buffer_flush(buffer, cpu->hal.now());
         cpu->next_flush = now + settings->flush;
     }
-    /* A flight recorder overwrites the task table too, so it gets a new one each half lap. */
+    /* A flight recorder overwrites the task table too, and samples before the next have no names.
+     */
     if (BP_WITH_TASKS && buffer->overwrite &&
-        buffer->block->sequence - cpu->restated_at >= buffer->geometry.block_count / 2) {
+        buffer->block->sequence - cpu->restated_at >
+            buffer->geometry.block_count / RESTATEMENTS_PER_LAP) {
         cpu->restated_at = buffer->block->sequence;
         BP_PUBLISH(cpu->system->restate, true);
     }
