@@ -92,6 +92,16 @@ void profile_free(struct profile *profile)
     g_free(profile);
 }
 
+bool profile_needs_lines(const struct profile *profile)
+{
+    return profile->plan.inlines || profile->by[KEY_LINE] || profile->by[KEY_FILE];
+}
+
+bool profile_needs_addresses(const struct profile *profile)
+{
+    return profile_needs_lines(profile) || profile->by[KEY_ADDRESS];
+}
+
 static uint32_t task_of(struct profile *profile, const struct sample *sample)
 {
     const bool *by = profile->by;

@@ -49,6 +49,10 @@ enum {
 struct profile *profile_new(const struct run *run, const struct profile_plan *plan);
 void profile_free(struct profile *profile);
 
+/* Whether its plan looks at source lines; and whether at anything finer than a function. */
+bool profile_needs_lines(const struct profile *profile);
+bool profile_needs_addresses(const struct profile *profile);
+
 /* Returns the index of its stack, which never changes; without stacks, 0. */
 uint32_t profile_add(struct profile *profile, const struct sample *sample);
 

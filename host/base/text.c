@@ -31,6 +31,17 @@ char *text_printable(const char *text, gssize size)
     return g_string_free(safe, false);
 }
 
+char *text_csv_field(const char *text, const char *separator)
+{
+    GString *field = g_string_new(text);
+
+    if (*text && strchr("=+-@", *text))
+        g_string_prepend_c(field, '\'');
+    if (g_string_replace(field, "\"", "\"\"", 0) > 0 || strstr(text, separator))
+        g_string_append_c(g_string_prepend_c(field, '"'), '"');
+    return g_string_free(field, false);
+}
+
 /* Levenshtein's distance, with no regard to case. */
 static size_t edit_distance(const char *a, const char *b)
 {

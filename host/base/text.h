@@ -11,6 +11,9 @@
  */
 char *text_printable(const char *text, gssize size);
 
+/* A copy that is quoted if it holds the separator, and is never a formula to a spreadsheet. */
+char *text_csv_field(const char *text, const char *separator);
+
 /* Keeps the closest match to a mistyped word. Start with {.word = WORD}. */
 struct nearest {
     const char *word;

@@ -27,7 +27,13 @@ static const struct option_spec options[] = {
     REPORT("percent-limit", 0, OPTION_REAL, percent_limit, "PERCENT", "leave out lighter rows"),
     REPORT("entries", 'E', OPTION_NUMBER, rows, "ROWS",
            "the most rows in a table (default: all; 20 in the IBS views)", .minimum = 1),
+    REPORT("field-separator", 't', OPTION_TEXT, separator, "SEP",
+           "print rows as CSV, with no trees"),
+    REPORT("header", 0, OPTION_SET, header, NULL, "start with what was measured"),
+    REPORT("quiet", 'q', OPTION_SET, quiet, NULL, "leave out the headings"),
     REPORT("json", 0, OPTION_SET, json, NULL, "print one JSON object"),
+    /* perf's scripts pass these. */
+    REPORT("force", 'f', OPTION_SET, ignored, NULL, NULL),
     REPORT("stdio", 0, OPTION_SET, ignored, NULL, NULL),
     {0},
 };
@@ -63,17 +69,27 @@ static bool parse_call_graph(struct report_options *chosen, GError **error)
     return true;
 }
 
+static bool check_combination(const struct report_options *chosen, bool ibs, GError **error)
+{
+    const bool text_only = chosen->separator || chosen->header || chosen->quiet;
+
+    if (ibs && (chosen->sort || chosen->side_by_side || chosen->percent_limit > 0 || text_only))
+        return refuse(error, "the IBS views have fixed tables, and take no --sort, --group, "
+                             "--percent-limit, --header, -q or -t (use filters, -E and --json)");
+    if (chosen->json && text_only)
+        return refuse(error, "--json takes no --header, -q or -t (leave one out)");
+    if (chosen->separator && chosen->separator[0] == '\0')
+        return refuse(error, "-t: the separator is empty (give one, as in -t ,)");
+    return true;
+}
+
 static int run(void *values, const struct operands *operands, GError **error)
 {
     struct report_options *chosen = values;
     const bool ibs = chosen->memory || chosen->branches || chosen->fetches;
 
-    if (ibs && (chosen->sort || chosen->side_by_side || chosen->percent_limit > 0)) {
-        (void)refuse(error, "the IBS views have fixed tables, and take no --sort, --group or "
-                            "--percent-limit (use filters and -E)");
-        return STATUS_BAD_INPUT;
-    }
-    if (!key_list_parse(&chosen->keys, chosen->sort ? chosen->sort : DEFAULT_KEYS, error) ||
+    if (!check_combination(chosen, ibs, error) ||
+        !key_list_parse(&chosen->keys, chosen->sort ? chosen->sort : DEFAULT_KEYS, error) ||
         !parse_call_graph(chosen, error))
         return STATUS_BAD_INPUT;
     return view_run(ibs ? &ibs_view : &report_view, &chosen->view, chosen, operands, error);

@@ -12,12 +12,14 @@ static const struct option_spec options[] = {
            "from comm, pid, tid, cpu, time, period, event, addr, ip, sym, symoff, dso, srcline"),
     FLAG("json", 0, json, "print one JSON object a line, with every IBS field"),
     FLAG("dump-raw-trace", 'D', dump, "show every record, with its bytes, mask and IBS fields"),
+    FLAG("header", 0, header, "start with what was measured, as comment lines"),
     FLAG("ns", 0, nanoseconds, "show times to the nanosecond"),
     FLAG("hide-call-graph", 'G', hide_chains, "show only the sampled instruction"),
     FLAG("inline", 0, inlines, "show inlined functions in call chains"),
     FLAG("show-task-events", 0, task_records, "show forks, execs, renamings and exits"),
     FLAG("show-mmap-events", 0, mmap_records, "show maps"),
     FLAG("show-lost-events", 0, loss_records, "show loss and throttling where they happened"),
+    FLAG("force", 'f', ignored, NULL), /* perf's scripts pass it */
     {0},
 };
 

@@ -90,8 +90,10 @@ static bool begin_run(void *context, struct run *run, struct images *images, GEr
         return refuse(error, "the target samples no event");
     top->images = images;
     top->dashboard = dashboard_new(run, top->subject, choice);
-    top->stream = stream_new(
-        run, images, &(struct sink){top->dashboard, dashboard_take_sample, dashboard_take_record});
+    top->stream =
+        stream_new(run, images,
+                   &(struct sink){top->dashboard, dashboard_take_sample, dashboard_take_record,
+                                  .coarse = !dashboard_needs_addresses(top->dashboard)});
     top->merge = merge_new(top->stream);
     top->refreshed_at = g_get_monotonic_time();
     if (!top->options->stdio)

@@ -29,8 +29,9 @@ static bool begin(const struct viewing *viewing, struct sink *sink, GError **err
     struct report *report = g_new(struct report, 1);
 
     (void)error;
-    *report = (struct report){viewing, options, .children = chains && options->children,
-                              .trees = chains && options->order != TREE_NONE};
+    *report =
+        (struct report){viewing, options, .children = chains && options->children,
+                        .trees = chains && options->order != TREE_NONE && !options->separator};
 
     const struct profile_plan plan = {options->keys, report->children || report->trees,
                                       options->inlines};
@@ -39,8 +40,8 @@ static bool begin(const struct viewing *viewing, struct sink *sink, GError **err
     sink->context = report;
     sink->sample = add_sample;
     sink->chains = plan.stacks;
-    sink->coarse = !plan.inlines && !key_list_has(&plan.keys, KEY_ADDRESS) &&
-                   !key_list_has(&plan.keys, KEY_LINE) && !key_list_has(&plan.keys, KEY_FILE);
+    sink->lines = profile_needs_lines(report->profile);
+    sink->coarse = !profile_needs_addresses(report->profile);
     return true;
 }
 
@@ -93,6 +94,8 @@ static void show_table(const struct report *report, const uint32_t *events, uint
     table.forest = report->trees ? forest_new(report->profile, table.rows, &plan) : NULL;
     if (json_events)
         report_table_to_json(json_append_object(json_events), &table);
+    else if (options->separator)
+        report_print_csv(report->viewing->output, &table);
     else
         report_print_table(report->viewing->output, &table);
     forest_free(table.forest);
@@ -127,8 +130,11 @@ static bool finish(void *state, GError **error)
 
     const uint32_t step = report->options->side_by_side ? count : 1;
 
-    summary_print(output, input);
-    if (stream_totals(input->stream)->samples == 0)
+    if (report->options->header)
+        summary_print_header(output, input);
+    if (!report->options->quiet)
+        summary_print(output, input);
+    if (stream_totals(input->stream)->samples == 0 && !report->options->quiet)
         output_text(output, "# Nothing to show (sample more often with record's -c or -F)\n");
     for (uint32_t i = 0; i < count; i += step)
         show_table(report, &events[i], step, NULL);

@@ -23,6 +23,9 @@ struct report_options {
     bool periods;
     double percent_limit;
     uint64_t rows; /* 0 for the view's own choice */
+    const char *separator;
+    bool header;
+    bool quiet;
     bool json;
     bool memory;
     bool branches;
@@ -51,6 +54,7 @@ struct report_table {
 };
 
 void report_print_table(struct output *output, const struct report_table *table);
+void report_print_csv(struct output *output, const struct report_table *table);
 
 /* Of a table of one event. */
 void report_table_to_json(json_object *json, const struct report_table *table);

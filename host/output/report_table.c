@@ -1,7 +1,8 @@
-/* One table of a profile with its trees, as text in perf's manner or as JSON. */
+/* One table of a profile with its trees, as text in perf's manner, as CSV or as JSON. */
 #include <inttypes.h>
 #include <string.h>
 
+#include "host/base/text.h"
 #include "host/output/report.h"
 #include "host/output/summary.h"
 #include "host/stream/json.h"
@@ -30,12 +31,16 @@ static bool has_figure(const struct report_table *table, enum figure figure)
     return shown[figure];
 }
 
-static void print_titles(struct output *output, const struct report_table *table, const int *widths)
+static const char *figure_title(const struct report_table *table, enum figure figure)
 {
     const char *const titles[FIGURES] = {"Children", table->children ? "Self" : "Overhead",
                                          "Samples", "Period"};
-    const struct key_list *keys = &table->options->keys;
 
+    return titles[figure];
+}
+
+static void print_events(struct output *output, const struct report_table *table)
+{
     output_text(output, "#\n");
     for (uint32_t i = 0; i < table->event_count; i++) {
         const struct tally total = profile_total(table->profile, table->events[i]);
@@ -47,10 +52,18 @@ static void print_titles(struct output *output, const struct report_table *table
             output_format(output, "# %s: %" PRIu64 " samples, for about %" PRIu64 " events\n",
                           title, total.samples, total.weight);
     }
-    output_text(output, "#\n#");
+    output_text(output, "#\n");
+}
+
+static void print_titles(struct output *output, const struct report_table *table, const int *widths)
+{
+    const struct key_list *keys = &table->options->keys;
+
+    print_events(output, table);
+    output_char(output, '#');
     for (enum figure figure = 0; figure < FIGURES; figure++) {
         if (has_figure(table, figure))
-            output_padded(output, titles[figure],
+            output_padded(output, figure_title(table, figure),
                           (figure <= FIGURE_SELF ? SHARE_WIDTH : COUNT_WIDTH) *
                               (int)table->event_count);
     }
@@ -64,7 +77,8 @@ static void print_titles(struct output *output, const struct report_table *table
 static void print_figures(struct output *output, const struct report_table *table,
                           const struct row *row)
 {
-    output_char(output, ' ');
+    const char *separator = table->options->separator;
+
     for (enum figure figure = 0; figure < FIGURES; figure++) {
         for (uint32_t i = 0; has_figure(table, figure) && i < table->event_count; i++) {
             const struct row_tally *both = &row->events[table->events[i]];
@@ -72,10 +86,13 @@ static void print_figures(struct output *output, const struct report_table *tabl
 
             if (figure <= FIGURE_SELF)
                 output_share(output, tally->weight,
-                             profile_total(table->profile, table->events[i]).weight, SHARE_WIDTH);
+                             profile_total(table->profile, table->events[i]).weight,
+                             separator ? 0 : SHARE_WIDTH);
             else
                 output_decimal(output, figure == FIGURE_SAMPLES ? tally->samples : tally->weight,
-                               COUNT_WIDTH, ' ');
+                               separator ? 0 : COUNT_WIDTH, ' ');
+            if (separator)
+                output_text(output, separator);
         }
     }
 }
@@ -158,8 +175,10 @@ void report_print_table(struct output *output, const struct report_table *table)
                 widths[k] = MAX(widths[k], width);
         }
     }
-    print_titles(output, table, widths);
+    if (!table->options->quiet)
+        print_titles(output, table, widths);
     for (guint i = 0; i < table->rows->len && !output->failed; i++) {
+        output_char(output, ' ');
         print_figures(output, table, &rows[i]);
         for (uint32_t k = 0; k < keys->count; k++) {
             output_text(output, "  ");
@@ -168,6 +187,42 @@ void report_print_table(struct output *output, const struct report_table *table)
         output_char(output, '\n');
         if (table->forest)
             print_tree(output, table, &rows[i]);
+    }
+}
+
+static void print_csv_titles(struct output *output, const struct report_table *table)
+{
+    const struct key_list *keys = &table->options->keys;
+    const char *separator = table->options->separator;
+
+    print_events(output, table);
+    output_text(output, "# ");
+    for (enum figure figure = 0; figure < FIGURES; figure++) {
+        for (uint32_t i = 0; has_figure(table, figure) && i < table->event_count; i++)
+            output_format(output, "%s%s", figure_title(table, figure), separator);
+    }
+    for (uint32_t k = 0; k < keys->count; k++)
+        output_format(output, "%s%s", key_title(keys->keys[k]),
+                      k + 1 < keys->count ? separator : "\n");
+}
+
+void report_print_csv(struct output *output, const struct report_table *table)
+{
+    const struct key_list *keys = &table->options->keys;
+    const char *separator = table->options->separator;
+
+    if (!table->options->quiet)
+        print_csv_titles(output, table);
+    for (guint i = 0; i < table->rows->len && !output->failed; i++) {
+        const struct row *row = &g_array_index(table->rows, struct row, i);
+
+        print_figures(output, table, row);
+        for (uint32_t k = 0; k < keys->count; k++) {
+            g_autofree char *text = key_text(keys->keys[k], &row->values);
+            g_autofree char *field = text_csv_field(text, separator);
+
+            output_format(output, "%s%s", field, k + 1 < keys->count ? separator : "\n");
+        }
     }
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "host/base/error.h"
+#include "host/output/summary.h"
 
 enum field {
     FIELD_COMM = 1 << 0,
@@ -259,6 +260,9 @@ static bool begin(const struct viewing *viewing, struct sink *sink, GError **err
     sink->record = print_other;
     sink->chains = !options->hide_chains;
     sink->data = fields & FIELD_ADDR;
+    sink->lines = options->inlines || (fields & FIELD_SRCLINE);
+    if (options->header)
+        summary_print_header(viewing->output, viewing->input);
     return true;
 }
 

@@ -8,6 +8,7 @@ struct script_options {
     struct view_choice view;
     const char *fields;
     bool json;
+    bool header;
     bool dump;
     bool nanoseconds;
     bool hide_chains;
@@ -15,6 +16,7 @@ struct script_options {
     bool task_records;
     bool mmap_records;
     bool loss_records;
+    bool ignored;
 };
 
 extern const struct view script_view;

@@ -120,36 +120,45 @@ static void print_label(struct output *output, const char *label)
     output_padded(output, label, -LABEL_WIDTH);
 }
 
-static void print_field(struct output *output, const char *label, const char *text)
+static void print_field(struct output *output, const char *margin, const char *label,
+                        const char *text)
 {
     if (!text || text[0] == '\0')
         return;
+    output_text(output, margin);
     print_label(output, label);
     output_format(output, "%s\n", text);
 }
 
-static void print_run(struct output *output, const struct input *input)
+static void print_run(struct output *output, const struct input *input, const char *margin)
 {
     const struct run *run = input->run;
     const struct bp_pmu_report *pmu = &run->machine.pmu;
     const char *brand =
         images_intern(input->images, (struct bp_bytes){pmu->brand, sizeof pmu->brand});
+    g_autofree char *cpus =
+        g_strdup_printf("%u%s%s", run->machine.cpus, brand[0] ? " x " : "", brand);
+    g_autofree char *repeatable =
+        g_strconcat(run->unrepeatable ? "no: " : "yes", run->unrepeatable, NULL);
 
-    print_field(output, "Format", input->format->name);
-    print_field(output, "Command", run->command_line);
-    print_field(output, "Target", run->target);
-    print_label(output, "CPUs");
-    output_format(output, "%u%s%s\n", run->machine.cpus, brand[0] ? " x " : "", brand);
-    print_field(output, "Virtual PMU", run->cpu_model);
-    print_label(output, "Repeatable");
-    output_format(output, "%s%s\n", run->unrepeatable ? "no: " : "yes",
-                  run->unrepeatable ? run->unrepeatable : "");
-    print_field(output, "Outcome", run->outcome);
+    print_field(output, margin, "Format", input->format->name);
+    print_field(output, margin, "Command", run->command_line);
+    print_field(output, margin, "Target", run->target);
+    print_field(output, margin, "CPUs", cpus);
+    print_field(output, margin, "Virtual PMU", run->cpu_model);
+    print_field(output, margin, "Repeatable", repeatable);
+    print_field(output, margin, "Outcome", run->outcome);
+}
+
+void summary_print_header(struct output *output, const struct input *input)
+{
+    print_run(output, input, "# ");
+    output_text(output, "#\n");
 }
 
 static void print_totals(struct output *output, const struct totals *totals)
 {
-    print_field(output, "Complete", totals_complete(totals) ? "yes" : "no");
+    print_field(output, "", "Complete", totals_complete(totals) ? "yes" : "no");
     print_label(output, "Samples");
     output_format(output, "%" PRIu64 " kept, %" PRIu64 " lost", totals->samples,
                   totals->lost.samples);
@@ -220,7 +229,7 @@ static bool finish_info(void *state, GError **error)
         output_json(viewing->output, info_to_json(input), true);
         return true;
     }
-    print_run(viewing->output, input);
+    print_run(viewing->output, input, "");
     print_totals(viewing->output, stream_totals(input->stream));
     print_events(viewing->output, input->run, stream_totals(input->stream));
     print_images(viewing->output, images_list(input->images));

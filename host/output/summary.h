@@ -17,7 +17,10 @@ char *summary_event_title(const struct run_event *event);
 /* The start of every report: the samples, the loss, and each caveat, as comment lines. */
 void summary_print(struct output *output, struct input *input);
 
-/* The same for JSON: samples, taken, lost, throttled, complete and warnings. */
+/* What was measured and on what, as comment lines. It needs no samples. */
+void summary_print_header(struct output *output, const struct input *input);
+
+/* As summary_print(), for JSON: samples, taken, lost, throttled, complete and warnings. */
 void summary_to_json(json_object *json, struct input *input);
 
 #endif

@@ -41,6 +41,7 @@ static bool show(const struct view *view, const struct viewing *viewing, GError 
         .chains = filtered.sink.chains || filter_needs_chains(viewing->filter),
         .data = filtered.sink.data,
         .coarse = filtered.sink.coarse && !filter_needs_lines(viewing->filter),
+        .lines = filtered.sink.lines || filter_needs_lines(viewing->filter),
         .stop = &viewing->output->failed,
     };
     const bool shown = input_read(viewing->input, &sink, error) &&

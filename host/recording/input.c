@@ -15,6 +15,7 @@ const struct option_spec input_options[] = {
     OPTION("input", 'i', OPTION_TEXT, struct input_choice, path, "FILE",
            "the recording or perf.data to read (default " RECORDING_DEFAULT_PATH ")"),
     OPTION("image", 0, OPTION_TEXTS, struct input_choice, images, "FILE[@ADDRESS]", IMAGE_HELP),
+    OPTION("vmlinux", 'k', OPTION_TEXTS, struct input_choice, images, "FILE", NULL),
     {0},
 };
 

@@ -121,17 +121,11 @@ static void print_text(const struct stat_printer *printer, const struct line *li
     fprintf(printer->file, "%s\n", g_strchomp(text->str));
 }
 
-/* Quoted if it holds the separator, and never a formula to a spreadsheet. */
 static void print_field(const struct stat_printer *printer, const char *text)
 {
-    g_autoptr(GString) field = g_string_new(text);
+    g_autofree char *field = text_csv_field(text, printer->separator);
 
-    if (*text && strchr("=+-@", *text))
-        g_string_prepend_c(field, '\'');
-    if (g_string_replace(field, "\"", "\"\"", 0) > 0 || strstr(text, printer->separator))
-        fprintf(printer->file, "\"%s\"%s", field->str, printer->separator);
-    else
-        fprintf(printer->file, "%s%s", field->str, printer->separator);
+    fprintf(printer->file, "%s%s", field, printer->separator);
 }
 
 static bool has_modelled_event(const struct results *results)

@@ -9,11 +9,10 @@ static uint64_t offset_in(const struct map *map, uint64_t address)
 /* A target that reports no maps may still have said which kernel it is. */
 static struct image *stated_kernel(const struct resolver *resolver)
 {
-    static const char name[] = "kernel";
     const struct bp_target *machine = &resolver->run->machine;
 
-    return images_get(resolver->images, (struct bp_bytes){name, sizeof name - 1},
-                      (struct bp_bytes){machine->build_id, machine->build_id_size});
+    return images_kernel(resolver->images,
+                         (struct bp_bytes){machine->build_id, machine->build_id_size});
 }
 
 static struct image *unmapped_image(const struct resolver *resolver, uint64_t address, bool kernel)

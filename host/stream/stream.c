@@ -231,14 +231,22 @@ bool stream_stopped(const struct stream *stream)
     return stream->stopped;
 }
 
+static const char *why_homeless(const struct stream *stream)
+{
+    if (stream->totals.lost.blocks != 0 && tasks_have_maps(stream->resolver.tasks))
+        return ", as their maps were in blocks that are gone";
+    return " (name them with --image FILE[@ADDRESS])";
+}
+
 void stream_warn(const struct stream *stream)
 {
     images_warn(stream->resolver.images);
+    if (stream->sink.lines)
+        images_warn_of_lines(stream->resolver.images);
     if (stream->run->origin != RUN_PERF &&
         stream->homeless > stream->totals.samples / HOMELESS_SHARE)
-        warning("%" PRIu64 " of %" PRIu64 " samples are in no known image (name them with --image "
-                "FILE[@ADDRESS])",
-                stream->homeless, stream->totals.samples);
+        warning("%" PRIu64 " of %" PRIu64 " samples are in no known image%s", stream->homeless,
+                stream->totals.samples, why_homeless(stream));
 }
 
 const struct run *stream_run(const struct stream *stream)

@@ -1,6 +1,7 @@
 /* C++ and Rust names as their authors wrote them. */
 #include <libiberty/demangle.h>
 #include <setjmp.h>
+#include <string.h>
 
 #include "host/base/text.h"
 #include "host/symbols/object.h"
@@ -39,6 +40,10 @@ char *demangle(const char *name)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     struct expansion expansion = {.text = text};
+    const char *suffix = name + strcspn(name, "@"); /* "@plt", or a version */
+    g_autofree char *stem = g_strndup(name, suffix - name);
 
-    return text_printable(name[0] == '_' && expand(name, &expansion) ? text->str : name, -1);
+    if (name[0] != '_' || !expand(stem, &expansion))
+        return text_printable(name, -1);
+    return text_printable(g_string_append(text, suffix)->str, -1);
 }

@@ -2,9 +2,11 @@
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <gelf.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "host/symbols/object.h"
+#include "host/symbols/plt.h"
 
 enum {
     DWARF_ESP = 4, /* the stack pointer's number, in each ABI */
@@ -15,6 +17,7 @@ enum {
 struct elf_file {
     Elf *elf;
     Elf_Scn *symbol_table;
+    GStringChunk *stub_names;
     bool dwarf_tried;
     Dwarf *dwarf;
     bool unwind_tried;
@@ -64,6 +67,7 @@ static bool open_elf(struct object *object, int descriptor)
     const void *id;
 
     object->state = file;
+    file->stub_names = g_string_chunk_new(BUFSIZ);
     (void)elf_version(EV_CURRENT);
     file->elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
     if (!gelf_getehdr(file->elf, &header) || elf_cntl(file->elf, ELF_C_FDREAD) != 0 ||
@@ -92,6 +96,7 @@ static void close_elf(struct object *object)
         dwarf_cfi_end(file->unwind);
     dwarf_end(file->dwarf);
     elf_end(file->elf);
+    g_string_chunk_free(file->stub_names);
     g_free(file);
 }
 
@@ -124,6 +129,7 @@ static void read_symbols(struct object *object, GArray *symbols)
     GElf_Shdr table;
     GElf_Sym raw;
 
+    plt_read_symbols(file->elf, file->stub_names, symbols);
     if (!gelf_getshdr(file->symbol_table, &table))
         return;
 

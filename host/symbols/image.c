@@ -48,6 +48,9 @@ bool image_address(struct image *image, uint64_t address, uint64_t offset, uint6
 {
     if (image->owner->trust_offsets && address_of_offset(image, offset, own))
         return true;
+    /* Until its file has been found, neither its placement nor `fixed` is known. */
+    if (!image->segments)
+        (void)image_find_files(image);
     if (image->placement == PLACED_BY_ADDRESS || (image->fixed && image_contains(image, address))) {
         *own = address - image->bias;
         return true;
@@ -114,6 +117,9 @@ static struct symbol *search_symbol(struct image *image, uint64_t address)
 
     const struct object_symbol *found = object_symbol_at(image->names, address);
 
+    /* A separate debug file does not know the stubs. */
+    if (!found && image->code && image->code != image->names)
+        found = object_symbol_at(image->code, address);
     return found ? image_add_symbol(image, found, NULL) : NULL;
 }
 

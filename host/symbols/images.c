@@ -127,6 +127,8 @@ struct image *images_get(struct images *images, struct bp_bytes path, struct bp_
 
     if (image)
         return image;
+    if (images->kernel && build_id_equal(&images->kernel->build_id, &id))
+        return images->kernel;
     image = g_new0(struct image, 1);
     image->owner = images;
     image->id = images->list->len;
@@ -141,6 +143,22 @@ struct image *images_get(struct images *images, struct bp_bytes path, struct bp_
     g_ptr_array_add(images->list, image);
     g_hash_table_insert(images->by_name, g_steal_pointer(&key), image);
     return image;
+}
+
+struct image *images_kernel(struct images *images, struct bp_bytes build_id)
+{
+    static const char name[] = "kernel";
+    const struct build_id id = build_id_of(build_id);
+
+    for (guint i = 0; i < images->list->len && !images->kernel; i++) {
+        struct image *image = images->list->pdata[i];
+
+        if (image->used && build_id_equal(&image->build_id, &id))
+            images->kernel = image;
+    }
+    if (!images->kernel)
+        images->kernel = images_get(images, (struct bp_bytes){name, sizeof name - 1}, build_id);
+    return images->kernel;
 }
 
 const GPtrArray *images_list(const struct images *images)

@@ -50,6 +50,9 @@ GArray *images_given(struct images *images);
 /* The image that a map names. Its file is looked for only once an address needs it. */
 struct image *images_get(struct images *images, struct bp_bytes path, struct bp_bytes build_id);
 
+/* The kernel, while it has no map. Earlier and later maps with its build id are the same image. */
+struct image *images_kernel(struct images *images, struct bp_bytes build_id);
+
 /* Every struct image, and every struct symbol that was asked for, in order of first use. */
 const GPtrArray *images_list(const struct images *images);
 const GPtrArray *images_symbols(const struct images *images);
@@ -75,8 +78,11 @@ const char *images_intern(struct images *images, struct bp_bytes name);
 /* A file in perf's build-id cache, which may not exist; NULL with no id. Free it. */
 char *perf_cache_path(const struct build_id *id, const char *name);
 
-/* Names each image in use whose file is missing or was rebuilt. */
+/* Names each image in use whose file is missing, stripped or rebuilt. */
 void images_warn(struct images *images);
+
+/* Names each other one that has no debug information. */
+void images_warn_of_lines(struct images *images);
 
 enum return_hint place_return_hint(const struct place *place);
 

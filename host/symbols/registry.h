@@ -22,8 +22,9 @@ struct offer {
 
 struct images {
     GPtrArray *list;
-    GHashTable *by_name; /* from "BUILD-ID PATH" to a struct image */
-    GPtrArray *placed;   /* those that serve with no map */
+    GHashTable *by_name;  /* from "BUILD-ID PATH" to a struct image */
+    GPtrArray *placed;    /* those that serve with no map */
+    struct image *kernel; /* once images_kernel() has been asked */
     GPtrArray *symbols;
     struct intern *places; /* values are struct place * */
     GStringChunk *strings;

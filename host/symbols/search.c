@@ -1,4 +1,4 @@
-/* Finds the files of an image, and says which could not be found. */
+/* Finds the files of an image. */
 #include <string.h>
 
 #include "host/base/error.h"
@@ -8,8 +8,7 @@
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 
 enum {
-    FOLDER_DEPTH_MAX = 16,
-    NAMED_MISSING_MAX = 8,
+    FOLDER_DEPTH_MAX = 16
 };
 
 struct object *registry_open(struct images *images, const char *path)
@@ -329,58 +328,4 @@ void registry_adopt_offers(struct images *images, bool linked)
         if (!offer->adopted && (linked || offer->has_address))
             adopt(images, offer);
     }
-}
-
-/* As Linux's "[vdso]" and "//anon" are: no file has such a name. */
-static bool is_made_up(const struct image *image)
-{
-    return image->name[0] == '[' || image->name[0] == '/';
-}
-
-static const char *consequence(const struct image *image)
-{
-    return g_tree_nnodes(image->symbols) != 0 ? "the recording's symbols serve, with no source"
-                                              : "its addresses have no names";
-}
-
-/* A given file that is not the one that ran must not look as if it had been used. */
-static void warn_of_idle_offers(const struct images *images)
-{
-    for (guint i = 0; i < images->offers->len; i++) {
-        const struct offer *offer = &g_array_index(images->offers, struct offer, i);
-
-        if (!offer->served && !offer->in_folder)
-            warning("%s is not used: no sampled image has its build id", offer->path);
-    }
-}
-
-void images_warn(struct images *images)
-{
-    g_autoptr(GString) nameless = g_string_new(NULL);
-    unsigned nameless_count = 0;
-    bool all_found = true;
-
-    for (guint i = 0; i < images->list->len; i++) {
-        struct image *image = images->list->pdata[i];
-
-        if (!image->used || is_made_up(image) || image_find_files(image))
-            continue;
-        all_found = false;
-        if (image->state == IMAGE_REBUILT)
-            warning(
-                "%s was rebuilt, and is not the %s that ran: %s (give the old one with --image)",
-                image->stranger, image->name, consequence(image));
-        else if (image->recorded)
-            warning("%s is missing: %s (give it with --image)",
-                    image->file ? image->file : image->path, consequence(image));
-        else if (g_tree_nnodes(image->symbols) == 0 && nameless_count++ < NAMED_MISSING_MAX)
-            g_string_append_printf(nameless, "%s%s", nameless->len ? ", " : "", image->path);
-    }
-    if (nameless_count > NAMED_MISSING_MAX)
-        g_string_append_printf(nameless, " and %u more", nameless_count - NAMED_MISSING_MAX);
-    if (nameless_count != 0)
-        warning("no symbols for %s: no matching file was found (give it with --image)",
-                nameless->str);
-    if (!all_found)
-        warn_of_idle_offers(images);
 }

@@ -85,6 +85,11 @@ static void widen_window(struct window *window, uint64_t time)
     window->end = MAX(window->end, time);
 }
 
+bool dashboard_needs_addresses(const struct dashboard *dashboard)
+{
+    return profile_needs_addresses(dashboard->profile);
+}
+
 void dashboard_take_sample(void *context, const struct sample *sample)
 {
     struct dashboard *dashboard = context;

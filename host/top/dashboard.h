@@ -30,6 +30,7 @@ struct dashboard *dashboard_new(const struct run *run, const char *subject,
 void dashboard_free(struct dashboard *dashboard);
 
 /* For a struct sink whose context is the dashboard. */
+bool dashboard_needs_addresses(const struct dashboard *dashboard);
 void dashboard_take_sample(void *context, const struct sample *sample);
 void dashboard_take_record(void *context, const struct record *record, const char *comm,
                            const struct place *place);
