@@ -17,13 +17,13 @@ command = ./subject
 
 [lenient]
 command = ./subject 'two words'
-limit = 25%
+limit = 25%  # a comment
 
 [{HOSTILE}]
 command = {' '.join(map(str, boot('kernel')))}
 vm = true
 event = instructions
-inside = work
+inside = "work"  # another
 limit = 50%
 limit = instructions@hot=1%
 """
@@ -128,6 +128,7 @@ def test_a_benchmark_that_the_baseline_lacks_fails_and_one_that_is_gone_is_dropp
         ("[a]\ncommand = 'true\n", "suite:2: "),
         ("[a]\ncommand = make run\nvm = yes\n", "vm is true or false"),
         ("[a]\ncommand = make run\nvm = true\n", "must prove that it finished"),
+        ("[a]\nfail-output = PANIC # or\n", "suite:2: it is unclear whether # begins a comment"),
         ("[\0a\0]\0", "save it as UTF-8"),
     ],
 )

@@ -142,35 +142,44 @@ def can_make_a_tree():
     return subprocess.run(probe, capture_output=True).returncode == 0
 
 
+def build_in_a_clone(folder):
+    """Leaves bareperf.deb and stage.tar in the folder, and no checkout."""
+    clone = folder / "clone"
+    run("git", "clone", "-q", ROOT.as_uri(), clone)
+    run("make", "install", f"DESTDIR={folder}/stage", folder=clone)
+    run("make", "deb", folder=clone)
+    next(clone.glob("build/*.deb")).rename(folder / "bareperf.deb")
+    shutil.rmtree(clone)
+    run("tar", "-cf", "stage.tar", "-C", "stage/usr/local", ".", folder=folder)
+
+
 @pytest.mark.slow
-def test_the_package_works_in_a_fresh_minimal_debian(tmp_path):
+def test_the_package_and_an_install_from_a_deleted_clone_work_in_a_minimal_debian(tmp_path):
+    if not (ROOT / ".git").exists():
+        pytest.skip("the source is not in a git repository")
     if not can_make_a_tree():
         pytest.skip("this system allows no mount namespace, which a fresh tree needs")
-    package = tmp_path / "bareperf.deb"
-    run("make", "deb", f"DEB={package}")
+    build_in_a_clone(tmp_path)
     (tmp_path / "first-use").write_text(FIRST_USE)
-    inside = 'chroot "$1" env -u TMPDIR HOME=/nonexistent PATH=/usr/sbin:/usr/bin'
-    hooks = [
-        f"upload {shlex.quote(str(package))} /bareperf.deb",
-        f"upload {shlex.quote(str(tmp_path / 'first-use'))} /first-use",
-        f"{inside} apt-get install -qy --no-install-recommends /bareperf.deb",
+    inside = 'chroot "$1" env -u TMPDIR HOME=/nonexistent PATH=/usr/local/bin:/usr/sbin:/usr/bin'
+    first_use = (
         f"{inside} setpriv --reuid={NOBODY} --regid={NOBODY} --clear-groups "
-        "sh -c 'cd $(mktemp -d) && sh /first-use'",
+        "sh -c 'cd $(mktemp -d) && sh /first-use'"
+    )
+    hooks = [
+        "upload bareperf.deb /bareperf.deb",
+        "upload first-use /first-use",
+        f"{inside} apt-get install -qy --no-install-recommends /bareperf.deb",
+        first_use,
+        # What the package depends on stays.
         f'{inside} dpkg --purge bareperf && test ! -e "$1/usr/lib/bareperf"',
+        "tar-in stage.tar /usr/local",
+        first_use,
     ]
-    run(
+    output = run(
         *("mmdebstrap", "--variant=apt", "--format=null", f"--keyring={fetched.KEYRING}"),
         *(f"--customize-hook={hook}" for hook in hooks),
         *(fetched.own_suite(), "-", f"deb {fetched.mirror()} {fetched.own_suite()} main"),
+        folder=tmp_path,
     )
-
-
-@pytest.mark.slow
-def test_an_install_from_a_clone_outlives_the_clone(tmp_path):
-    if not (ROOT / ".git").exists():
-        pytest.skip("the source is not in a git repository")
-    run("git", "clone", "-q", ROOT.as_uri(), tmp_path / "clone")
-    run("make", "install", f"DESTDIR={tmp_path}/stage", folder=tmp_path / "clone")
-    shutil.rmtree(tmp_path / "clone")
-    path = f"{tmp_path}/stage/usr/local/bin:/usr/bin:/bin"
-    run("sh", "-c", FIRST_USE, folder=tmp_path, PATH=path)
+    assert output.count("1 passed.") == 2

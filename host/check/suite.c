@@ -100,11 +100,39 @@ static bool parse_command(const struct parser *parser, const char *value, GError
     return g_shell_parse_argv(value, NULL, &parser->benchmark->command, error);
 }
 
+/*
+ * Takes off quotes around the whole value, and a comment after it. A guest's prompt may well hold
+ * the sign of a comment, so in such a text it has to be quoted.
+ */
+static char *plain_value(const char *key, char *value, GError **error)
+{
+    char *const closing = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
+
+    if (closing && strchr("#", closing[1 + strspn(closing + 1, " \t")])) {
+        *closing = '\0';
+        return value + 1;
+    }
+
+    char *sign = strchr(value, '#');
+
+    while (sign && sign > value && !g_ascii_isspace(sign[-1]))
+        sign = strchr(sign + 1, '#');
+    if (sign && strstr(key, "-output")) {
+        (void)refuse(error, "it is unclear whether # begins a comment (put the text in quotes)");
+        return NULL;
+    }
+    if (sign)
+        *sign = '\0';
+    return g_strchomp(value);
+}
+
 static bool parse_line(void *context, char *key, GError **error)
 {
     const struct parser *parser = context;
-    const char *const value = line_split(key, strchr(key, '='), error);
+    char *value = line_split(key, strchr(key, '='), error);
 
+    if (value && !g_str_equal(key, "command"))
+        value = plain_value(key, value, error);
     if (!value)
         return false;
     if (!*value)
