@@ -13,6 +13,8 @@ enum {
     LAST_WORDS = G_USEC_PER_SEC / 5,
     ATTACH_PATIENCE = 2 * G_USEC_PER_SEC,
     HEARTBEAT_PATIENCE = 5 * G_USEC_PER_SEC,
+    PATIENCE_PER_CPU = 2 * G_USEC_PER_SEC,
+    MOST_PATIENCE = 30 * G_USEC_PER_SEC,
     REPLY_PATIENCE = 30 * G_USEC_PER_SEC,
     BOOT_PATIENCE = 30 * G_USEC_PER_SEC,
 };
@@ -73,17 +75,20 @@ static bool pass_time(struct target *target, GError **error)
 static bool check_heartbeats(struct target *target, GError **error)
 {
     struct watchdog *watchdog = &target->watchdog;
+    const uint32_t cpus = target->control.target.cpus;
+    /* The agent visits CPUs one by one, and an emulator runs them so too. */
+    const int patience = CLAMP((int)cpus * PATIENCE_PER_CPU, HEARTBEAT_PATIENCE, MOST_PATIENCE);
 
-    for (uint32_t cpu = 0; cpu < target->control.target.cpus; cpu++) {
+    for (uint32_t cpu = 0; cpu < cpus; cpu++) {
         const uint32_t beats = target->link->type->heartbeat(target->link, cpu);
 
         if (beats != watchdog->beats[cpu] || beats == 0)
             watchdog->beat_at[cpu] = watchdog->waited;
         watchdog->beats[cpu] = beats;
-        if (watchdog->waited - watchdog->beat_at[cpu] > HEARTBEAT_PATIENCE)
+        if (watchdog->waited - watchdog->beat_at[cpu] > patience)
             return lose_target(error,
                                "the target hangs or has gone: no heartbeat from CPU %u for %d s",
-                               cpu, HEARTBEAT_PATIENCE / G_USEC_PER_SEC);
+                               cpu, patience / G_USEC_PER_SEC);
     }
     return true;
 }

@@ -3,6 +3,7 @@
 
 enum {
     THROTTLE_MAX = 15, /* BP_PERIOD_MAX, stretched so far, still fits counter->left */
+    SWAMPED_STEP = 4,  /* doublings at once for a CPU that does next to nothing else */
     TIMED_ONE_IN = 64, /* reading the run clock twice in every NMI would add a sixth to its cost */
 };
 
@@ -12,7 +13,9 @@ static void judge_load(struct bp_cpu *cpu, uint64_t now)
     const uint64_t window = now - cpu->window_end + cpu->window_length;
     const uint32_t before = cpu->throttle;
 
-    if (cpu->nmi_time > window / 2 && cpu->throttle < THROTTLE_MAX)
+    if (cpu->nmi_time > window - window / 8 && cpu->throttle + SWAMPED_STEP <= THROTTLE_MAX)
+        cpu->throttle += SWAMPED_STEP;
+    else if (cpu->nmi_time > window / 2 && cpu->throttle < THROTTLE_MAX)
         cpu->throttle++;
     else if (cpu->nmi_time < window / 4 && cpu->throttle > 0)
         cpu->throttle--;
