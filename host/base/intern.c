@@ -13,6 +13,13 @@ struct intern_slot {
     uint32_t id_plus_one; /* 0 while the slot is free */
 };
 
+static _Thread_local uint64_t added_bytes;
+
+uint64_t intern_added_bytes(void)
+{
+    return added_bytes;
+}
+
 static uint32_t hash_of(const uint8_t *key, size_t size)
 {
     const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
@@ -77,6 +84,7 @@ static uint32_t append(struct intern *table, const void *key, size_t size)
     const uint32_t id = table->count++;
     const size_t end = table->starts[id] + size;
 
+    added_bytes += size + table->value_size + sizeof *table->starts + 2 * sizeof *table->slots;
     if (end > table->pool_capacity) {
         table->pool_capacity = 2 * end;
         table->pool = g_realloc(table->pool, table->pool_capacity);

@@ -51,4 +51,7 @@ static inline size_t intern_key_size(const struct intern *table, uint32_t id)
     return table->starts[id + 1] - table->starts[id];
 }
 
+/* What this thread has added to all tables so far, those since freed too. */
+uint64_t intern_added_bytes(void);
+
 #endif

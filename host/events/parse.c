@@ -159,7 +159,7 @@ static bool parse_term(struct parser *parser, struct draft *draft)
         return true;
     if (strcmp(key, "config") == 0)
         draft->event.config = value;
-    else if (strcmp(key, "period") == 0 && value > 0 && value <= INT64_MAX)
+    else if (strcmp(key, "period") == 0 && value > 0 && value <= BP_PERIOD_MAX)
         draft->event.period = value;
     else if (strcmp(key, "freq") == 0 && value > 0 && value <= UINT32_MAX)
         draft->event.frequency = (uint32_t)value;

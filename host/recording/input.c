@@ -3,11 +3,18 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "host/base/error.h"
 #include "host/perfdata/reader.h"
 #include "host/recording/writer.h"
+
+/* Bytes of tables. Ever new addresses or stacks can be made to compress to almost nothing. */
+enum {
+    FREE_MEMORY = 64 << 20,
+    MEMORY_PER_FILE_BYTE = 128,
+};
 
 static const struct input_format *const formats[] = {&recording_format, &perfdata_format};
 
@@ -86,9 +93,18 @@ struct input *input_open(const struct input_choice *choice, const struct operand
 
 bool input_read(struct input *input, const struct sink *sink, GError **error)
 {
+    struct stat status;
+
     input->stream = stream_new(input->run, input->images, sink);
+    if (fstat(fileno(input->file), &status) == 0 && S_ISREG(status.st_mode))
+        stream_limit_memory(input->stream, FREE_MEMORY + MEMORY_PER_FILE_BYTE * status.st_size);
     if (!input->format->read(input, error))
         return false;
+    if (stream_overgrown(input->stream))
+        return refuse(error,
+                      "%s needs far more memory than a file of its size should (if you trust it, "
+                      "pipe it in and read -)",
+                      input->path);
     return !ferror(input->file) || refuse_unreadable(input, error);
 }
 

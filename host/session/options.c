@@ -22,7 +22,7 @@ const struct option_spec selection_option_table[] = {
 const struct option_spec sampling_option_table[] = {
     ROW("count", 'c', OPTION_NUMBER, period, "PERIOD",
         "take a sample every so many events, or nanoseconds of a clock", .minimum = 1,
-        .maximum = INT64_MAX),
+        .maximum = BP_PERIOD_MAX),
     ROW("freq", 'F', OPTION_NUMBER, frequency, "HZ",
         "adapt the period to so many samples a second (default 4000)", .minimum = 1,
         .maximum = UINT32_MAX),

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "host/base/error.h"
+#include "host/base/intern.h"
 #include "host/stream/unwind.h"
 
 enum {
@@ -19,6 +20,8 @@ struct stream {
     struct totals totals;
     struct event_counts *latest[BP_MAX_CPUS]; /* each CPU's, for each event */
     uint64_t homeless;                        /* samples in no image */
+    uint64_t memory_limit;                    /* for intern_added_bytes() */
+    bool overgrown;
     bool stopped;
 
     /* The task of the last record, while no other record can have changed it. */
@@ -35,6 +38,7 @@ struct stream *stream_new(const struct run *run, struct images *images, const st
     struct stream *stream = g_new0(struct stream, 1);
 
     stream->run = run;
+    stream->memory_limit = UINT64_MAX;
     if (sink)
         stream->sink = *sink;
     stream->ibs = ibs_cpu_of(run);
@@ -208,8 +212,22 @@ static void pass_other(struct stream *stream, const struct record *record)
     stream->sink.record(stream->sink.context, record, stream->comm, place);
 }
 
+void stream_limit_memory(struct stream *stream, uint64_t bytes)
+{
+    stream->memory_limit = intern_added_bytes() + bytes;
+}
+
+bool stream_overgrown(const struct stream *stream)
+{
+    return stream->overgrown;
+}
+
 void stream_push(struct stream *stream, const struct record *record)
 {
+    if (intern_added_bytes() > stream->memory_limit) {
+        stream->overgrown = stream->stopped = true;
+        return;
+    }
     stream->totals.records[record->kind]++;
     if (record->kind != RECORD_SAMPLE) {
         pass_other(stream, record);

@@ -50,6 +50,10 @@ void stream_free(struct stream *stream);
 
 void stream_push(struct stream *stream, const struct record *record);
 
+/* Once the tables of the stream and its sink have grown by so much, it stops, and is overgrown. */
+void stream_limit_memory(struct stream *stream, uint64_t bytes);
+bool stream_overgrown(const struct stream *stream);
+
 /* A source need not decode what the sink has no use for. */
 bool stream_wants_chains(const struct stream *stream);
 
