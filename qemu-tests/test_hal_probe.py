@@ -1,6 +1,7 @@
 """`probe`, on each CPU model and each fault of the virtual PMU."""
 
 import json
+import re
 
 import pytest
 from harness import PUBLIC_DATA, ROOT, bareperf
@@ -125,3 +126,11 @@ def test_a_malformed_model_gets_one_line(tmp_path, text):
     (tmp_path / "bad.cpu").write_text(text)
     lines = bareperf("probe", "--cpu-model", tmp_path / "bad.cpu", status=2).stderr.splitlines()
     assert len(lines) == 1 and "CPU model" in lines[0]
+
+
+@pytest.mark.parametrize("last", ["00000001", "80000001"])
+def test_a_cut_dump_is_not_taken_for_a_poorer_cpu(tmp_path, last):
+    leaves = re.findall(r"(?m)^([0-9a-f]{8})=(.*)", (ROOT / "boards/cpus/zen4.cpu").read_text())
+    lines = [f"CPUID {leaf}: {values}\n" for leaf, values in leaves if leaf <= last]
+    (tmp_path / "dump").write_text("".join(lines))
+    assert "cut short" in bareperf("probe", "--cpu-model", tmp_path / "dump", status=2).stderr

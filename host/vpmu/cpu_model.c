@@ -161,6 +161,11 @@ static GKeyFile *load_model_or_dump(const char *path, GError **error)
         g_prefix_error(error, "neither a CPU model nor a CPUID dump: ");
         return keys;
     }
+    if (!vpmu_dump_is_whole(leaves)) {
+        (void)refuse(error, "CPU model %s: the dump is cut short (save all of `cpuid -r -1`)",
+                     path);
+        return NULL;
+    }
 
     g_autofree char *model = vpmu_dump_to_model(leaves);
     g_autoptr(GKeyFile) file = g_key_file_new();

@@ -110,6 +110,19 @@ static struct vpmu_leaf leaf_of(GArray *leaves, uint32_t leaf, uint32_t subleaf)
     return vpmu_cpu_model_leaf(&model, leaf, subleaf);
 }
 
+bool vpmu_dump_is_whole(GArray *leaves)
+{
+    /* Some tools stop soon after IBS's leaf, whatever the CPU has. */
+    const uint32_t needed =
+        CLAMP(leaf_of(leaves, BP_CPUID_EXTENDED, 0).eax, BP_CPUID_EXTENDED_FEATURES, BP_CPUID_IBS);
+
+    for (guint i = 0; i < leaves->len; i++) {
+        if (g_array_index(leaves, struct vpmu_leaf, i).leaf >= needed)
+            return true;
+    }
+    return false;
+}
+
 static bool read_cache_list(GArray *leaves, uint32_t number, struct cache *caches)
 {
     for (uint32_t subleaf = 0; subleaf < MAX_CACHES; subleaf++) {
