@@ -284,18 +284,26 @@ uint32_t profile_stack_count(const struct profile *profile)
     return intern_count(profile->stacks);
 }
 
-struct stack profile_stack(const struct profile *profile, uint32_t index)
+struct stack profile_bare_stack(const struct profile *profile, uint32_t index)
 {
     const uint32_t *key = intern_key(profile->stacks, index);
 
     return (struct stack){
-        .event = key[0],
         .tally = *(const struct tally *)intern_value(profile->stacks, index),
-        .task = intern_key(profile->tasks, key[1]),
-        .task_id = key[1],
         .depth = (uint32_t)(intern_key_size(profile->stacks, index) / sizeof *key) - STACK_HEADER,
         .nodes = key + STACK_HEADER,
     };
+}
+
+struct stack profile_stack(const struct profile *profile, uint32_t index)
+{
+    const uint32_t *key = intern_key(profile->stacks, index);
+    struct stack stack = profile_bare_stack(profile, index);
+
+    stack.event = key[0];
+    stack.task_id = key[1];
+    stack.task = intern_key(profile->tasks, key[1]);
+    return stack;
 }
 
 uint32_t profile_node_count(const struct profile *profile)

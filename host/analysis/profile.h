@@ -70,6 +70,8 @@ GArray *profile_rows(struct profile *profile, int event, bool children);
 
 uint32_t profile_stack_count(const struct profile *profile);
 struct stack profile_stack(const struct profile *profile, uint32_t index);
+/* The same with no event and no task, which would cost a cache miss. */
+struct stack profile_bare_stack(const struct profile *profile, uint32_t index);
 
 /* A frame of a stack: a function, or something finer if the keys are. Ids are dense, from 0. */
 uint32_t profile_node_count(const struct profile *profile);

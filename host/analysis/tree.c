@@ -25,6 +25,7 @@ struct path {
     const uint32_t *next;
     uint64_t weight;
     uint32_t left;
+    uint32_t node; /* a copy of *next, which is anywhere in memory; set by weigh_parts() */
 };
 
 /* The paths that go on with one node. */
@@ -104,7 +105,7 @@ void forest_free(struct forest *forest)
 
 static struct path path_of(const struct forest *forest, struct entry entry)
 {
-    const struct stack stack = profile_stack(forest->profile, entry.stack);
+    const struct stack stack = profile_bare_stack(forest->profile, entry.stack);
 
     return (struct path){stack.nodes + entry.position, stack.tally.weight,
                          forest->plan.caller_first ? entry.position + 1
@@ -122,22 +123,23 @@ static int compare_parts(const void *left, const void *right)
 }
 
 /* The parts that are heavy enough, heaviest first. */
-static GArray *weigh_parts(struct forest *forest, const struct path *paths, uint32_t count)
+static GArray *weigh_parts(struct forest *forest, struct path *paths, uint32_t count)
 {
     GArray *parts = g_array_new(false, false, sizeof(struct part));
     guint kept = 0;
 
-    for (const struct path *path = paths; path < paths + count; path++) {
+    for (struct path *path = paths; path < paths + count; path++) {
         /* Each path is in a stack of its own, anywhere in memory. */
         if (paths + count - path > PREFETCH_DISTANCE)
             __builtin_prefetch(path[PREFETCH_DISTANCE].next);
         if (path->left == 0)
             continue;
-        if (forest->part_of[*path->next] == 0)
-            forest->part_of[*path->next] =
-                g_array_append_vals(parts, &(struct part){.node = *path->next}, 1)->len;
+        path->node = *path->next;
+        if (forest->part_of[path->node] == 0)
+            forest->part_of[path->node] =
+                g_array_append_vals(parts, &(struct part){.node = path->node}, 1)->len;
 
-        struct part *part = &g_array_index(parts, struct part, forest->part_of[*path->next] - 1);
+        struct part *part = &g_array_index(parts, struct part, forest->part_of[path->node] - 1);
 
         part->count++;
         part->weight += path->weight;
@@ -169,7 +171,7 @@ static void gather(struct forest *forest, GArray *array, struct path *paths, uin
     struct path *gathered = g_new(struct path, total);
 
     for (const struct path *path = paths; path < paths + count; path++) {
-        const uint32_t part = path->left != 0 ? forest->part_of[*path->next] : 0;
+        const uint32_t part = path->left != 0 ? forest->part_of[path->node] : 0;
 
         if (part != 0)
             gathered[--parts[part - 1].start] =
