@@ -83,6 +83,7 @@ void async_run_on_cpu(struct qemu_cpu *cpu, void (*work)(struct qemu_cpu *cpu, u
                       uint64_t data);
 void rcu_add_force_rcu_notifier(struct qemu_notifier *notifier);
 void rcu_remove_force_rcu_notifier(struct qemu_notifier *notifier);
+void tlb_flush(struct qemu_cpu *cpu);
 void cpu_exit(struct qemu_cpu *cpu);
 bool cpu_restore_state(struct qemu_cpu *cpu, uintptr_t host_pc);
 noreturn void cpu_loop_exit_noexc(struct qemu_cpu *cpu);

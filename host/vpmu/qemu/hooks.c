@@ -12,6 +12,9 @@
 /* QEMU's own turns are millions of instructions long, in which other CPUs miss their timers. */
 #define TURN_TICKS 10000
 
+/* Some milliseconds of the host's: long against refilling QEMU's TLB, and short against a run. */
+#define RESIZE_TICKS 2000000
+
 #define TABLE_ENTRIES 48 /* more than any version has */
 #define NOT_FOUND TABLE_ENTRIES
 
@@ -72,20 +75,33 @@ static void keep_host_out_of_turns(void)
     rcu_remove_force_rcu_notifier(&first);
 }
 
+/*
+ * QEMU's own TLB starts with 256 entries, and grows only when it is flushed. A guest that stays in
+ * one address space would spend half of the host's time refilling it. The model's TLBs are apart.
+ */
+static void let_host_tlb_grow(struct vcpu *vcpu, uint64_t now)
+{
+    if (now < vcpu->resize_due)
+        return;
+    vcpu->resize_due = now + RESIZE_TICKS;
+    tlb_flush(vcpu->handle);
+}
+
 static void on_enter(struct qemu_cpu *cpu)
 {
     struct vcpu *vcpu = vcpu_of(cpu);
     struct vpmu_cpu *model = &vcpu->model;
+    const uint64_t now = vpmu_cpu_total(model, VPMU_CLOCK, VPMU_IN_ALL_MODES);
 
     original.enter(cpu);
     plugin.running = vcpu;
+    let_host_tlb_grow(vcpu, now);
     CALL_FACES(resume, vcpu)
     if (plugin.vcpus->len == 1)
         return;
     keep_host_out_of_turns();
     vcpu->turn = (struct vpmu_watch){VPMU_CLOCK, VPMU_IN_ALL_MODES, end_turn, model, 0, NULL};
-    vpmu_cpu_watch(model, &vcpu->turn,
-                   vpmu_cpu_total(model, VPMU_CLOCK, VPMU_IN_ALL_MODES) + TURN_TICKS);
+    vpmu_cpu_watch(model, &vcpu->turn, now + TURN_TICKS);
 }
 
 static void start_wanted_parts(struct qemu_cpu *cpu, uint64_t data G_GNUC_UNUSED)

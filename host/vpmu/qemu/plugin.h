@@ -16,6 +16,7 @@ struct vcpu {
     struct qemu_cpu *handle;
     unsigned index;
     struct vpmu_watch turn;
+    uint64_t resize_due; /* the tick at which QEMU may next resize its own TLB */
     /* QEMU has cut a block at `rerun_address`, and will run the instruction there by itself. */
     bool rerunning;
     uint64_t rerun_address;
