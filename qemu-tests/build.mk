@@ -6,7 +6,7 @@ SLOW_CHECKS += slow-system-test
 PYTEST := $(PYTHON) -m pytest -q -n auto -c qemu-tests/pytest.ini --basetemp $(BUILD)/pytest
 BENCHMARKS := $(filter-out %/measure.py,$(wildcard qemu-tests/bench/$(ONLY)*.py))
 
-.PHONY: system-test slow-system-test benchmarks
+.PHONY: system-test slow-system-test test-newer-qemus benchmarks
 
 # ONLY chooses tests as pytest's -k does, and benchmarks by the start of their name.
 system-test: test-products
@@ -14,6 +14,11 @@ system-test: test-products
 
 slow-system-test: test-products
 	$(PYTEST) -m slow -k '$(ONLY)' qemu-tests
+
+test-newer-qemus:
+	@.ci/packages install $(BUILD_NEEDS) $(TEST_NEEDS) $(SLOW_NEEDS)
+	@$(MAKE) test-products
+	$(PYTEST) -m newer_qemu -k '$(ONLY)' qemu-tests
 
 benchmarks: test-products
 	@for bench in $(BENCHMARKS); do PYTHONPATH=qemu-tests $(PYTHON) $$bench || exit; done

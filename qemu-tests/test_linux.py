@@ -57,13 +57,20 @@ def run_linux(folder, model, records, qemu):
     [
         ("zen4", None, PLAIN | IBS, ["AMD PMU driver", "version: +2", "AMD IBS detected"]),
         ("skylake", None, PLAIN, ["Skylake events", "full-width counters", "version: +4"]),
-        (
+        pytest.param(
             "zen2",
             10,
             {"cycles": PLAIN["cycles"], "op": IBS["op"]},
             ["AMD PMU driver", "AMD IBS detected", "x2apic enabled"],
+            marks=pytest.mark.newer_qemu,
         ),
-        ("skylake", 11, {"cycles": PLAIN["cycles"]}, ["Skylake events", "x2apic enabled"]),
+        pytest.param(
+            "skylake",
+            11,
+            {"cycles": PLAIN["cycles"]},
+            ["Skylake events", "x2apic enabled"],
+            marks=pytest.mark.newer_qemu,
+        ),
     ],
     ids=["zen4", "skylake", "zen2-x2apic-qemu10", "skylake-x2apic-qemu11"],
 )

@@ -88,6 +88,7 @@ def test_grub_is_measured_from_a_disk_image(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.newer_qemu
 @pytest.mark.parametrize("version", [10, 11])
 def test_a_newer_qemu_gives_the_same_counts(tmp_path, version):
     choice = ["--qemu", fetched.qemu(version), "--exact", "--inside", "first_task"]

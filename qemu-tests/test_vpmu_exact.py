@@ -10,11 +10,8 @@ from harness import LIBDIR, bareperf
 # As in host/vpmu/selftest/result.h.
 RESULT = struct.Struct("40s6I6II")
 EXIT_STATUS = 0x43
-QEMUS = [
-    None,
-    pytest.param(10, marks=pytest.mark.slow),
-    pytest.param(11, marks=pytest.mark.slow),
-]
+FETCHED = [pytest.mark.slow, pytest.mark.newer_qemu]
+QEMUS = [None, pytest.param(10, marks=FETCHED), pytest.param(11, marks=FETCHED)]
 
 
 def run_selftest(results, version=None, target="x86_64", cpus=1, extra=(), status=EXIT_STATUS):

@@ -110,6 +110,7 @@ def test_a_count_is_the_same_alone_as_beside_others(event):
 
 
 @pytest.mark.slow
+@pytest.mark.newer_qemu
 @pytest.mark.parametrize("version", [10, 11])
 def test_newer_qemus_count_alike_and_repeat(tmp_path, version):
     """On these the kernel has an x2APIC, and reads its timer in the middle of a block."""

@@ -10,7 +10,7 @@
 
 enum {
     WORDS = 1 << 21, /* 8 MiB */
-    SIDE = 600,      /* of a matrix, which is then well over 1 MiB */
+    SIDE = 600,      /* well over 1 MiB a matrix: near that, the kernel's own lines would show */
     ROWS = 30,       /* of the product that a pass works out */
     GRID = 1000,
 };

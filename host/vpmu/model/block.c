@@ -72,6 +72,8 @@ static bool is_stack_pointer(const ZydisDecodedOperand *operand)
 
 static enum vpmu_role role_of(const struct decoded *decoded, enum vpmu_flow flow)
 {
+    if (flow == VPMU_FLOW_CONDITIONAL && decoded->info.raw.imm[0].value.s == 0)
+        return VPMU_ROLE_BLIND_BRANCH;
     switch (decoded->info.mnemonic) {
     case ZYDIS_MNEMONIC_CPUID:
         return VPMU_ROLE_CPUID;
@@ -205,6 +207,7 @@ bool vpmu_block_append(struct vpmu_block *block, uint64_t address, const uint8_t
     block->counts[true] = block->counts[false] + vpmu_instruction_counts(instruction, true);
     block->counts[false] += vpmu_instruction_counts(instruction, false);
     block->flow = instruction->flow;
+    block->opcode = decoded.info.opcode;
     block->size += length;
     block->length++;
     return true;

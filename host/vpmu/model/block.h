@@ -41,6 +41,8 @@ enum vpmu_role {
     VPMU_ROLE_OUTPUT,    /* to a port */
     VPMU_ROLE_NEW_STACK, /* loads the stack pointer */
     VPMU_ROLE_SEARCH,    /* REP CMPS or SCAS; see vpmu_block_set_searching() */
+    /* Conditional, and to the next address. The emulator must keep its block from passing. */
+    VPMU_ROLE_BLIND_BRANCH,
 };
 
 struct vpmu_instruction {
@@ -67,6 +69,7 @@ struct vpmu_block {
     uint16_t length;       /* in instructions */
     uint8_t mode;          /* enum vpmu_mode */
     uint8_t flow;          /* of the last instruction */
+    uint8_t opcode;        /* likewise */
     uint8_t code_bits;     /* 16, 32 or 64 */
     const void *note;      /* for a listener; it outlasts the block */
     struct vpmu_instruction instructions[];

@@ -273,7 +273,7 @@ bool vpmu_cpu_pass_fetching(struct vpmu_cpu *cpu, struct vpmu_block *block, uint
 
 void vpmu_cpu_predict(struct vpmu_cpu *cpu, enum vpmu_flow flow, uint64_t end, uint64_t next)
 {
-    vpmu_cpu_spend_misses(cpu, vpmu_mispredicts(&cpu->predictor, flow, end, next));
+    vpmu_cpu_spend_misses(cpu, vpmu_mispredicts(&cpu->predictor, flow, end, next, true));
 }
 
 static void fire_watches(struct vpmu_cpu *cpu, const struct vpmu_retired *retired)
@@ -291,18 +291,29 @@ static void fire_watches(struct vpmu_cpu *cpu, const struct vpmu_retired *retire
     }
 }
 
+static bool went_away(const struct vpmu_cpu *cpu, const struct vpmu_retired *retired)
+{
+    const struct vpmu_instruction *instruction = retired->instruction;
+
+    if (instruction->role == VPMU_ROLE_BLIND_BRANCH && retired->block)
+        return vpmu_condition_held(retired->block->opcode, instruction->address_bits,
+                                   cpu->machine->guest->tested());
+    return retired->next != retired->address + instruction->length;
+}
+
 /* `retired` comes with its instruction, its addresses, and the cost of its misses. */
 static void retire(struct vpmu_cpu *cpu, struct vpmu_retired *retired)
 {
     const struct vpmu_instruction *instruction = retired->instruction;
     const uint64_t end = retired->address + instruction->length;
+    const bool away = went_away(cpu, retired);
     uint64_t *totals = cpu->totals[cpu->mode];
 
     retired->mode = cpu->mode;
-    retired->counts = vpmu_instruction_counts(instruction, retired->next != end);
+    retired->counts = vpmu_instruction_counts(instruction, away);
     retired->mispredicted =
         (cpu->machine->parts & VPMU_PREDICTOR) &&
-        vpmu_mispredicts(&cpu->predictor, instruction->flow, end, retired->next);
+        vpmu_mispredicts(&cpu->predictor, instruction->flow, end, retired->next, away);
     retired->cycles += 1 + retired->mispredicted * mispredict_latency(cpu);
 
     add_counts(totals, retired->counts);

@@ -16,7 +16,12 @@ static void read_physical(uint64_t address, void *bytes, size_t size)
     memcpy(bytes, emulator.memory + address, size);
 }
 
-const struct vpmu_guest emulator_guest = {paging, read_physical};
+static struct vpmu_tested tested(void)
+{
+    return emulator.tested;
+}
+
+const struct vpmu_guest emulator_guest = {paging, read_physical, tested};
 
 int emulator_start(void **state G_GNUC_UNUSED)
 {

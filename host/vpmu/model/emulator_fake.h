@@ -19,6 +19,7 @@ struct emulator {
     struct vpmu_machine machine;
     struct vpmu_cpu cpu;
     struct vpmu_paging paging; /* off */
+    struct vpmu_tested tested;
     uint8_t memory[EMULATOR_MEMORY];
     GPtrArray *blocks;
 };

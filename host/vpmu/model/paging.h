@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "host/vpmu/model/condition.h"
+
 enum vpmu_page_shift {
     VPMU_SHIFT_4K = 12,
     VPMU_SHIFT_2M = 21,
@@ -22,6 +24,8 @@ struct vpmu_guest {
     /* Of the CPU that is running. */
     struct vpmu_paging (*paging)(void);
     void (*read_physical)(uint64_t address, void *bytes, size_t size);
+    /* Asked only between blocks. */
+    struct vpmu_tested (*tested)(void);
 };
 
 struct vpmu_mapping {

@@ -52,10 +52,10 @@ static inline bool vpmu_misses_target(struct vpmu_predictor *predictor, uint64_t
 
 /* Learns from an instruction that ends at `end` and led to `next`. Returns whether it surprised. */
 static inline bool vpmu_mispredicts(struct vpmu_predictor *predictor, enum vpmu_flow flow,
-                                    uint64_t end, uint64_t next)
+                                    uint64_t end, uint64_t next, bool taken)
 {
     if (flow == VPMU_FLOW_CONDITIONAL)
-        return vpmu_misses_direction(predictor, end, next != end);
+        return vpmu_misses_direction(predictor, end, taken);
     if (flow < VPMU_FLOW_CONDITIONAL)
         return false;
     if (flow == VPMU_FLOW_RETURN)

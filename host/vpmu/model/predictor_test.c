@@ -6,7 +6,7 @@
 
 static bool misses(enum vpmu_flow flow, uint64_t end, uint64_t next)
 {
-    return vpmu_mispredicts(&emulator.cpu.predictor, flow, end, next);
+    return vpmu_mispredicts(&emulator.cpu.predictor, flow, end, next, next != end);
 }
 
 static unsigned misses_of_pattern(unsigned period, unsigned rounds)

@@ -93,6 +93,8 @@ void cpu_svm_check_intercept_param(struct qemu_env *env, uint32_t exit_code, uin
                                    uintptr_t host_pc);
 void cpu_x86_cpuid(struct qemu_env *env, uint32_t leaf, uint32_t subleaf, uint32_t *eax,
                    uint32_t *ebx, uint32_t *ecx, uint32_t *edx);
+/* Newer versions take no `operation`, and find it in `env`. */
+uint32_t cpu_cc_compute_all(struct qemu_env *env, uint32_t operation);
 int x86_cpu_gdb_write_register(struct qemu_cpu *cpu, const void *value, int number);
 void x86_cpu_do_interrupt(struct qemu_cpu *cpu);
 bool x86_cpu_exec_interrupt(struct qemu_cpu *cpu, int requests);

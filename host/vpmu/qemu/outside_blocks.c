@@ -110,12 +110,6 @@ qemu_run_fn *outside_block_callback(const struct vpmu_block *block)
     return block->code_bits == 64 ? start_tracked_block_64 : start_tracked_block;
 }
 
-/* Has the block retire one instruction at a time, so that the observer hears of each. */
-static void go_slowly(unsigned index G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
-{
-    plugin.running->model.gate = VPMU_GATE_SHUT;
-}
-
 static void before_far_transfer(unsigned index, void *data)
 {
     plugin.running->observed->sp_before_far = registers_sp(&plugin.running->registers);

@@ -45,6 +45,11 @@ static struct vpmu_paging running_paging(void)
     return registers_paging(&plugin.running->registers);
 }
 
+static struct vpmu_tested running_tested(void)
+{
+    return registers_tested(&plugin.running->registers);
+}
+
 static void read_physical(uint64_t address, void *bytes, size_t size)
 {
     address_space_rw(address_space_memory, address, 0, bytes, size, false);
@@ -121,7 +126,7 @@ static bool configure(int argc, char **argv, GError **error)
 
 int qemu_plugin_install(uint64_t id, const struct qemu_info *info, int argc, char **argv)
 {
-    static const struct vpmu_guest guest = {running_paging, read_physical};
+    static const struct vpmu_guest guest = {running_paging, read_physical, running_tested};
     g_autoptr(GError) error = NULL;
 
     if (!configure(argc, argv, &error))

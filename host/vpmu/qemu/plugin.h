@@ -88,6 +88,9 @@ void vcpu_rewind(struct vcpu *vcpu, uintptr_t host_pc);
 /* From a block's callback, when it cannot pass: closes the last block, and opens this one. */
 void vcpu_open(struct vcpu *vcpu, struct vpmu_block *block, uint64_t address, uintptr_t host_pc);
 
+/* A callback that has the open block retire one instruction at a time. */
+void go_slowly(unsigned index, void *data);
+
 /* Returns to QEMU's loop, which takes pending interrupts, and ends the turn if the model yields. */
 noreturn void vcpu_restart(struct vcpu *vcpu);
 

@@ -175,6 +175,12 @@ struct vpmu_paging registers_paging(const struct registers *registers)
                                 (STATE(state, hidden) & HIDDEN_LONG_MODE) != 0};
 }
 
+struct vpmu_tested registers_tested(const struct registers *registers)
+{
+    return (struct vpmu_tested){cpu_cc_compute_all(registers->env, STATE(registers->ip, lazy_op)),
+                                registers_get(registers, GUEST_CX)};
+}
+
 bool registers_forbid_int(const struct registers *registers)
 {
     const uint64_t flags = STATE(registers->ip, flags);

@@ -47,6 +47,9 @@ unsigned registers_code_bits(const struct registers *registers);
 enum vpmu_mode registers_mode(const struct registers *registers);
 struct vpmu_paging registers_paging(const struct registers *registers);
 
+/* Only between blocks, and within a turn. Of the flags it has the arithmetic ones. */
+struct vpmu_tested registers_tested(const struct registers *registers);
+
 bool registers_allow_interrupts(const struct registers *registers);
 
 /* Whether INT n would raise #GP, as in a virtual 8086 task that may not do I/O. */

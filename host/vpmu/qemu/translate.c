@@ -101,6 +101,11 @@ static void before_search(unsigned index G_GNUC_UNUSED, void *data)
     vpmu_block_set_searching(block, (count & BP_BITS(bits - 1, 0)) != 0);
 }
 
+void go_slowly(unsigned index G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+{
+    plugin.running->model.gate = VPMU_GATE_SHUT;
+}
+
 static void before_remap(unsigned index G_GNUC_UNUSED, void *data)
 {
     const struct vpmu_instruction *instruction = data;
@@ -115,6 +120,8 @@ static void instrument(struct vpmu_block *block, struct vpmu_instruction *instru
 
     if (role == VPMU_ROLE_SEARCH)
         qemu_plugin_register_vcpu_insn_exec_cb(insn, before_search, QEMU_READS_REGISTERS, block);
+    if (role == VPMU_ROLE_BLIND_BRANCH)
+        qemu_plugin_register_vcpu_insn_exec_cb(insn, go_slowly, QEMU_NO_REGISTERS, NULL);
     if (alone && instruction->width)
         qemu_plugin_register_vcpu_mem_cb(insn, on_lone_access, QEMU_NO_REGISTERS, QEMU_ALL_ACCESSES,
                                          block);

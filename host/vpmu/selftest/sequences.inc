@@ -66,6 +66,14 @@
 .Lend\@:
 .endm
 
+/* Conditional branches, each to the address after it. */
+.macro TO_NEXT branches:vararg
+    .irp branch, \branches
+    \branch 8f
+8:
+    .endr
+.endm
+
 /* `base` is what CS adds to an offset. */
 .macro COMMON_ROWS base, ax, sp
     ROW "nothing", i=0
@@ -90,6 +98,24 @@
     jmp 1f
 1:  call 1f
 1:  pop \ax
+    END
+
+    ROW "jcc to the next address", i=2+8+3+1+3+3, b=8+3+3+3, taken=8+0+3+2
+    mov $1, %al
+    cmp $2, %al /* 0xFF, with a borrow */
+    TO_NEXT jno, jb, jne, jbe, js, jp, jl, jle
+    TO_NEXT jo, je, jg
+    sub $0x80, %al /* 0x81, with a borrow and an overflow */
+    TO_NEXT jo, jge, jg
+    TO_NEXT js, jb, jl
+    END
+
+    ROW "loop to the next address", i=2+2+2+1, b=2+2+1, taken=2+0+1
+    mov $4, %ecx
+    test %ecx, %ecx
+    TO_NEXT loop, loopne
+    TO_NEXT loope, loop
+    TO_NEXT jecxz
     END
 
     ROW "calls", i=1+3*100+1, b=3*100+1, taken=2*100+99+1, returns=100, loads=100, stores=100
