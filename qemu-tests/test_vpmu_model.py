@@ -109,6 +109,22 @@ def test_a_count_is_the_same_alone_as_beside_others(event):
     assert beside == (alone if event == "instructions" else pytest.approx(alone, rel=0.001, abs=20))
 
 
+def test_every_output_marks_a_modelled_event_and_no_other(tmp_path):
+    path = tmp_path / "r"
+    views = [["report"], ["info"], ["script"], ["annotate"], ["diff", path]]
+    views += [[*view, "--json"] for view in views]
+    views += [["export", "-o", "-", "--format", name] for name in ("folded", "html")]
+
+    for event, modelled in [("cycles", True), ("instructions", False)]:
+        bareperf("record", "-o", path, "-e", f"{event}:u", "-c", 20_000, "--", "chase", 16, 100_000)
+        for view in views:
+            done = bareperf(*view, path)
+            mark = re.search(
+                r'\(modelled\)|is modelled|"modelled": ?true', done.stdout + done.stderr
+            )
+            assert bool(mark) == modelled, view
+
+
 @pytest.mark.slow
 @pytest.mark.newer_qemu
 @pytest.mark.parametrize("version", [10, 11])

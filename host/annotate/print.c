@@ -207,6 +207,8 @@ json_object *listing_to_json(const struct listing *listing)
         const struct listing_column *const column = column_at(listing, i);
 
         append_tally(events, column->name, column->function, column->run);
+        json_put_flag(json_object_array_get_idx(events, i), "modelled",
+                      listing->run->events[column->event].modelled);
     }
     for (uint32_t i = 0; i < listing->rows->len; i++)
         put_row(json_append_object(rows), listing,

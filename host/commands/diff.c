@@ -6,6 +6,7 @@
 #include "host/cli/command.h"
 #include "host/diff/views.h"
 #include "host/events/names.h"
+#include "host/output/summary.h"
 #include "host/output/view.h"
 
 enum grouping {
@@ -119,8 +120,13 @@ static const struct run_event *event_of(const struct reading *reading)
 static struct comparison *compare(const struct diff_choice *choice, const struct reading *sides)
 {
     struct comparison *const comparison = comparison_new();
+    const struct run_event *const marked =
+        event_of(&sides[event_of(&sides[SIDE_NEW])->modelled ? SIDE_NEW : SIDE_OLD]);
+    g_autofree char *title = summary_event_title(marked);
 
     comparison->event = event_of(&sides[SIDE_OLD])->name;
+    comparison->title = g_string_chunk_insert(comparison->texts, title);
+    comparison->modelled = marked->modelled;
     comparison->clock = event_is_clock(&event_of(&sides[SIDE_OLD])->event);
     comparison->normalize = choice->normalize;
     comparison->exact = true;

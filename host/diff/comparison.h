@@ -13,9 +13,11 @@ enum side {
 struct comparison {
     const char *names[SIDES]; /* of the files; printable */
     const char *event;
-    bool clock;     /* weights are nanoseconds */
-    bool exact;     /* every event was counted, so nothing is noise */
-    bool normalize; /* the new weights are scaled to the old total */
+    const char *title; /* the event, and whether it is modelled */
+    bool modelled;     /* on either side */
+    bool clock;        /* weights are nanoseconds */
+    bool exact;        /* every event was counted, so nothing is noise */
+    bool normalize;    /* the new weights are scaled to the old total */
     struct tally totals[SIDES];
     GArray *functions; /* struct page_function */
     GHashTable *ids;   /* a function's mode and name, to its index plus one */

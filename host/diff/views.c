@@ -33,8 +33,8 @@ static char *describe_total(const struct comparison *comparison)
     const struct change total = comparison_total(comparison);
 
     if (comparison->normalize)
-        return g_strdup_printf("%s: the new total is scaled to the old", comparison->event);
-    return g_strdup_printf("%s: %+.2f%%%s", comparison->event,
+        return g_strdup_printf("%s: the new total is scaled to the old", comparison->title);
+    return g_strdup_printf("%s: %+.2f%%%s", comparison->title,
                            change_percent(&total, total.sides[SIDE_OLD]),
                            total.noise && !comparison->exact ? ", within sampling noise" : "");
 }
@@ -118,6 +118,7 @@ json_object *diff_to_json(const struct comparison *comparison, const GArray *cha
     json_object *const json = json_object_new_object();
 
     json_put_text(json, "event", comparison->event);
+    json_put_flag(json, "modelled", comparison->modelled);
     json_put_flag(json, "exact", comparison->exact);
     put_change(json_put_object(json, "total"), comparison, &total);
 
@@ -138,7 +139,7 @@ void diff_write_page(const struct comparison *comparison, const GPtrArray *cavea
     struct page *const page = page_begin(output);
 
     for (enum side side = 0; side < SIDES; side++)
-        page_add_event(page, comparison->event, comparison->clock);
+        page_add_event(page, comparison->title, comparison->clock);
     for (uint32_t i = 0; i < comparison->functions->len; i++)
         page_add_function(page, &g_array_index(comparison->functions, struct page_function, i));
     for (uint32_t i = 0; i < changes->len; i++) {

@@ -5,6 +5,7 @@
 
 #include "host/analysis/profile.h"
 #include "host/base/intern.h"
+#include "host/output/summary.h"
 
 struct folded {
     const struct viewing *viewing;
@@ -149,12 +150,14 @@ static bool finish(void *state, GError **error)
     const struct export_options *options = folded->viewing->options;
     struct folding folding = {g_ptr_array_new_with_free_func(g_free), g_hash_table_new(NULL, NULL),
                               intern_new(sizeof(uint64_t))};
-    const bool exact = run_is_exact(folded->viewing->input->run);
+    const struct run *run = folded->viewing->input->run;
 
     (void)error;
     rank_names(&folding, folded->profile);
-    fold(&folding, folded->profile, options->periods || exact);
+    fold(&folding, folded->profile, options->periods || run_is_exact(run));
     print_lines(folded->viewing->output, &folding);
+    if (folded->event < run->event_count)
+        summary_note_modelled(&run->events[folded->event]);
     g_ptr_array_unref(folding.names);
     g_hash_table_unref(folding.ranks);
     intern_free(folding.lines);

@@ -266,6 +266,17 @@ static bool begin(const struct viewing *viewing, struct sink *sink, GError **err
     return true;
 }
 
+static bool finish(void *state, GError **error)
+{
+    const struct script *script = state;
+    const struct run *run = script->input->run;
+
+    (void)error;
+    for (uint32_t i = 0; i < run->event_count; i++)
+        summary_note_modelled(&run->events[i]);
+    return true;
+}
+
 static void free_script(void *state)
 {
     struct script *script = state;
@@ -275,4 +286,4 @@ static void free_script(void *state)
     g_free(script);
 }
 
-const struct view script_view = {begin, NULL, free_script};
+const struct view script_view = {begin, finish, free_script};

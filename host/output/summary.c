@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "host/base/error.h"
 #include "host/stream/json.h"
 
 enum {
@@ -13,6 +14,12 @@ char *summary_event_title(const struct run_event *event)
 {
     return g_strconcat(event->name, event->modelled ? " (modelled)" : "",
                        event->unsupported ? " (not supported)" : "", NULL);
+}
+
+void summary_note_modelled(const struct run_event *event)
+{
+    if (event->modelled)
+        note("the event %s is modelled", event->name);
 }
 
 void summary_print(struct output *output, struct input *input)

@@ -14,6 +14,9 @@ extern const struct view info_view;
 /* "cycles (modelled)". Free it. */
 char *summary_event_title(const struct run_event *event);
 
+/* Says on stderr if the event is modelled, for a format that has no place for the mark. */
+void summary_note_modelled(const struct run_event *event);
+
 /* The start of every report: the samples, the loss, and each caveat, as comment lines. */
 void summary_print(struct output *output, struct input *input);
 
