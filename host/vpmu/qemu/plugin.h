@@ -54,6 +54,8 @@ struct face {
 
 extern const struct face driver_face, hold_face, outside_face, timer_read_face;
 
+typedef qemu_run_fn *block_callback_fn(const struct vpmu_block *block);
+
 struct plugin {
     struct vcpu *running; /* or the last that ran */
     GPtrArray *vcpus;
@@ -61,7 +63,7 @@ struct plugin {
     struct vpmu_cpu_model *cpu_model;
     const struct face *const *faces; /* ends in NULL */
     /* Chooses what starts each block, in place of the core's own callback; or NULL. */
-    qemu_run_fn *(*block_callback)(const struct vpmu_block *block);
+    block_callback_fn *block_callback;
 };
 
 extern struct plugin plugin __attribute__((visibility("hidden")));

@@ -50,10 +50,8 @@ BLOCK_CALLBACK(start_block_64, 0, true)
 BLOCK_CALLBACK(start_block_predicting, VPMU_PREDICTOR, false)
 BLOCK_CALLBACK(start_block_predicting_64, VPMU_PREDICTOR, true)
 
-static qemu_run_fn *block_callback(const struct vpmu_block *block)
+static qemu_run_fn *core_block_callback(const struct vpmu_block *block)
 {
-    if (plugin.block_callback)
-        return plugin.block_callback(block);
     if (plugin.machine.parts & VPMU_PREDICTOR)
         return block->code_bits == 64 ? start_block_predicting_64 : start_block_predicting;
     return block->code_bits == 64 ? start_block_64 : start_block;
@@ -157,9 +155,10 @@ static struct vpmu_block *decode_block(const struct qemu_tb *tb)
 void translate_block(struct qemu_tb *tb)
 {
     struct vpmu_block *block = decode_block(tb);
+    block_callback_fn *choose = plugin.block_callback ? plugin.block_callback : core_block_callback;
 
     blocks = g_slist_prepend(blocks, block);
-    qemu_plugin_register_vcpu_tb_exec_cb(tb, block_callback(block), QEMU_NO_REGISTERS, block);
+    qemu_plugin_register_vcpu_tb_exec_cb(tb, choose(block), QEMU_NO_REGISTERS, block);
     for (unsigned i = 0; i < block->length; i++)
         instrument(block, &block->instructions[i], qemu_plugin_tb_get_insn(tb, i),
                    block->length == 1);
