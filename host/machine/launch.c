@@ -157,6 +157,8 @@ static bool add_kvm(struct launch *launch, const struct machine_options *options
                       errno == EACCES ? "join the kvm group" : "turn virtualization on");
     add_option(launch, "-accel", "kvm");
     add_option(launch, "-cpu", "host");
+    /* It comes with QEMU. Where KVM has to interpret the firmware, SeaBIOS takes seconds. */
+    add_option(launch, "-bios", "qboot.rom");
     /* Or the PIT waits for each tick to be acknowledged, which an NMI never is. */
     add_option(launch, "-global", "kvm-pit.lost_tick_policy=discard");
     return true;
