@@ -9,12 +9,6 @@
 #include "host/vpmu/qemu/plugin.h"
 #include "host/vpmu/qemu/port.h"
 
-/* QEMU's own turns are millions of instructions long, in which other CPUs miss their timers. */
-#define TURN_TICKS 10000
-
-/* Some milliseconds of the host's: long against refilling QEMU's TLB, and short against a run. */
-#define RESIZE_TICKS 2000000
-
 #define TABLE_ENTRIES 48 /* more than any version has */
 #define NOT_FOUND TABLE_ENTRIES
 
@@ -45,63 +39,13 @@ void vcpu_restart(struct vcpu *vcpu)
     cpu_loop_exit_noexc(vcpu->handle);
 }
 
-static void end_turn(struct vpmu_watch *watch, const struct vpmu_retired *retired G_GNUC_UNUSED)
-{
-    struct vpmu_cpu *model = watch->owner;
-
-    model->yield = true;
-}
-
-static void ignore(struct qemu_notifier *notifier G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
-{
-}
-
-/*
- * When its RCU thread has waited long, QEMU 11 ends the running CPU's turn: at a moment that the
- * host decides, so the run would not repeat. Short turns end soon enough by themselves.
- */
-static void keep_host_out_of_turns(void)
-{
-    static bool done;
-    struct qemu_notifier first = {.notify = ignore};
-
-    if (done)
-        return;
-    done = true;
-    /* A new notifier goes first in this thread's list, and so leads to the others. */
-    rcu_add_force_rcu_notifier(&first);
-    for (struct qemu_notifier *other = first.next; other; other = other->next)
-        other->notify = ignore;
-    rcu_remove_force_rcu_notifier(&first);
-}
-
-/*
- * QEMU's own TLB starts with 256 entries, and grows only when it is flushed. A guest that stays in
- * one address space would spend half of the host's time refilling it. The model's TLBs are apart.
- */
-static void let_host_tlb_grow(struct vcpu *vcpu, uint64_t now)
-{
-    if (now < vcpu->resize_due)
-        return;
-    vcpu->resize_due = now + RESIZE_TICKS;
-    tlb_flush(vcpu->handle);
-}
-
 static void on_enter(struct qemu_cpu *cpu)
 {
     struct vcpu *vcpu = vcpu_of(cpu);
-    struct vpmu_cpu *model = &vcpu->model;
-    const uint64_t now = vpmu_cpu_total(model, VPMU_CLOCK, VPMU_IN_ALL_MODES);
 
     original.enter(cpu);
     plugin.running = vcpu;
-    let_host_tlb_grow(vcpu, now);
     CALL_FACES(resume, vcpu)
-    if (plugin.vcpus->len == 1)
-        return;
-    keep_host_out_of_turns();
-    vcpu->turn = (struct vpmu_watch){VPMU_CLOCK, VPMU_IN_ALL_MODES, end_turn, model, 0, NULL};
-    vpmu_cpu_watch(model, &vcpu->turn, now + TURN_TICKS);
 }
 
 static void start_wanted_parts(struct qemu_cpu *cpu, uint64_t data G_GNUC_UNUSED)
@@ -115,7 +59,6 @@ static void on_exit_loop(struct qemu_cpu *cpu)
     struct vcpu *vcpu = plugin.running;
 
     vpmu_cpu_close(&vcpu->model, registers_pc(&vcpu->registers));
-    vpmu_cpu_unwatch(&vcpu->model, &vcpu->turn);
     original.exit(cpu);
     vcpu->model.yield = false;
     CALL_FACES(pause, vcpu)

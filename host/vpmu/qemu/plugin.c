@@ -7,8 +7,8 @@
 #include "host/vpmu/qemu/port.h"
 
 /* The driver's comes first, so that driver=off can leave it out. */
-static const struct face *const faces[] = {&driver_face, &hold_face, &timer_read_face,
-                                           &outside_face, NULL};
+static const struct face *const faces[] = {&driver_face,  &hold_face,  &timer_read_face,
+                                           &outside_face, &turns_face, NULL};
 
 struct plugin plugin = {.faces = faces};
 

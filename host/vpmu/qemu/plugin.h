@@ -52,7 +52,7 @@ struct face {
     void (*pause)(struct vcpu *vcpu);
 };
 
-extern const struct face driver_face, hold_face, outside_face, timer_read_face;
+extern const struct face driver_face, hold_face, outside_face, timer_read_face, turns_face;
 
 typedef qemu_run_fn *block_callback_fn(const struct vpmu_block *block);
 

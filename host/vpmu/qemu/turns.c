@@ -1,0 +1,70 @@
+/* How QEMU runs the CPUs: short turns that repeat, and a TLB of its own that is large enough. */
+#include "host/vpmu/qemu/plugin.h"
+
+/* QEMU's own turns are millions of instructions long, in which other CPUs miss their timers. */
+#define TURN_TICKS 10000
+
+/* Some milliseconds of the host's: long against refilling QEMU's TLB, and short against a run. */
+#define RESIZE_TICKS 2000000
+
+static void ask_to_yield(struct vpmu_watch *watch, const struct vpmu_retired *retired G_GNUC_UNUSED)
+{
+    struct vpmu_cpu *model = watch->owner;
+
+    model->yield = true;
+}
+
+static void ignore(struct qemu_notifier *notifier G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+{
+}
+
+/*
+ * When its RCU thread has waited long, QEMU 11 ends the running CPU's turn: at a moment that the
+ * host decides, so the run would not repeat. Short turns end soon enough by themselves.
+ */
+static void keep_host_out_of_turns(void)
+{
+    static bool done;
+    struct qemu_notifier first = {.notify = ignore};
+
+    if (done)
+        return;
+    done = true;
+    /* A new notifier goes first in this thread's list, and so leads to the others. */
+    rcu_add_force_rcu_notifier(&first);
+    for (struct qemu_notifier *other = first.next; other; other = other->next)
+        other->notify = ignore;
+    rcu_remove_force_rcu_notifier(&first);
+}
+
+/*
+ * QEMU's own TLB starts with 256 entries, and grows only when it is flushed. A guest that stays in
+ * one address space would spend half of the host's time refilling it. The model's TLBs are apart.
+ */
+static void let_host_tlb_grow(struct vcpu *vcpu, uint64_t now)
+{
+    if (now < vcpu->resize_due)
+        return;
+    vcpu->resize_due = now + RESIZE_TICKS;
+    tlb_flush(vcpu->handle);
+}
+
+static void begin_turn(struct vcpu *vcpu)
+{
+    struct vpmu_cpu *model = &vcpu->model;
+    const uint64_t now = vpmu_cpu_total(model, VPMU_CLOCK, VPMU_IN_ALL_MODES);
+
+    let_host_tlb_grow(vcpu, now);
+    if (plugin.vcpus->len == 1)
+        return;
+    keep_host_out_of_turns();
+    vcpu->turn = (struct vpmu_watch){VPMU_CLOCK, VPMU_IN_ALL_MODES, ask_to_yield, model, 0, NULL};
+    vpmu_cpu_watch(model, &vcpu->turn, now + TURN_TICKS);
+}
+
+static void finish_turn(struct vcpu *vcpu)
+{
+    vpmu_cpu_unwatch(&vcpu->model, &vcpu->turn);
+}
+
+const struct face turns_face = {.resume = begin_turn, .pause = finish_turn};
