@@ -31,7 +31,7 @@ static struct hardware_counter *slot_of(const struct bp_cpu *cpu, const struct b
 static bool pmu_accept(struct bp_cpu *cpu, struct bp_counter *counter)
 {
     (void)cpu;
-    return counter->event->type == BP_TYPE_RAW;
+    return counter->event->type == BP_TYPE_RAW && counter->event->config - 1 < UINT32_MAX;
 }
 
 static enum bp_status pmu_start(struct bp_cpu *cpu, struct bp_counter *counter)
