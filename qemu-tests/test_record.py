@@ -215,5 +215,14 @@ def test_the_command_is_kept_whole_but_for_its_output(tmp_path, spelling):
 
 
 def test_a_clock_that_only_the_tick_samples_says_so(tmp_path):
-    done = bareperf("record", "-e", "cpu-clock", "-F", 20000, "--", "true", cwd=tmp_path)
+    done = bareperf("record", "-e", "cpu-clock", "--cpu-model", "zen2", "true", cwd=tmp_path)
     assert "cpu-clock is sampled at the kernel's tick" in done.stderr
+
+
+@pytest.mark.parametrize("model", ["zen4", "skylake"])
+def test_a_clock_is_sampled_faster_than_the_tick(data, model):
+    # 20 million instructions take 20 ms, and so give 400 samples at 20,000 a second.
+    options = ("-e", "task-clock", "-c", 50_000, "--cpu-model", model)
+    done = bareperf("record", *options, "-o", data, "--", "steady", 20)
+    assert "tick" not in done.stderr
+    assert info(data)["samples"] == pytest.approx(400, abs=4)

@@ -36,13 +36,31 @@ void bp_x86_select(const struct bp_x86 *x86, unsigned slot, uint64_t select)
         bp_x86_write_msr(x86->slots[slot].select_msr, select);
 }
 
+/* Reference cycles keep step with the run clock, so they can sample it at any rate, by NMI. */
+static const struct bp_event reference_cycles = {.type = BP_TYPE_HARDWARE, .config = BP_REF_CYCLES};
+
+static bool samples_a_clock(const struct bp_event *event)
+{
+    return BP_WITH_SOFTWARE_EVENTS && event->type == BP_TYPE_SOFTWARE &&
+           event->config <= BP_TASK_CLOCK && event->period;
+}
+
+bool bp_x86_can_sample_clocks(const struct bp_x86 *x86)
+{
+    uint64_t select;
+
+    return x86->counters_interrupt && bp_x86_event_select(&x86->caps, &reference_cycles, &select) &&
+           (bp_x86_event_slots(&x86->caps, select) & x86->usable);
+}
+
 static bool accept_event(struct bp_cpu *cpu, struct bp_counter *counter)
 {
     const struct bp_x86 *x86 = bp_x86_of(cpu);
     const struct bp_event *event = counter->event;
     uint64_t select;
 
-    if (!bp_x86_event_select(&x86->caps, event, &select))
+    if (!bp_x86_event_select(&x86->caps, samples_a_clock(event) ? &reference_cycles : event,
+                             &select))
         return false;
     /* The same count, without the limits that erratum HSW11 puts on the period. */
     if (BP_WITH_ALL_EVENTS && bp_x86_is_intel(&x86->caps) &&

@@ -8,6 +8,7 @@
 /* AMD's and Intel's counters. The set-up returns its enum bp_finding bits. */
 extern const struct bp_pmu bp_x86_counters;
 uint32_t bp_x86_set_up_counters(struct bp_x86 *x86);
+bool bp_x86_can_sample_clocks(const struct bp_x86 *x86);
 
 /* Writes an event select. For a fixed counter only the mode and interrupt bits matter. */
 void bp_x86_select(const struct bp_x86 *x86, unsigned slot, uint64_t select);

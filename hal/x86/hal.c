@@ -72,6 +72,7 @@ static void report_pmus(struct bp_pmu_report *report, const struct bp_x86 *x86)
 
         *count += x86->usable >> slot & 1;
     }
+    report->samples_clocks = BP_WITH_SOFTWARE_EVENTS && bp_x86_can_sample_clocks(x86);
     report->counter_width = x86->caps.counter_bits;
     report->ibs_capabilities = BP_WITH_IBS && !x86->ibs_finding ? x86->caps.ibs : 0;
 }

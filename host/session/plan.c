@@ -216,7 +216,7 @@ void plan_follow_program(struct plan *plan, const struct measure_options *option
 
 void plan_note_limits(const struct plan *plan, const struct bp_target *target)
 {
-    if (target->pmu.findings & BP_FOUND_TIMER_SAMPLING)
+    if (target->pmu.samples_clocks || (target->pmu.findings & BP_FOUND_TIMER_SAMPLING))
         return;
     for (uint32_t i = 0; i < plan->chosen.count; i++) {
         if (event_is_clock(&plan->sent[i]) && plan->sent[i].period) {

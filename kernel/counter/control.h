@@ -44,7 +44,7 @@ struct bp_pmu_report {
     uint8_t counters;          /* general ones that can be used */
     uint8_t fixed_counters;
     uint8_t counter_width;
-    uint8_t reserved;
+    uint8_t samples_clocks; /* a counter of reference cycles samples them, and not the tick */
     uint32_t findings; /* enum bp_finding, over all CPUs; any of them may add one at any time */
     uint32_t reserved2;
 };

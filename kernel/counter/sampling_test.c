@@ -133,6 +133,17 @@ static void sampling_is_throttled_only_past_half_of_the_time(void **state)
     }
 }
 
+static void most_samples_of_a_short_run_are_in_sealed_blocks(void **state)
+{
+    (void)state;
+    start((struct bp_settings){.flush = 256 * MACHINE_TICK}, machine_event(1, MACHINE_TICK));
+    for (unsigned ticks = 20; ticks <= 400; ticks += 20) {
+        machine_run_ticks(0, 20);
+        assert_in_range(machine_summary().records[RECORD_SAMPLE], MAX(ticks * 3 / 4, 17) - 17,
+                        ticks);
+    }
+}
+
 static void kept_and_lost_samples_add_up_to_those_taken(void **state)
 {
     (void)state;
@@ -291,6 +302,7 @@ int main(void)
         MACHINE_TEST(a_frequency_is_reached_from_a_bad_first_guess),
         MACHINE_TEST(a_frequency_is_kept_while_interrupts_are_off),
         MACHINE_TEST(sampling_is_throttled_only_past_half_of_the_time),
+        MACHINE_TEST(most_samples_of_a_short_run_are_in_sealed_blocks),
         MACHINE_TEST(kept_and_lost_samples_add_up_to_those_taken),
         MACHINE_TEST(a_task_table_larger_than_the_ring_is_restated_after_a_loss),
         MACHINE_TEST(an_nmi_inside_the_core_is_served_as_it_leaves),

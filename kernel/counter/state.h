@@ -78,7 +78,7 @@ struct bp_cpu {
     bool chains;
     bool started;
     bool final_due;
-    uint64_t next_flush;
+    uint64_t flushed; /* when */
     uint64_t intervals;
     uint32_t restated_at; /* the block that was open when the task table was last asked for */
 

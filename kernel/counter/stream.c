@@ -18,7 +18,7 @@ static void give_ring(struct bp_cpu *cpu, void *argument)
     cpu->chains = (stream->settings.flags & BP_CHAINS) && system->port->readable;
     cpu->started = false;
     cpu->final_due = false;
-    cpu->next_flush = now + stream->settings.flush;
+    cpu->flushed = now;
     cpu->intervals = 0;
     cpu->restated_at = 0;
     cpu->nmi_time = 0;

@@ -6,6 +6,7 @@ enum {
     /* The rate is judged over a period, or over about 16 ms if that is less. */
     ADAPT_HZ_SHIFT = 6,
     STEEPEST_FALL = 4,
+    FIRST_FLUSH_SHARE = 16,
 };
 
 /* The period that would have given the wanted rate since it was last adapted; 0 if too soon. */
@@ -101,6 +102,15 @@ static void report_interval(struct bp_cpu *cpu, uint64_t now)
     }
 }
 
+/* A young measurement flushes samples sooner, so that a host that is killed has most of them. */
+static uint64_t time_to_flush(const struct bp_cpu *cpu, uint64_t now)
+{
+    const uint64_t longest = cpu->stream->settings.flush;
+    const uint64_t sooner = longest / FIRST_FLUSH_SHARE + (now - cpu->stream->start_time) / 4;
+
+    return cpu->started && cpu->sampling && sooner < longest ? sooner : longest;
+}
+
 static void tend_stream(struct bp_cpu *cpu)
 {
     const struct bp_settings *settings = &cpu->stream->settings;
@@ -109,11 +119,12 @@ static void tend_stream(struct bp_cpu *cpu)
 
     if (settings->interval && cpu->started)
         report_interval(cpu, now);
-    if (settings->flush && now >= cpu->next_flush && bp_buffer_has_room(buffer)) {
+    if (settings->flush && now - cpu->flushed >= time_to_flush(cpu, now) &&
+        bp_buffer_has_room(buffer)) {
         if (cpu->started)
             bp_write_counts(cpu, NULL, BP_COUNTS_PROGRESS, 0, NULL, BP_RANK_RETRIED);
         bp_buffer_flush(buffer, cpu->hal.now());
-        cpu->next_flush = now + settings->flush;
+        cpu->flushed = now;
     }
     /* A flight recorder overwrites the task table too, and samples before the next have no names.
      */
