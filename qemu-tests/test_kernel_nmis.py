@@ -68,14 +68,18 @@ def test_call_chains_are_right_or_end(program, tmp_path):
     graph = CallGraph(LIBDIR / "kernel.elf", program, LIBDIR / "workloads" / "true")
     leaves = set()
     wrong = set()
-    for period in (997, 1009):
+    # These are a few instructions each, so which period hits them changes with the kernel.
+    awkward = {"syscall_entry", "trap_entry", "switch_stacks"}
+    for period in (997, 1009, 499, 503, 509, 521, 251, 257):
         record(program, tmp_path / "data", "-e", "instructions", "-c", period)
         for path in folded(tmp_path / "data"):
             frames = path.split(";")[1:]
             leaves.add(frames[-1])
             if not graph.allows_chain(frames):
                 wrong.add(path)
-    assert {"syscall_entry", "trap_entry", "switch_stacks"} <= leaves
+        if awkward <= leaves:
+            break
+    assert awkward <= leaves
     assert not wrong, "\n".join(sorted(wrong))
 
 
