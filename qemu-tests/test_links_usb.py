@@ -125,7 +125,9 @@ def steps(tmp_path_factory):
 def assert_ran_steady(recording_step, folded_step):
     assert recording_step[1] == 0, recording_step[0]
     rows = re.findall(r"^(\S+) (\d+)$", folded_step[0], re.M)
-    assert sum(int(samples) for path, samples in rows if path.endswith("steady_loop")) > 50
+    # This target keeps the host's pace, so the host decides how many samples a second holds.
+    in_loop = sum(int(samples) for path, samples in rows if path.endswith("steady_loop"))
+    assert in_loop > sum(int(samples) for _, samples in rows) / 2
 
 
 def test_libusb_finds_takes_loses_and_gives_back_its_devices(steps):

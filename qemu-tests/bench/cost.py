@@ -1,5 +1,6 @@
 """What measuring costs the target: a sample, a context switch, and a whole trivial run."""
 
+import json
 import random
 import tempfile
 from pathlib import Path
@@ -114,6 +115,17 @@ def measure_samples(folder: Path) -> None:
     at_most("with chains: in the file", size, "bytes", 40)
 
 
+def idle_hook_cost(program: Path) -> float:
+    """The instructions of the inlined switch hook, counted from outside, with no counter open."""
+    recording = program.with_suffix(".data")
+    bareperf("record", "--exact", "-e", "instructions", "-o", recording, "--", program)
+    report = bareperf("report", "--json", "--no-children", "--inline", "-s", "symbol", recording)
+    weights = {
+        row["symbol"]: row["weight"] for row in json.loads(report.stdout)["events"][0]["rows"]
+    }
+    return float(weights["port_switch"] + weights["bp_switch"]) / YIELDS
+
+
 def measure_switches(folder: Path) -> None:
     program = compile_program(folder, "yielding", YIELDING, f"-DYIELDS={YIELDS}")
     four = "instructions,branches,instructions:u,branches:u"
@@ -124,6 +136,7 @@ def measure_switches(folder: Path) -> None:
     heading("A context switch")
     plain = cost("-e", "instructions", "-C", "1")
     show("a yield, with no counter open on its CPU", plain, "instructions")
+    at_most("of which the core's hook", idle_hook_cost(program), "instructions", 10)
     at_most("added by four counters", cost("-e", four) - plain, "instructions", 300)
 
 
