@@ -22,7 +22,7 @@ LIBRARY_CFLAGS_x86_64 := -m64 -fpie
 LIBRARY_CFLAGS_i386 := -m32 -march=i586 -fno-pie
 
 BUILD_NEEDS += mawk=command:awk
-TEST_NEEDS += clang=command:clang
+TEST_NEEDS += clang=command:clang g++=command:g++
 PRODUCTS += $(LIBRARY_ARCHITECTURES:%=$(LIBRARY)/%/libbareperf.a)
 
 $(LIBRARY)/bareperf.c $(LIBRARY)/bareperf.h &: kernel/library/amalgamate.awk $(LIBRARY_SOURCES) \
