@@ -80,7 +80,9 @@ KERNEL = """
     .type _start, @function
 _start:
     mov $0x80000, %esp
+    .rept CALLS
     call work
+    .endr
     call finished
     .size _start, . - _start
 
@@ -118,9 +120,10 @@ def build_program(folder: Path, name: str, extra: int, *flags: str) -> Path:
     return compile_program(folder, name, PROGRAM, *loops, *flags)
 
 
-def build_kernel(folder: Path, name: str, extra: int, panic: bool = False) -> Path:
+def build_kernel(folder: Path, name: str, extra: int, panic: bool = False, calls: int = 1) -> Path:
     command = ["gcc", "-m32", "-nostdlib", "-static", "-no-pie", "-x", "assembler", "-"]
     command += [f"-Wa,--defsym,EXTRA={extra},--defsym,PANIC={int(panic)}", "-o", name]
+    command += [f"-Wa,--defsym,CALLS={calls}"]
     command += ["-Wl,-N,-Ttext=0x100000,--build-id=none,--no-warn-rwx-segments"]
     subprocess.run(command, input=KERNEL + LOOPS, text=True, cwd=folder, check=True)
     return folder / name

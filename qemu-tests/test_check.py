@@ -213,6 +213,14 @@ def test_a_kernel_that_panics_early_is_no_improvement(made, tmp_path, proof, mes
     assert not (tmp_path / "b").exists()
 
 
+def test_a_panic_between_two_calls_is_no_improvement(made, tmp_path):
+    inside = ["--vm", "--inside", "hot", "--"]
+    check(tmp_path / "b", "--update", *inside, *boot(build_kernel(tmp_path, "twice", 1, calls=2)))
+    assert "setting calls = 2\n" in (tmp_path / "b").read_text()
+    done = check(tmp_path / "b", *inside, *boot(made.panics), status=3)
+    assert "after 1 of the baseline's 2 calls" in done.stderr
+
+
 def test_a_gate_that_counts_nothing_is_refused(made, tmp_path):
     run = ["-e", "instructions:u,cycles", "--vm", "--inside", "work", "--", *boot(made.kernel)]
     assert "is zero" in check(tmp_path / "b", "--update", *run, status=2).stderr

@@ -58,6 +58,12 @@ def test_the_guest_keeps_its_standard_input(tmp_path):
         ("triple", ["-no-reboot"], [], "triple fault"),
         ("reboot", [], [], "rebooted"),
         ("halt", [], [], "interrupts off"),
+        (
+            "halt",
+            [],
+            ["--inside", "split", "--until-output", "unheard"],
+            "'unheard' was not reached",
+        ),
         ("forever", [], ["--fail-output", "finished"], "printed 'finished'"),
         ("split", [], ["--until-output", "unheard"], "never printed"),
     ],
@@ -85,6 +91,14 @@ def test_the_commands_status_decides_only_when_it_is_asked_to(tmp_path):
     record(tmp_path, "--success-status", POWERED_OFF, "--until", "finished", command=qemu("split"))
     done, _ = record(tmp_path, "--success-status", "33", command=qemu("split"), status=3)
     assert "not with --success-status 33" in done.stderr
+
+
+def test_make_is_said_to_hide_qemus_status(tmp_path):
+    (tmp_path / "Makefile").write_text(f"run:\n\t{shlex.join(map(str, qemu('split')))}\n")
+    make = ["make", "-C", tmp_path, "run"]
+    done, _ = record(tmp_path, "--success-status", POWERED_OFF, command=make, status=3)
+    assert "make gives 2 for any status" in done.stderr
+    assert "proves nothing" in record(tmp_path, "--success-status", 2, command=make)[0].stderr
 
 
 def running(tmp_path, *choice, **options):

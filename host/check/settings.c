@@ -8,6 +8,8 @@
 #include "host/base/error.h"
 #include "host/check/tools.h"
 
+#define SETTING_CALLS "calls"
+
 enum weight {
     NOTED,
     SPOILS_MODELLED, /* exact counts can still be compared */
@@ -26,6 +28,7 @@ static const struct {
     {"model-version", SPOILS_MODELLED, "install the bareperf that made it"},
     {"arguments", NOTED},
     {"command", NOTED},
+    {SETTING_CALLS, NOTED},
     {"compiler", NOTED},
     {"qemu", NOTED},
     {"qemu-arguments", NOTED},
@@ -85,6 +88,16 @@ static void set_measured(struct figures *figures, const struct outside_options *
     figures_set(figures, "measured", text->str);
 }
 
+/* Where --inside is the only proof, nothing else tells of a panic between two calls. */
+static void set_calls(struct figures *figures, const struct outside_options *options,
+                      uint64_t calls)
+{
+    g_autofree char *text = g_strdup_printf("%" PRIu64, calls);
+
+    if (options->vm && !options->until && !options->until_output && !options->success_statuses)
+        figures_set(figures, SETTING_CALLS, text);
+}
+
 static void set_model(struct figures *figures, const struct machine_options *options)
 {
     const struct vpmu_options pmu = machine_pmu_options(options);
@@ -112,6 +125,7 @@ void settings_describe(struct figures *figures, const struct benchmark *benchmar
         tools_qemu_version(vm ? counts->account.qemu : options->target.machine.qemu);
 
     set_measured(figures, &options->outside, counts->account.machines);
+    set_calls(figures, &options->outside, counts->account.calls);
     set_model(figures, &options->target.machine);
     figures_set(figures, "cpus", cpus);
     set_words(figures, vm ? "command" : "arguments", benchmark->command + !vm);
@@ -121,6 +135,19 @@ void settings_describe(struct figures *figures, const struct benchmark *benchmar
     figures_set(figures, "compiler", compilers);
     figures_set(figures, "qemu", qemu);
     figures_set(figures, "bareperf", BAREPERF_VERSION);
+}
+
+static bool check_calls(const struct figures *before, const struct figures *now, GError **error)
+{
+    const char *const old_calls = figures_setting(before, SETTING_CALLS);
+    const char *const calls = figures_setting(now, SETTING_CALLS);
+
+    if (!*calls || g_ascii_strtoull(calls, NULL, 10) >= g_ascii_strtoull(old_calls, NULL, 10))
+        return true;
+    return lose_target(error,
+                       "the guest ended after %s of the baseline's %s calls for --inside, as if it "
+                       "had panicked (if fewer are meant, --update; --until proves the end itself)",
+                       calls, old_calls);
 }
 
 bool settings_compare(const struct figures *before, const struct figures *now, bool modelled_gates,
@@ -143,5 +170,5 @@ bool settings_compare(const struct figures *before, const struct figures *now, b
                           weight == SPOILS_ALL ? "" : "modelled ", difference, weights[i].cure);
         g_ptr_array_add(notes, g_steal_pointer(&difference));
     }
-    return true;
+    return check_calls(before, now, error);
 }

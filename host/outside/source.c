@@ -12,7 +12,12 @@ enum {
     WAIT_MS = 5,
     /* For a plugin to hear that the end is wished. One in a stopped machine never does. */
     STOP_PATIENCE = 3 * G_USEC_PER_SEC,
+    MAKE_FAILED = 2, /* whatever the status of the recipe was */
 };
+
+#define MAKE_HIDES_STATUS                                                                         \
+    "make gives 2 for any status of QEMU but 0, a panic's too (start QEMU without make, or give " \
+    "--until or --until-output)"
 
 struct watch {
     const struct measure_options *options;
@@ -25,6 +30,7 @@ struct watch {
     bool timed_out;
     bool proven;
     unsigned runs;
+    uint64_t calls;
     GError *verdict; /* the first that was bad */
 };
 
@@ -55,6 +61,7 @@ static bool finish_guest(struct watch *watch, struct guest *guest, GError **erro
         verdict_remark(guest);
     watch->proven &= verdict_is_proven(guest);
     watch->runs++;
+    watch->calls += guest->ending.calls;
     if (!watch->verdict)
         watch->verdict = g_steal_pointer(&verdict);
     return guest_finish(guest, error);
@@ -159,10 +166,26 @@ static bool is_success(const GArray *statuses, int status)
     return false;
 }
 
+static bool judge_status(const struct watch *watch, const char *name, GError **error)
+{
+    const struct outside_options *outside = &watch->options->outside;
+    const GArray *statuses = outside->success_statuses;
+    const int status = watch->runner.status;
+    g_autofree char *program = g_path_get_basename(name);
+    const bool hidden = status == MAKE_FAILED && g_str_equal(program, "make");
+
+    if (!is_success(statuses, status))
+        return lose_target(error, "%s ended with status %d, and not with --success-status %u%s",
+                           name, status, g_array_index(statuses, uint32_t, 0),
+                           hidden ? ": " MAKE_HIDES_STATUS : "");
+    if (hidden && !outside->until && !outside->until_output && !watch->options->repeated)
+        warning("--success-status proves nothing here: " MAKE_HIDES_STATUS);
+    return true;
+}
+
 static bool judge_command(struct watch *watch, const char *name, GError **error)
 {
     const GArray *statuses = watch->options->outside.success_statuses;
-    const int status = watch->runner.status;
 
     if (watch->timed_out)
         return lose_target(error, "%s was ended after %g s (raise --timeout)", name,
@@ -173,12 +196,11 @@ static bool judge_command(struct watch *watch, const char *name, GError **error)
     if (watch->runs == 0)
         return refuse(error,
                       "QEMU ended before its machine had started (its own message says why)");
-    if (statuses && !is_success(statuses, status))
-        return lose_target(error, "%s ended with status %d, and not with --success-status %u", name,
-                           status, g_array_index(statuses, uint32_t, 0));
+    if (statuses && !judge_status(watch, name, error))
+        return false;
     watch->proven |= statuses != NULL;
     if (!statuses && !watch->options->repeated)
-        note("%s ended with status %d", name, status);
+        note("%s ended with status %d", name, watch->runner.status);
     return true;
 }
 
@@ -224,7 +246,7 @@ int outside_run(const struct measure_options *options, char **command, const str
         status = conclude(&watch, command[0], error);
     if (account)
         *account = (struct outside_account){watch.runs, watch.proven && status == STATUS_OK,
-                                            g_steal_pointer(&watch.runner.arguments),
+                                            watch.calls, g_steal_pointer(&watch.runner.arguments),
                                             g_steal_pointer(&watch.runner.qemu)};
     g_clear_error(&watch.verdict);
     runner_clear(&watch.runner);

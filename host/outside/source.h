@@ -12,6 +12,7 @@ struct outside_account {
      * returning from --inside, or by --success-status.
      */
     bool proven;
+    uint64_t calls;       /* of the functions of --inside, from outside them */
     char *qemu_arguments; /* the user's own, for the last machine; NULL for a PROGRAM. Free it */
     char *qemu;           /* that machine's path, likewise */
 };

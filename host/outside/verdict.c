@@ -20,8 +20,22 @@ bool verdict_is_proven(const struct guest *guest)
 {
     if (guest->stage != GUEST_ENDED)
         return false;
-    return reached(guest, OUTSIDE_UNTIL) >= 0 ||
-           (reached(guest, OUTSIDE_INSIDE) >= 0 && guest->ending.unreturned == 0);
+    if (reached(guest, OUTSIDE_UNTIL) >= 0)
+        return true;
+    return missed(guest, OUTSIDE_UNTIL) < 0 && reached(guest, OUTSIDE_INSIDE) >= 0 &&
+           guest->ending.unreturned == 0;
+}
+
+static bool complain_of_halt(const struct guest *guest, GError **error)
+{
+    const int end = missed(guest, OUTSIDE_UNTIL);
+    g_autofree char *advice =
+        end < 0 ? g_strdup("if that is its end, give --until or --duration")
+                : g_strdup_printf("%s '%s' was not reached", guest->words.of[end].option,
+                                  guest->words.of[end].word);
+
+    return lose_target(error, "the guest hangs: it halted at %#" PRIx64 " with interrupts off (%s)",
+                       guest->ending.pc, advice);
 }
 
 /* A kernel that has nothing more to do halts just as one that has panicked does. */
@@ -39,11 +53,7 @@ static bool judge_end(const struct guest *guest, GError **error)
     case OUTSIDE_END_REBOOT:
         return lose_target(error, "the guest rebooted (give QEMU -no-reboot if that is its end)");
     case OUTSIDE_END_HALTED:
-        return verdict_is_proven(guest) ||
-               lose_target(error,
-                           "the guest hangs: it halted at %#" PRIx64 " with interrupts off "
-                           "(if that is its end, give --until or --duration)",
-                           pc);
+        return verdict_is_proven(guest) || complain_of_halt(guest, error);
     default:
         return true;
     }

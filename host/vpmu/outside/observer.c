@@ -226,7 +226,10 @@ static bool act(struct observed *cpu, enum outside_action action)
             set_state(observer, OBSERVER_MEASURING, observer->paused);
         return true;
     case OUTSIDE_INSIDE:
-        observer->ending.unreturned += !(cpu->tracker.marks & MARK_INSIDE);
+        if (!(cpu->tracker.marks & MARK_INSIDE)) {
+            observer->ending.calls++;
+            observer->ending.unreturned++;
+        }
         cpu->tracker.marks |= MARK_INSIDE;
         return begun;
     case OUTSIDE_IDLE:

@@ -45,6 +45,7 @@ enum outside_end {
 struct outside_ending {
     uint32_t cause;      /* enum outside_end */
     uint32_t unreturned; /* calls of OUTSIDE_INSIDE functions */
+    uint64_t calls;      /* all of them, but for those that one makes of another */
     uint64_t reached;    /* a bit for each trigger */
     uint64_t pc;         /* of the CPU that ran last */
     bool folded;         /* there were too many call paths to keep recursion apart */
