@@ -117,6 +117,7 @@ def test_names_stay_text_in_csv(tmp_path):
     data.sample(program.chain("map<a, b>"))
     path = data.write(tmp_path / "perf.data")
     text = bareperf("report", "-t,", "-n", "--no-children", "--header", path).stdout
-    assert columns(text) == [["100.00%", "1", "'=p", "'=p", "[.] map<a, b>"]]
+    rows = [row for row in columns(text) if not row[0].startswith("#")]
+    assert rows == [["100.00%", "1", "'=p", "'=p", "[.] map<a, b>"]]
     assert "# Format" in text and "# Overhead,Samples,Command,Image,Symbol\n" in text
     assert "#" not in bareperf("report", "-q", path).stdout
