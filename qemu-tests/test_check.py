@@ -1,6 +1,7 @@
 """bareperf check, for one program or kernel."""
 
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -106,7 +107,11 @@ def test_each_run_reads_its_input_from_the_start(made, tmp_path):
         check(tmp_path / "b", "--update", "--", made.same, "read", stdin=redirected)
     assert f" {4 * loop_cost(0)}\n" in (tmp_path / "b").read_text()
     check(tmp_path / "b", "--stdin", tmp_path / "input", "--", made.same, "read")
-    assert "a pipe is not passed on" in check(tmp_path / "b", made.same, "read", input="abc").stderr
+    reader, writer = os.pipe()
+    with open(reader) as pipe, open(writer, "wb", buffering=0) as waiting:
+        waiting.write(b"abc")
+        done = check(tmp_path / "b", made.same, "read", stdin=pipe)
+    assert "a pipe is not passed on" in done.stderr
 
 
 def test_other_arguments_and_tools_are_noted_and_still_compared(made, baseline):
@@ -219,6 +224,17 @@ def test_a_panic_between_two_calls_is_no_improvement(made, tmp_path):
     assert "setting calls = 2\n" in (tmp_path / "b").read_text()
     done = check(tmp_path / "b", *inside, *boot(made.panics), status=3)
     assert "after 1 of the baseline's 2 calls" in done.stderr
+
+
+def test_a_panic_that_make_hides_is_no_improvement(made, tmp_path):
+    def run(kernel, *options, status=0):
+        (tmp_path / "Makefile").write_text(f"run:\n\t{shlex.join(map(str, boot(kernel)))}\n")
+        command = ["--vm", "--success-status", 2, "--", "make", "-C", tmp_path, "run"]
+        return check(tmp_path / "b", *options, *command, status=status)
+
+    run(made.kernel, "--update")
+    run(made.kernel)
+    assert "QEMU itself did not end with status 1" in run(made.panics, status=3).stderr
 
 
 def test_a_gate_that_counts_nothing_is_refused(made, tmp_path):

@@ -9,6 +9,7 @@
 #include "host/check/tools.h"
 
 #define SETTING_CALLS "calls"
+#define SETTING_STATUS "qemu-status"
 
 enum weight {
     NOTED,
@@ -98,6 +99,18 @@ static void set_calls(struct figures *figures, const struct outside_options *opt
         figures_set(figures, SETTING_CALLS, text);
 }
 
+/* Where the status is the proof, make or a script may have given a panic's the same number. */
+static void set_hidden_status(struct figures *figures, const struct outside_options *options,
+                              uint8_t status)
+{
+    const GArray *successes = options->success_statuses;
+    g_autofree char *text = g_strdup_printf("%u", status);
+
+    if (successes && !options->until && !options->until_output &&
+        !is_success_status(successes, status))
+        figures_set(figures, SETTING_STATUS, text);
+}
+
 static void set_model(struct figures *figures, const struct machine_options *options)
 {
     const struct vpmu_options pmu = machine_pmu_options(options);
@@ -126,6 +139,7 @@ void settings_describe(struct figures *figures, const struct benchmark *benchmar
 
     set_measured(figures, &options->outside, counts->account.machines);
     set_calls(figures, &options->outside, counts->account.calls);
+    set_hidden_status(figures, &options->outside, counts->account.qemu_status);
     set_model(figures, &options->target.machine);
     figures_set(figures, "cpus", cpus);
     set_words(figures, vm ? "command" : "arguments", benchmark->command + !vm);
@@ -150,6 +164,19 @@ static bool check_calls(const struct figures *before, const struct figures *now,
                        calls, old_calls);
 }
 
+static bool check_status(const struct figures *before, const struct figures *now, GError **error)
+{
+    const char *const old_status = figures_setting(before, SETTING_STATUS);
+    const char *const status = figures_setting(now, SETTING_STATUS);
+
+    if (!*old_status || g_str_equal(status, old_status))
+        return true;
+    return lose_target(error,
+                       "QEMU itself did not end with status %s, as it did for the baseline, so the "
+                       "guest may have panicked (if that is meant, --update)",
+                       old_status);
+}
+
 bool settings_compare(const struct figures *before, const struct figures *now, bool modelled_gates,
                       GPtrArray *notes, GError **error)
 {
@@ -170,5 +197,5 @@ bool settings_compare(const struct figures *before, const struct figures *now, b
                           weight == SPOILS_ALL ? "" : "modelled ", difference, weights[i].cure);
         g_ptr_array_add(notes, g_steal_pointer(&difference));
     }
-    return check_calls(before, now, error);
+    return check_calls(before, now, error) && check_status(before, now, error);
 }

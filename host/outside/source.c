@@ -31,6 +31,7 @@ struct watch {
     bool proven;
     unsigned runs;
     uint64_t calls;
+    uint8_t qemu_status;
     GError *verdict; /* the first that was bad */
 };
 
@@ -62,6 +63,7 @@ static bool finish_guest(struct watch *watch, struct guest *guest, GError **erro
     watch->proven &= verdict_is_proven(guest);
     watch->runs++;
     watch->calls += guest->ending.calls;
+    watch->qemu_status = guest->ending.status;
     if (!watch->verdict)
         watch->verdict = g_steal_pointer(&verdict);
     return guest_finish(guest, error);
@@ -157,7 +159,7 @@ static bool serve(struct watch *watch, GError **error)
     return true;
 }
 
-static bool is_success(const GArray *statuses, int status)
+bool is_success_status(const GArray *statuses, int status)
 {
     for (guint i = 0; i < statuses->len; i++) {
         if (g_array_index(statuses, uint32_t, i) == (uint32_t)status)
@@ -174,7 +176,7 @@ static bool judge_status(const struct watch *watch, const char *name, GError **e
     g_autofree char *program = g_path_get_basename(name);
     const bool hidden = status == MAKE_FAILED && g_str_equal(program, "make");
 
-    if (!is_success(statuses, status))
+    if (!is_success_status(statuses, status))
         return lose_target(error, "%s ended with status %d, and not with --success-status %u%s",
                            name, status, g_array_index(statuses, uint32_t, 0),
                            hidden ? ": " MAKE_HIDES_STATUS : "");
@@ -245,9 +247,12 @@ int outside_run(const struct measure_options *options, char **command, const str
     if (advance(&watch, true, served ? error : NULL) && served)
         status = conclude(&watch, command[0], error);
     if (account)
-        *account = (struct outside_account){watch.runs, watch.proven && status == STATUS_OK,
-                                            watch.calls, g_steal_pointer(&watch.runner.arguments),
-                                            g_steal_pointer(&watch.runner.qemu)};
+        *account = (struct outside_account){watch.runs,
+                                            watch.proven && status == STATUS_OK,
+                                            watch.calls,
+                                            g_steal_pointer(&watch.runner.arguments),
+                                            g_steal_pointer(&watch.runner.qemu),
+                                            watch.qemu_status};
     g_clear_error(&watch.verdict);
     runner_clear(&watch.runner);
     remote_close(&watch.remote);

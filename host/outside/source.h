@@ -15,6 +15,7 @@ struct outside_account {
     uint64_t calls;       /* of the functions of --inside, from outside them */
     char *qemu_arguments; /* the user's own, for the last machine; NULL for a PROGRAM. Free it */
     char *qemu;           /* that machine's path, likewise */
+    uint8_t qemu_status;  /* that machine's, if it exited while it was measured; make hides it */
 };
 
 /*
@@ -23,5 +24,8 @@ struct outside_account {
  */
 int outside_run(const struct measure_options *options, char **command, const struct run_sink *sink,
                 struct outside_account *account, GError **error);
+
+/* Whether `status` is in the list that --success-status gave. */
+bool is_success_status(const GArray *statuses, int status);
 
 #endif

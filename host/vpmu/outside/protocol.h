@@ -48,6 +48,7 @@ struct outside_ending {
     uint64_t calls;      /* all of them, but for those that one makes of another */
     uint64_t reached;    /* a bit for each trigger */
     uint64_t pc;         /* of the CPU that ran last */
+    uint8_t status;      /* QEMU's, with OUTSIDE_END_EXIT */
     bool folded;         /* there were too many call paths to keep recursion apart */
 };
 

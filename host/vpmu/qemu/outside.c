@@ -103,10 +103,11 @@ static bool has_triple_faulted(void)
 }
 
 /* A device may end QEMU from within the block that writes to it. */
-static void at_exit(void)
+static void at_exit(int status, void *unused G_GNUC_UNUSED)
 {
     struct vpmu_cpu *model = &plugin.running->model;
 
+    observer->ending.status = (uint8_t)status;
     vpmu_cpu_close(model, model->end);
     observer_end(observer, has_triple_faulted() ? OUTSIDE_END_TRIPLE_FAULT : OUTSIDE_END_EXIT);
 }
@@ -158,7 +159,7 @@ static void attach(void)
     timer_init_full(timer, NULL, QEMU_CLOCK_VIRTUAL, 1, 0, look, NULL);
     next_look = UINT64_MAX;
     outside_plan_look();
-    atexit(at_exit);
+    on_exit(at_exit, NULL);
 }
 
 static void reset(struct vcpu *vcpu)
