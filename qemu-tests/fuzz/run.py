@@ -1,9 +1,10 @@
-"""run.py HARNESS [SECONDS]: fuzzes for so long, or else tries a fixed list of inputs.
+"""run.py HARNESS [SECONDS]: fuzzes for so much CPU time, or else tries a fixed list of inputs.
 
 The harness runs in HARNESS.run/, where its log and any finding are left. To see a finding again,
 run the harness there with that file as its argument.
 """
 
+import math
 import os
 import re
 import resource
@@ -28,6 +29,8 @@ EFFORT = {
 }
 # No small input may take much memory or time. ASan's own share is some 300 MB.
 CAPS = ["-malloc_limit_mb=128", "-rss_limit_mb=1024", "-timeout=20"]
+# Each round first runs the whole corpus again.
+LEAST_ROUND_SECONDS = 10
 QUIET = ["-close_fd_mask=3", "-print_final_stats=1", "-reload=0"]
 ENVIRONMENT = {
     "PATH": os.environ["PATH"],
@@ -52,15 +55,13 @@ def arguments(harness, seconds):
     return [*words, f"-max_total_time={seconds}", corpus]
 
 
-def main(harness, seconds=None):
-    harness = Path(harness).resolve()
+def fuzz(harness, seconds):
+    """Returns how many inputs were tried, and how many edges they reached."""
     folder = harness.with_suffix(".run")
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     # The sanitizers cannot run where address randomisation is as wide as newer kernels make it.
     command = ["setarch", "-R", f"../{harness.name}", *arguments(harness, seconds)]
-    if seconds:
-        os.nice(19)
     with (folder / "log").open("w") as log:
         done = subprocess.run(
             command, cwd=folder, env=ENVIRONMENT, stdin=subprocess.DEVNULL, stdout=log, stderr=log
@@ -68,10 +69,25 @@ def main(harness, seconds=None):
     log = (folder / "log").read_text(errors="replace")
     if done.returncode != 0:
         sys.exit("\n".join(log.splitlines()[-80:]) + f"\n{harness.name} FAILED: see {folder}")
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
     inputs, edges = re.findall(r"#(\d+)\s+DONE\s+cov: (\d+)", log)[-1]
-    cpu = used.ru_utime + used.ru_stime
-    print(f"{harness.name}: {inputs} inputs, {edges} edges, {cpu:.0f} s of CPU, no finding")
+    return int(inputs), int(edges)
+
+
+def cpu_seconds():
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
+
+
+def main(harness, seconds=0):
+    harness, seconds = Path(harness).resolve(), int(seconds)
+    inputs, edges = fuzz(harness, seconds)
+    # libFuzzer goes by the wall clock, and a busy machine gives it only a share of that.
+    while cpu_seconds() < seconds:
+        more, edges = fuzz(harness, math.ceil(seconds - cpu_seconds()) + LEAST_ROUND_SECONDS)
+        inputs += more
+    print(
+        f"{harness.name}: {inputs} inputs, {edges} edges, {cpu_seconds():.0f} s of CPU, no finding"
+    )
 
 
 if __name__ == "__main__":
