@@ -130,7 +130,7 @@ static void list_units(struct listing *listing)
 static void list_vendor_events(struct listing *listing)
 {
     const struct bp_pmu_report cpu = describe_pmu(listing->model);
-    g_autoptr(GArray) events = vendor_events(vendor_table(&cpu));
+    g_autoptr(GArray) events = vendor_events(&cpu);
 
     for (guint i = 0; i < events->len; i++) {
         const struct vendor_event *entry = &g_array_index(events, struct vendor_event, i);

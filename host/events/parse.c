@@ -16,7 +16,7 @@
 struct parser {
     const char *text;
     const char *at;
-    const char *table; /* of the CPU maker's names; may be NULL */
+    const struct bp_pmu_report *cpu;
     struct event_list *list;
     GError **error;
 };
@@ -212,7 +212,7 @@ static bool find_unit(const char *name, struct draft *draft)
 static bool reject_name(const struct parser *parser, const char *place, const char *name,
                         const char *problem)
 {
-    g_autoptr(GArray) events = vendor_events(parser->table);
+    g_autoptr(GArray) events = vendor_events(parser->cpu);
     g_autofree char *stem = g_strndup(name, strcspn(name, ":"));
     struct nearest nearest = {.word = problem ? name : stem};
 
@@ -246,7 +246,7 @@ static bool parse_vendor_name(struct parser *parser, struct bp_event *event)
         *colon = '\0';
     }
     event->type = BP_TYPE_RAW;
-    return vendor_encode(parser->table, name, &event->config, &problem) ||
+    return vendor_encode(parser->cpu, name, &event->config, &problem) ||
            reject_name(parser, start, name, problem);
 }
 
@@ -344,7 +344,7 @@ static bool parse_group(struct parser *parser)
 bool events_parse(struct event_list *list, const char *text, const struct bp_pmu_report *cpu,
                   GError **error)
 {
-    struct parser parser = {text, text, vendor_table(cpu), list, error};
+    struct parser parser = {text, text, cpu, list, error};
 
     do {
         skip_blanks(&parser);

@@ -59,7 +59,7 @@ static void each_form_gives_its_event_and_a_name_that_parses_back(void **state)
         {"9:1", 9, U | K, 1, "9:0x1"},
         {"RETIRED_INSTRUCTIONS:u", 4, U, 0xc0, "rc0:u"},
         {"retired_branch_instructions", 4, U | K, 0xc2, "rc2"},
-        {"skl::BR_INST_RETIRED:NEAR_CALL:k", 4, K, 0x2c4, "r2c4:k"},
+        {"amd64_fam17h_zen2::RETIRED_NEAR_RETURNS:k", 4, K, 0xc8, "rc8:k"},
     };
 
     (void)state;
@@ -78,13 +78,61 @@ static void each_form_gives_its_event_and_a_name_that_parses_back(void **state)
 
 static void the_cpu_chooses_whose_names_count(void **state)
 {
-    g_autoptr(GArray) events = vendor_events(vendor_table(&zen4));
+    g_autoptr(GArray) events = vendor_events(&zen4);
     struct event_list list = {0};
 
     (void)state;
     assert_int_equal(parse_one("br_inst_retired.near_call", &skylake).config, 0x2c4);
     assert_false(events_parse(&list, "br_inst_retired.near_call", &zen4, NULL));
     assert_true(events->len > 100);
+}
+
+static void intel_names_give_the_codes_that_intel_publishes(void **state)
+{
+    static const struct {
+        uint32_t signature;
+        const char *text;
+        uint64_t config;
+    } rows[] = {
+        {0x806f8, "INST_RETIRED.ANY", 0xc0},
+        {0x806f8, "CPU_CLK_UNHALTED.THREAD", 0x3c},
+        {0x806f8, "CPU_CLK_UNHALTED.REF_TSC", 0x300},
+        {0x806f8, "TOPDOWN.SLOTS", 0x400},
+        {0x806f8, "TOPDOWN.BAD_SPEC_SLOTS", 0x4a4},
+        {0x606a6, "TOPDOWN.BACKEND_BOUND_SLOTS:c=1", 0x10002a4},
+        {0x506c9, "CPU_CLK_UNHALTED.REF", 0x13c},
+        {0x306f2, "MEM_LOAD_UOPS_L3_MISS_RETIRED.REMOTE_DRAM", 0x4d3},
+        {0xb0671, "skl::BR_INST_RETIRED:NEAR_CALL", 0x2c4},
+    };
+
+    (void)state;
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        const struct bp_pmu_report cpu = {.vendor = "GenuineIntel", .signature = rows[i].signature};
+
+        assert_int_equal(parse_one(rows[i].text, &cpu).config, rows[i].config);
+    }
+}
+
+static void no_intel_name_gives_event_0_but_for_two_fixed_counters(void **state)
+{
+    size_t seen = 0;
+
+    (void)state;
+    for (uint32_t model = 0; model <= UINT8_MAX; model++) {
+        const struct bp_pmu_report cpu = {.vendor = "GenuineIntel",
+                                          .signature = model / 16 << 16 | 0x600 | model % 16 << 4};
+        g_autoptr(GArray) events = vendor_events(&cpu);
+
+        for (guint i = 0; i < events->len; i++, seen++) {
+            const struct vendor_event *event = &g_array_index(events, struct vendor_event, i);
+            const bool fixed = (event->config == 0x300 && strstr(event->name, "REF")) ||
+                               (event->config == 0x400 && strstr(event->name, ":SLOTS"));
+
+            if ((uint8_t)event->config == 0 && !fixed)
+                fail_msg("%s of model %#x", event->name, model);
+        }
+    }
+    assert_true(seen > 10000);
 }
 
 static void groups_and_terms_reach_each_member(void **state)
@@ -124,6 +172,9 @@ static void a_fault_is_pointed_at(void **state)
     assert_refused("ibs_op", "did you mean ibs_op//?");
     assert_refused("RETIRED_INSTRUCTION", "did you mean RETIRED_INSTRUCTIONS?");
     assert_refused("RETIRED_INSTRUCTIONS:NOPE", "bad event");
+    assert_refused("skl::BR_INST_RETIRED:NEAR_CALL", "another maker's");
+    assert_refused("amd64_fam19h_zen3_l3::UNC_L3_REQUESTS", "of a core do not count it");
+    assert_refused("rapl::RAPL_ENERGY_PKG", "of a core do not count it");
     assert_refused("", "an event is missing at column 1");
     assert_refused("cycles,", "an event is missing at column 8");
     assert_refused("cycles:", "a modifier is missing at column 8");
@@ -157,6 +208,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_form_gives_its_event_and_a_name_that_parses_back),
         cmocka_unit_test(the_cpu_chooses_whose_names_count),
+        cmocka_unit_test(intel_names_give_the_codes_that_intel_publishes),
+        cmocka_unit_test(no_intel_name_gives_event_0_but_for_two_fixed_counters),
         cmocka_unit_test(groups_and_terms_reach_each_member),
         cmocka_unit_test(a_fault_is_pointed_at),
         cmocka_unit_test(the_65th_event_is_named),

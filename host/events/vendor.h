@@ -12,16 +12,15 @@ struct vendor_event {
     uint64_t config; /* of a raw event */
 };
 
-/* libpfm4's name for this CPU's table of events, or NULL if it has none. */
-const char *vendor_table(const struct bp_pmu_report *cpu);
-
 /*
- * Encodes NAME[:UNIT_MASK...] of `table`, or TABLE::NAME. Otherwise returns false, and sets
- * `problem` to what is wrong after the name, or to NULL if the name itself is unknown.
+ * Encodes NAME[:UNIT_MASK...] of this CPU, or TABLE::NAME of a table that libpfm4 has for its
+ * maker. Otherwise returns false, and sets `problem` to what is wrong, or to NULL if the name is
+ * unknown.
  */
-bool vendor_encode(const char *table, const char *name, uint64_t *config, const char **problem);
+bool vendor_encode(const struct bp_pmu_report *cpu, const char *name, uint64_t *config,
+                   const char **problem);
 
-/* Every struct vendor_event of `table`, which may be NULL. */
-GArray *vendor_events(const char *table);
+/* Every struct vendor_event of this CPU: none if libpfm4 does not know it. */
+GArray *vendor_events(const struct bp_pmu_report *cpu);
 
 #endif
