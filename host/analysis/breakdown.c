@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "host/base/intern.h"
+#include "host/base/sorted.h"
 
 enum {
     PAGE_BYTES = 4096,
@@ -267,7 +268,7 @@ static int compare_groups(const void *left, const void *right, void *data)
         return (int)keys[0]->number - (int)keys[1]->number;
     if (ranking->lead >= 0 && a->fields[ranking->lead].sum != b->fields[ranking->lead].sum)
         return a->fields[ranking->lead].sum > b->fields[ranking->lead].sum ? -1 : 1;
-    return (a->samples < b->samples) - (a->samples > b->samples);
+    return compare_numbers(b->samples, a->samples);
 }
 
 static void clear_group(void *data)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "host/base/error.h"
+#include "host/base/sorted.h"
 #include "host/base/text.h"
 #include "host/stream/json.h"
 
@@ -175,11 +176,6 @@ void key_to_json(enum key key, const struct key_values *values, json_object *obj
 
         json_put_text(object, key_name(key), text);
     }
-}
-
-static int compare_numbers(uint64_t a, uint64_t b)
-{
-    return (a > b) - (a < b);
 }
 
 int key_values_compare(const struct key_values *a, const struct key_values *b)

@@ -3,6 +3,7 @@
 
 #include "host/base/error.h"
 #include "host/base/intern.h"
+#include "host/base/sorted.h"
 #include "host/base/text.h"
 #include "host/diff/fold.h"
 #include "host/stream/ibs.h"
@@ -89,7 +90,7 @@ static int compare_samples(const void *left, const void *right, void *samples)
     const size_t a = GPOINTER_TO_SIZE(g_hash_table_lookup(samples, *(void *const *)left));
     const size_t b = GPOINTER_TO_SIZE(g_hash_table_lookup(samples, *(void *const *)right));
 
-    return (a < b) - (a > b);
+    return compare_numbers(b, a);
 }
 
 /* The most sampled first. */
@@ -156,7 +157,7 @@ static int compare_addresses(const void *left, const void *right)
     const uint64_t a = ((const struct spot *)left)->place->address;
     const uint64_t b = ((const struct spot *)right)->place->address;
 
-    return (a > b) - (a < b);
+    return compare_numbers(a, b);
 }
 
 GArray *spots_in(const struct spots *spots, const struct symbol *function)

@@ -2,6 +2,7 @@
 #include "host/html/page.h"
 
 #include "host/base/intern.h"
+#include "host/base/sorted.h"
 #include "host/html/assets.h"
 #include "host/html/packer.h"
 #include "host/stream/json.h"
@@ -174,7 +175,7 @@ static int compare_stacks(const void *left, const void *right, void *context)
     const uint32_t level = shared_levels(a, b, ranks);
 
     if (level == MIN(a->height, b->height))
-        return (a->height > b->height) - (a->height < b->height);
+        return compare_numbers(a->height, b->height);
     return ranks[function_at(a, level)] < ranks[function_at(b, level)] ? -1 : 1;
 }
 

@@ -1,6 +1,8 @@
 /* Follows forks, execs, maps and exits. */
 #include "host/stream/tasks.h"
 
+#include "host/base/sorted.h"
+
 enum {
     /* A task runs on for a moment after its exit record, so this many keep their names. */
     EXITED_KEPT = 1024,
@@ -160,35 +162,16 @@ bool tasks_have_maps(const struct tasks *tasks)
     return tasks->have_maps;
 }
 
-/* How many maps start at or below the address. */
-static guint rank_of(const GArray *maps, uint64_t address)
-{
-    guint low = 0;
-    guint high = maps->len;
-
-    while (low < high) {
-        const guint middle = low + (high - low) / 2;
-
-        if (g_array_index(maps, struct map, middle).start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 const struct map *space_floor(const struct space *space, uint64_t address)
 {
-    const guint rank = rank_of(space->maps, address);
-
-    return rank != 0 ? &g_array_index(space->maps, struct map, rank - 1) : NULL;
+    return sorted_floor(space->maps, struct map, start, address);
 }
 
 /* What it covers of older maps is gone; what it leaves of them stays. */
 static void insert_map(GArray *maps, const struct map *map)
 {
     const struct map *old = (const struct map *)maps->data;
-    const guint end = rank_of(maps, map->last);
+    const guint end = sorted_rank(maps, struct map, start, map->last);
     guint first = end;
     struct map pieces[3];
     guint count = 0;

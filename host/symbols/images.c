@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "host/base/sorted.h"
 #include "host/base/text.h"
 #include "host/symbols/lines.h"
 #include "host/symbols/registry.h"
@@ -114,7 +115,7 @@ static int compare_starts(const void *left, const void *right)
     const struct symbol *a = left;
     const struct symbol *b = right;
 
-    return (a->start > b->start) - (a->start < b->start);
+    return compare_numbers(a->start, b->start);
 }
 
 struct image *images_get(struct images *images, struct bp_bytes path, struct bp_bytes build_id)

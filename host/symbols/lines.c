@@ -6,8 +6,8 @@
 
 #include <dwarf.h>
 #include <stdio.h>
-#include <stdlib.h>
 
+#include "host/base/sorted.h"
 #include "host/base/text.h"
 
 enum {
@@ -47,25 +47,14 @@ static int compare_spans(const void *left, const void *right)
     const struct span *a = left;
     const struct span *b = right;
 
-    return (a->start > b->start) - (a->start < b->start);
-}
-
-static int locate_span(const void *key, const void *element)
-{
-    const uint64_t address = *(const uint64_t *)key;
-    const struct span *span = element;
-
-    return address < span->start ? -1 : address >= span->end;
+    return compare_numbers(a->start, b->start);
 }
 
 static Dwarf_Die *die_at(const GArray *spans, uint64_t address)
 {
-    if (spans->len == 0)
-        return NULL;
+    struct span *span = sorted_floor(spans, struct span, start, address);
 
-    struct span *span = bsearch(&address, spans->data, spans->len, sizeof *span, locate_span);
-
-    return span ? &span->die : NULL;
+    return span && address < span->end ? &span->die : NULL;
 }
 
 static struct lines *index_units(Dwarf *dwarf)

@@ -9,6 +9,7 @@
 #include <zlib.h>
 
 #include "host/base/error.h"
+#include "host/base/sorted.h"
 #include "host/symbols/lines.h"
 #include "host/symbols/listing.h"
 #include "host/symbols/pe.h"
@@ -127,22 +128,12 @@ const GArray *object_symbols(struct object *object)
     return object->symbols;
 }
 
-static int locate_symbol(const void *key, const void *element)
-{
-    const uint64_t address = *(const uint64_t *)key;
-    const struct object_symbol *symbol = element;
-
-    return address < symbol->start ? -1 : address - symbol->start >= symbol->size;
-}
-
 const struct object_symbol *object_symbol_at(struct object *object, uint64_t address)
 {
-    const GArray *symbols = object_symbols(object);
+    const struct object_symbol *symbol =
+        sorted_floor(object_symbols(object), struct object_symbol, start, address);
 
-    if (symbols->len == 0)
-        return NULL;
-    return bsearch(&address, symbols->data, symbols->len, sizeof(struct object_symbol),
-                   locate_symbol);
+    return symbol && address - symbol->start < symbol->size ? symbol : NULL;
 }
 
 struct bp_bytes object_bytes_at(struct object *object, uint64_t address)
