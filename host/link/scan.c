@@ -10,8 +10,7 @@
 
 enum {
     COPY_ATTEMPTS = 100,
-    /* A real version is small. More is the text that follows the signature in a kernel's strings.
-     */
+    /* A real version is small. More is the text after the signature in a kernel's strings. */
     LAST_PLAUSIBLE_VERSION = 255,
 };
 
@@ -74,6 +73,15 @@ static void consider(struct search *search, struct shared_area area)
     }
 }
 
+/* Not through the mapping: to map and unmap every page of a dump costs more than these calls. */
+static bool is_signed(const struct memory_image *image, uint64_t offset)
+{
+    char start[BP_SIGNATURE_SIZE];
+
+    return pread(image->fd, start, sizeof start, (off_t)offset) == sizeof start &&
+           memcmp(start, BP_SIGNATURE, sizeof start) == 0;
+}
+
 /* `start` is the offset of a page of physical memory, which goes on until `end`. */
 static void search_range(struct search *search, uint64_t start, uint64_t end)
 {
@@ -90,8 +98,7 @@ static void search_range(struct search *search, uint64_t start, uint64_t end)
 
         at += ((uint64_t)data - at + BP_AREA_ALIGNMENT - 1) / BP_AREA_ALIGNMENT * BP_AREA_ALIGNMENT;
         for (; at < MIN(hole, end); at += BP_AREA_ALIGNMENT) {
-            if (end - at >= sizeof(struct bp_control) &&
-                memcmp(image->bytes + at, BP_SIGNATURE, BP_SIGNATURE_SIZE) == 0)
+            if (end - at >= sizeof(struct bp_control) && is_signed(image, at))
                 consider(search, (struct shared_area){image->bytes + at, end - at});
         }
     }
