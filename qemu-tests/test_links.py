@@ -15,7 +15,7 @@ from contextlib import contextmanager
 
 import pytest
 from harness import BAREPERF, LIBDIR, ROOT, bareperf, compile_program, folded, info
-from wiring import Board, Cable, wait_until
+from wiring import Board, Cable, board_behind, wait_until
 
 # With no PMU, a timer takes the samples.
 TIMER = ("-e", "cpu-clock")
@@ -76,23 +76,6 @@ def test_a_program_is_sent_reads_its_input_and_prints_any_bytes(tmp_path):
         )
     assert done.returncode == 7, done.stderr
     assert done.stdout == bytes(range(256)) * 40
-
-
-@contextmanager
-def board_behind(kind):
-    if kind == "tcp":
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
-        server = f"tcp:127.0.0.1:{port},server=on,wait=off,nodelay=on"
-        with Board("load link=com2", pmu=True, qemu=["-serial", server]):
-            yield f"tcp:127.0.0.1:{port}"
-        return
-    with Board(pmu=True) as board:
-        if kind == "unix":
-            yield f"unix:{board.uart}"
-            return
-        with Cable(board.uart, baud=115200) as cable:
-            yield f"serial:{cable.device},115200"
 
 
 @pytest.mark.parametrize("kind", ["serial", "unix", "tcp"])

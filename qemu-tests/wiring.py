@@ -11,8 +11,9 @@ import termios
 import threading
 import time
 import tty
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Callable, List, Optional, Sequence
+from typing import Any, Callable, Iterator, List, Optional, Sequence
 
 from harness import BAREPERF, LIBDIR
 
@@ -40,7 +41,11 @@ class Board:
     """
 
     def __init__(
-        self, options: Optional[str] = "load link=com1", pmu: bool = False, qemu: Sequence[str] = ()
+        self,
+        options: Optional[str] = "load link=com1",
+        pmu: bool = False,
+        qemu: Sequence[str] = (),
+        memory: str = "128M",
     ) -> None:
         # Not under the test's own folder, as the path of a socket must be short.
         self._folder = tempfile.TemporaryDirectory()
@@ -49,9 +54,9 @@ class Board:
         )
         command = [str(BAREPERF), "vm", "--realtime", "--"] if pmu else []
         command += [
-            *"qemu-system-x86_64 -nodefaults -display none -m 128M".split(),
+            *f"qemu-system-x86_64 -nodefaults -display none -m {memory}".split(),
             *("-machine", "memory-backend=ram", "-object"),
-            f"memory-backend-file,id=ram,share=on,size=128M,mem-path={self.memory}",
+            f"memory-backend-file,id=ram,share=on,size={memory},mem-path={self.memory}",
             *("-serial", f"unix:{self.uart},server=on,wait=off"),
             *("-monitor", f"unix:{self._monitor},server=on,wait=off"),
             *qemu,
@@ -176,3 +181,21 @@ class Cable:
         self._socket.close()
         os.close(self._master)
         os.close(self._slave)
+
+
+@contextmanager
+def board_behind(kind: str) -> Iterator[str]:
+    """Yields the --target of a board with the virtual PMU, over that kind of link."""
+    if kind == "tcp":
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        server = f"tcp:127.0.0.1:{port},server=on,wait=off,nodelay=on"
+        with Board("load link=com2", pmu=True, qemu=["-serial", server]):
+            yield f"tcp:127.0.0.1:{port}"
+        return
+    with Board(pmu=True) as board:
+        if kind == "serial":
+            with Cable(board.uart, baud=115200) as cable:
+                yield f"serial:{cable.device},115200"
+        else:
+            yield f"mem:{board.memory}" if kind == "mem" else f"unix:{board.uart}"
