@@ -6,6 +6,7 @@
 #include "host/base/error.h"
 #include "host/base/text.h"
 #include "host/cli/command.h"
+#include "host/cli/perf_words.h"
 #include "host/machine/wrapper.h"
 
 #define COMMAND(name) extern const struct command name##_command;
@@ -25,7 +26,9 @@ static const struct command *find_command(const char *name, GError **error)
             return *command;
         nearest_offer(&nearest, (*command)->name);
     }
-    if (nearest.best)
+    if (perf_command_advice(name))
+        (void)refuse(error, "there is no command '%s' (%s)", name, perf_command_advice(name));
+    else if (nearest.best)
         (void)refuse(error, "unknown command '%s' (did you mean %s?)", name, nearest.best);
     else
         (void)refuse(error, "unknown command '%s' (see bareperf --help)", name);
@@ -35,6 +38,11 @@ static const struct command *find_command(const char *name, GError **error)
 static bool is_help(const char *word)
 {
     return g_strv_contains((const char *const[]){"help", "--help", "-h", NULL}, word);
+}
+
+static bool is_version(const char *word)
+{
+    return g_strv_contains((const char *const[]){"version", "--version", "-v", NULL}, word);
 }
 
 static bool parse(const struct command *command, char **argv, void *values,
@@ -82,7 +90,7 @@ static int dispatch(char **argv, GError **error)
         command_print_list(commands);
         return argv[0] ? STATUS_OK : STATUS_BAD_INPUT;
     }
-    if (strcmp(argv[0], "--version") == 0 || strcmp(argv[0], "version") == 0) {
+    if (is_version(argv[0])) {
         puts("bareperf " BAREPERF_VERSION);
         return STATUS_OK;
     }

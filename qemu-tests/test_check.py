@@ -12,6 +12,7 @@ import pytest
 from gating import FINISHED_STATUS, ROUNDS, boot, build_kernel, build_program, check, loop_cost
 from gating import verdicts
 from harness import BAREPERF
+from measuring import start
 
 ONE_MORE = f"+{ROUNDS:,}  hot  ({loop_cost(1):,} to {loop_cost(2):,})"
 
@@ -107,11 +108,30 @@ def test_each_run_reads_its_input_from_the_start(made, tmp_path):
         check(tmp_path / "b", "--update", "--", made.same, "read", stdin=redirected)
     assert f" {4 * loop_cost(0)}\n" in (tmp_path / "b").read_text()
     check(tmp_path / "b", "--stdin", tmp_path / "input", "--", made.same, "read")
+
+
+def test_a_pipe_serves_every_run_however_slowly_it_fills(made, tmp_path):
+    (tmp_path / "input").write_text("abc")
+    check(tmp_path / "file", "--update", "--stdin", tmp_path / "input", made.same, "read")
+    with subprocess.Popen(
+        "printf a; sleep 1; printf bc", shell=True, stdout=subprocess.PIPE
+    ) as slow:
+        check(tmp_path / "pipe", "--update", made.same, "read", stdin=slow.stdout)
+    assert (tmp_path / "pipe").read_text() == (tmp_path / "file").read_text()
+    check(tmp_path / "file", "--stdin", "/dev/stdin", made.same, "read", input="abc")
+    check(tmp_path / "file", made.same, "read", input="abcd", status=1)
+
+
+def test_a_pipe_is_left_alone_unless_the_program_reads(made, baseline):
     reader, writer = os.pipe()
-    with open(reader) as pipe, open(writer, "wb", buffering=0) as waiting:
-        waiting.write(b"abc")
-        done = check(tmp_path / "b", made.same, "read", stdin=pipe)
-    assert "a pipe is not passed on" in done.stderr
+    with open(reader, "rb", buffering=0) as pipe, open(writer, "wb", buffering=0) as script:
+        script.write(b"the rest of a script")
+        assert "pipe" not in check(baseline, made.same, stdin=pipe).stderr
+        assert pipe.read(99) == b"the rest of a script"
+        command = ["check", "--baseline", baseline, made.same, "read"]
+        with start(*command, stdin=pipe) as process:
+            assert "waits for its standard input" in process.stderr.readline()
+            script.close()
 
 
 def test_other_arguments_and_tools_are_noted_and_still_compared(made, baseline):

@@ -9,6 +9,7 @@
 
 enum {
     LONGEST_COMPARED = 128,
+    SHORT_WORD = 4, /* two slips turn it into any other */
     LARGEST_TEXT = 256 << 20,
     MOST_LINES = 4000000,
 };
@@ -42,31 +43,43 @@ char *text_csv_field(const char *text, const char *separator)
     return g_string_free(field, false);
 }
 
-/* Levenshtein's distance, with no regard to case. */
+static bool is_same_letter(char a, char b)
+{
+    return g_ascii_tolower(a) == g_ascii_tolower(b);
+}
+
+/* Levenshtein's distance, with no regard to case, and with two swapped letters as one slip. */
 static size_t edit_distance(const char *a, const char *b)
 {
+    const size_t length = strnlen(a, LONGEST_COMPARED);
     const size_t columns = strnlen(b, LONGEST_COMPARED);
-    size_t row[LONGEST_COMPARED + 1];
+    size_t rows[3][LONGEST_COMPARED + 1] = {0};
 
     for (size_t j = 0; j <= columns; j++)
-        row[j] = j;
-    for (size_t i = 0; i < LONGEST_COMPARED && a[i] != '\0'; i++) {
-        size_t diagonal = row[0]++;
+        rows[0][j] = j;
+    for (size_t i = 1; i <= length; i++) {
+        size_t *const row = rows[i % 3];
+        const size_t *const above = rows[(i + 2) % 3];
+        const size_t *const two_above = rows[(i + 1) % 3];
 
-        for (size_t j = 0; j < columns; j++) {
-            const size_t replace = diagonal + (g_ascii_tolower(a[i]) != g_ascii_tolower(b[j]));
+        row[0] = i;
+        for (size_t j = 1; j <= columns; j++) {
+            const size_t replace = above[j - 1] + !is_same_letter(a[i - 1], b[j - 1]);
 
-            diagonal = row[j + 1];
-            row[j + 1] = MIN(replace, MIN(row[j], row[j + 1]) + 1);
+            row[j] = MIN(replace, MIN(row[j - 1], above[j]) + 1);
+            if (i > 1 && j > 1 && is_same_letter(a[i - 1], b[j - 2]) &&
+                is_same_letter(a[i - 2], b[j - 1]))
+                row[j] = MIN(row[j], two_above[j - 2] + 1);
         }
     }
-    return row[columns];
+    return rows[length % 3][columns];
 }
 
 void nearest_offer(struct nearest *nearest, const char *candidate)
 {
+    const size_t length = strlen(nearest->word);
     const size_t distance = edit_distance(nearest->word, candidate);
-    const size_t tolerance = MAX(2, strlen(nearest->word) / 3);
+    const size_t tolerance = length <= SHORT_WORD ? 1 : MAX(2, length / 3);
 
     if (distance > tolerance || (nearest->best && distance >= nearest->distance))
         return;

@@ -39,7 +39,8 @@ const struct option_spec benchmark_stretch_table[] = {
     STRETCH(
         "sampling", OPTION_TEXTS, sampling, "EVENTS",
         "have a PROGRAM's kernel sample these meanwhile, with chains, to count what that costs"),
-    ROW("stdin", 0, OPTION_TEXT, input, "FILE", "the standard input of each run"),
+    ROW("stdin", 0, OPTION_TEXT, input, "FILE",
+        "the standard input of each run (default: bareperf's, unless a terminal)"),
     ROW("image", 0, OPTION_TEXTS, measure.images, "FILE[@ADDRESS]", IMAGE_HELP),
     {0},
 };

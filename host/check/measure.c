@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "host/check/input.h"
 #include "host/check/regions.h"
 #include "host/check/settings.h"
 #include "host/check/verdict.h"
@@ -17,29 +18,6 @@
 
 typedef struct exact_counts ExactCounts;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ExactCounts, exact_counts_free)
-
-static bool redirect(int stream, const char *path, int flags, GError **error)
-{
-    const int file = open(path, flags);
-
-    if (file < 0)
-        return refuse(error, "cannot open %s: %s", path, g_strerror(errno));
-    if (file != stream) {
-        dup2(file, stream);
-        close(file);
-    }
-    return true;
-}
-
-/* Each run reads the same bytes from their start, and never a terminal. */
-static bool rewind_input(const struct benchmark *benchmark, GError **error)
-{
-    const char *const path = benchmark->options.input;
-
-    if (path && g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        return refuse(error, "--stdin %s is no plain file, and so cannot be read twice", path);
-    return redirect(STDIN_FILENO, path ? path : NOWHERE, O_RDONLY, error);
-}
 
 static bool check_end(const struct benchmark *benchmark, int status,
                       const struct exact_counts *counts, GError **error)
@@ -118,12 +96,13 @@ static bool marks_regions(const struct benchmark *benchmark, const struct exact_
 }
 
 /* What the workload prints is shown once, and not again for each further run. */
-static bool prepare_rerun(const struct benchmark *benchmark, GError **error)
+static bool prepare_rerun(struct benchmark *benchmark, GError **error)
 {
-    return rewind_input(benchmark, error) && redirect(STDOUT_FILENO, NOWHERE, O_WRONLY, error);
+    return check_input_rewind(benchmark, error) &&
+           check_redirect(STDOUT_FILENO, NOWHERE, O_WRONLY, error);
 }
 
-static struct figures *measure_once(const struct benchmark *benchmark, GError **error)
+static struct figures *measure_once(struct benchmark *benchmark, GError **error)
 {
     g_autoptr(ExactCounts) counts = NULL;
     g_autoptr(Figures) figures = figures_new();
@@ -155,7 +134,7 @@ struct figures *benchmark_measure(struct benchmark *benchmark, bool twice, GErro
     }
 
     g_autoptr(Figures) first =
-        rewind_input(benchmark, error) ? measure_once(benchmark, error) : NULL;
+        check_input_rewind(benchmark, error) ? measure_once(benchmark, error) : NULL;
 
     if (!first || !twice)
         return g_steal_pointer(&first);

@@ -2,16 +2,13 @@
 #include "host/check/regions.h"
 
 #include "host/base/error.h"
-#include "host/session/source.h"
+#include "host/session/decoding.h"
 #include "host/stat/regions.h"
-#include "host/stream/merge.h"
 
 struct marking {
     struct figures *figures;
     const struct run *run;
     struct regions *regions;
-    struct stream *stream;
-    struct merge *merge;
 };
 
 static void take_record(void *context, const struct record *record, const char *comm G_GNUC_UNUSED,
@@ -20,21 +17,14 @@ static void take_record(void *context, const struct record *record, const char *
     regions_take(((struct marking *)context)->regions, record);
 }
 
-static bool begin(void *context, struct run *run, struct images *images,
+static bool begin(void *context, const struct run *run, struct sink *sink,
                   GError **error G_GNUC_UNUSED)
 {
     struct marking *marking = context;
 
     marking->run = run;
     marking->regions = regions_new(run->event_count);
-    marking->stream = stream_new(run, images, &(struct sink){marking, .record = take_record});
-    marking->merge = merge_new(marking->stream);
-    return true;
-}
-
-static bool take_block(void *context, const struct bp_block *block, GError **error G_GNUC_UNUSED)
-{
-    merge_add_block(((struct marking *)context)->merge, block, sizeof *block + block->length);
+    *sink = (struct sink){marking, .record = take_record};
     return true;
 }
 
@@ -54,10 +44,9 @@ static bool add_region(const struct marking *marking, const struct section *sect
     return true;
 }
 
-static bool add_regions(const struct marking *marking, GError **error)
+static bool add_regions(const struct marking *marking, const struct loss_record *lost,
+                        GError **error)
 {
-    const struct loss_record *lost = &stream_totals(marking->stream)->lost;
-
     if (lost->other_records || lost->blocks)
         return refuse(error, "some marks of regions were lost (mark fewer, or longer ones)");
     if (regions_unended(marking->regions))
@@ -74,16 +63,12 @@ static bool add_regions(const struct marking *marking, GError **error)
     return added;
 }
 
-static bool end(void *context, GError **error)
+static bool end(void *context, struct stream *stream, GError **error)
 {
     struct marking *marking = context;
+    const bool added =
+        marking->run->outcome || add_regions(marking, &stream_totals(stream)->lost, error);
 
-    merge_flush(marking->merge);
-
-    const bool added = marking->run->outcome || add_regions(marking, error);
-
-    merge_free(marking->merge);
-    stream_free(marking->stream);
     regions_free(marking->regions);
     return added;
 }
@@ -92,15 +77,15 @@ bool regions_measure(const struct benchmark *benchmark, struct figures *figures,
 {
     struct measure_options options = benchmark->options.measure;
     struct marking marking = {figures};
+    struct decoding decoding = {&marking, begin, .end = end};
+    const struct run_sink sink = decoding_sink(&decoding);
 
     options.outside = (struct outside_options){0};
     options.counting = true;
     options.chains = false;
     options.repeated = true;
 
-    const int status =
-        source_run(&options, benchmark->command,
-                   &(struct run_sink){&marking, begin, take_block, NULL, end}, error);
+    const int status = source_run(&options, benchmark->command, &sink, error);
 
     return !*error && (status == STATUS_OK ||
                        lose_target(error, "%s ended with status %d when its regions were counted",

@@ -6,6 +6,7 @@
 
 #include "host/base/error.h"
 #include "host/base/text.h"
+#include "host/cli/perf_words.h"
 
 enum {
     OPERAND = 1,          /* what getopt_long() returns for a word that is no option */
@@ -74,21 +75,37 @@ static const struct binding *find_binding(const struct parser *parser, int code)
     return NULL;
 }
 
+/* What may have been meant by a long option, which has no dashes here. NULL if nothing is near. */
+static char *guess_option(const struct parser *parser, const char *name)
+{
+    g_autoptr(GString) longer = g_string_new(NULL);
+    struct nearest nearest = {.word = name};
+
+    for (guint i = 0; i < parser->longs->len; i++) {
+        const char *const known = g_array_index(parser->longs, struct option, i).name;
+
+        nearest_offer(&nearest, known);
+        if (*name && g_str_has_prefix(known, name))
+            g_string_append_printf(longer, "%s--%s", longer->len ? " or " : "", known);
+    }
+    if (longer->len)
+        return g_strdup(longer->str);
+    return nearest.best ? g_strconcat("--", nearest.best, NULL) : NULL;
+}
+
 static bool refuse_unknown(const struct parser *parser, const char *command, const char *word,
                            GError **error)
 {
-    if (optopt != 0)
-        return refuse(error, "unknown option -%c (see bareperf %s --help)", optopt, command);
+    g_autofree char *spelling =
+        optopt ? g_strdup_printf("-%c", optopt) : g_strndup(word, strcspn(word, "="));
+    g_autofree char *guess = optopt ? NULL : guess_option(parser, spelling + strlen("--"));
+    const char *const advice = perf_option_advice(command, spelling);
 
-    const char *const start = word + strlen("--");
-    g_autofree char *name = g_strndup(start, strcspn(start, "="));
-    struct nearest nearest = {.word = name};
-
-    for (guint i = 0; i < parser->longs->len; i++)
-        nearest_offer(&nearest, g_array_index(parser->longs, struct option, i).name);
-    if (nearest.best)
-        return refuse(error, "unknown option --%s (did you mean --%s?)", name, nearest.best);
-    return refuse(error, "unknown option --%s (see bareperf %s --help)", name, command);
+    if (advice)
+        return refuse(error, "%s has no %s here (%s)", command, spelling, advice);
+    if (guess)
+        return refuse(error, "unknown option %s (did you mean %s?)", spelling, guess);
+    return refuse(error, "unknown option %s (see bareperf %s --help)", spelling, command);
 }
 
 static void restate_word(GString *line, const char *word)

@@ -17,6 +17,8 @@ struct values {
     double duration;
     GArray *cpus;
     int format;
+    unsigned detail;
+    uint64_t rate;
 };
 
 static const struct option_spec table[] = {
@@ -28,6 +30,10 @@ static const struct option_spec table[] = {
     OPTION("duration", 0, OPTION_SECONDS, struct values, duration, "SECONDS", ""),
     OPTION("cpu", 'C', OPTION_NUMBERS, struct values, cpus, "LIST", ""),
     OPTION("format", 0, OPTION_CHOICE, struct values, format, "folded|html", ""),
+    OPTION("detailed", 'd', OPTION_LEVEL, struct values, detail, NULL, ""),
+    OPTION("freq", 'F', OPTION_RATE, struct values, rate, "HZ", "", .maximum = 1000),
+    OPTION("pages", 0, OPTION_PAGES, struct values, ring, "SIZE", "", .minimum = 4096),
+    OPTION_OF_PERF("no-merge", 'N'),
     {0},
 };
 static const struct option_group groups[] = {{"Options", table, 0}, {0}};
@@ -76,6 +82,33 @@ static void each_kind_is_stored_as_people_type_it(void **state)
     release(&got);
 }
 
+static void perfs_spellings_have_their_meaning(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *line;
+        struct values values;
+    } rows[] = {
+        {"stat -N -dd --detailed", {.detail = 3}},
+        {"stat -F max", {.rate = OPTION_RATE_MAX}},
+        {"stat -F 1k", {.rate = 1000}},
+        {"stat --pages 128", {.ring = 512 << 10}},
+        {"stat --pages 4096", {.ring = 4096}},
+        {"stat --pages 128K", {.ring = 128 << 10}},
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        struct parsed got = parse(rows[i].line, false);
+
+        assert_null(got.error);
+        assert_false(got.values.all);
+        assert_int_equal(got.values.detail, rows[i].values.detail);
+        assert_int_equal(got.values.rate, rows[i].values.rate);
+        assert_int_equal(got.values.ring, rows[i].values.ring);
+        release(&got);
+    }
+}
+
 static void a_programs_own_options_are_left_alone(void **state)
 {
     (void)state;
@@ -107,6 +140,16 @@ static void each_mistake_is_named(void **state)
     (void)state;
     static const char *const rows[][2] = {
         {"stat --evnt x", "did you mean --event?"},
+        {"stat --no", "did you mean --no-scale or --no-merge?"},
+        {"stat --per-core", "stat has no --per-core here (use --per-cpu)"},
+        {"stat -aD 5", "stat has no -D here (begin later"},
+        {"top -D", "unknown option -D"},
+        {"stat --cuont=1", "unknown option --cuont (did you mean --count?)"},
+        {"stat --gnu", "unknown option --gnu (see"},
+        {"stat --evetn x", "did you mean --event?"},
+        {"stat --pages 0", "too small"},
+        {"stat -F maximum", "not a whole number"},
+        {"stat -c max", "not a whole number"},
         {"stat -az", "unknown option -z"},
         {"stat -e", "--event needs a value"},
         {"stat --all=1", "--all takes no value"},
@@ -135,6 +178,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_kind_is_stored_as_people_type_it),
+        cmocka_unit_test(perfs_spellings_have_their_meaning),
         cmocka_unit_test(a_programs_own_options_are_left_alone),
         cmocka_unit_test(options_may_follow_a_file),
         cmocka_unit_test(each_mistake_is_named),

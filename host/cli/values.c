@@ -8,7 +8,8 @@
 #include "host/cli/options.h"
 
 enum {
-    LONGEST_LIST = 65536
+    LONGEST_LIST = 65536,
+    PAGE_BYTES = 4096,
 };
 
 struct unit {
@@ -50,6 +51,22 @@ static bool parse_whole(const struct option_spec *option, const struct unit *uni
     if (*value < option->minimum)
         return refuse(error, "%s is too small (the least is %" PRIu64 ")", text, option->minimum);
     return true;
+}
+
+static bool parse_rate(const struct option_spec *option, const char *text, uint64_t *value,
+                       GError **error)
+{
+    *value = OPTION_RATE_MAX;
+    return g_str_equal(text, "max") || parse_whole(option, count_units, text, value, error);
+}
+
+static bool parse_pages(const struct option_spec *option, const char *text, uint64_t *value,
+                        GError **error)
+{
+    static const struct unit pages[] = {{"", PAGE_BYTES}, {NULL, 0}};
+    const bool few = g_ascii_string_to_unsigned(text, 10, 1, PAGE_BYTES - 1, NULL, NULL);
+
+    return parse_whole(option, few ? pages : size_units, text, value, error);
 }
 
 static bool parse_real(const struct unit *units, const char *text, double *value, GError **error)
@@ -143,12 +160,18 @@ bool option_is_set(const struct option_spec *option, const void *values)
     case OPTION_SET:
     case OPTION_CLEAR:
         return *(const bool *)field;
+    case OPTION_LEVEL:
+        return *(const unsigned *)field != 0;
+    case OPTION_IGNORED:
+        return false;
     case OPTION_TEXT:
     case OPTION_TEXTS:
     case OPTION_NUMBERS:
         return *(const void *const *)field != NULL;
     case OPTION_NUMBER:
+    case OPTION_RATE:
     case OPTION_SIZE:
+    case OPTION_PAGES:
         return *(const uint64_t *)field != 0;
     case OPTION_REAL:
     case OPTION_SECONDS:
@@ -168,6 +191,11 @@ bool option_store(const struct option_spec *option, const char *text, void *valu
     case OPTION_CLEAR:
         *(bool *)field = option->kind == OPTION_SET;
         return true;
+    case OPTION_LEVEL:
+        ++*(unsigned *)field;
+        return true;
+    case OPTION_IGNORED:
+        return true;
     case OPTION_TEXT:
         *(const char **)field = text;
         return true;
@@ -176,8 +204,12 @@ bool option_store(const struct option_spec *option, const char *text, void *valu
         return true;
     case OPTION_NUMBER:
         return parse_whole(option, count_units, text, field, error);
+    case OPTION_RATE:
+        return parse_rate(option, text, field, error);
     case OPTION_SIZE:
         return parse_whole(option, size_units, text, field, error);
+    case OPTION_PAGES:
+        return parse_pages(option, text, field, error);
     case OPTION_REAL:
         return parse_real(no_units, text, field, error);
     case OPTION_SECONDS:

@@ -1,12 +1,11 @@
 /* bareperf check: fails a change that costs more than a baseline allows. */
 #include <stdio.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "host/base/text.h"
 #include "host/check/gate.h"
+#include "host/check/input.h"
 #include "host/check/report.h"
 #include "host/cli/command.h"
 #include "host/recording/writer.h"
@@ -110,24 +109,11 @@ static bool check_usage(const struct check_options *options, char **command, GEr
            check_report_path(options, options->markdown, error);
 }
 
-/* A file can be read again by each run. A pipe cannot, and may well be the shell's own script. */
-static const char *redirected_input(void)
-{
-    struct stat status;
-    int waiting = 0;
-
-    if (fstat(STDIN_FILENO, &status) != 0)
-        return NULL;
-    if (S_ISFIFO(status.st_mode) && ioctl(STDIN_FILENO, FIONREAD, &waiting) == 0 && waiting > 0)
-        warning("a pipe is not passed on as standard input (give --stdin FILE)");
-    return S_ISREG(status.st_mode) ? "/proc/self/fd/0" : NULL;
-}
-
 static struct suite *choose_suite(struct check_options *options, char **command, GError **error)
 {
     if (!options->suite) {
         if (!options->benchmark.input)
-            options->benchmark.input = redirected_input();
+            options->benchmark.input = check_input_inherited(&options->benchmark);
         return suite_of_one(options->name ? options->name : DEFAULT_NAME, command,
                             &options->benchmark, error);
     }

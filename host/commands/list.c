@@ -197,7 +197,7 @@ const struct command list_command = {
     .summary = "list events, workloads and CPU models",
     .usage = "[OPTION...] [hw|sw|cache|pmu|vendor|workloads|models|PATTERN...]",
     .description =
-        "An event takes the modifiers :u, :k and :p. Commas part events, and braces make "
+        "An event takes the modifiers :u, :k, :p and :P. Commas part events, and braces make "
         "a group, as in -e '{cycles,instructions}:u,faults'.",
     .operands = OPERANDS_WORDS,
     .groups = groups,

@@ -8,6 +8,7 @@
 #include "host/base/text.h"
 #include "host/cli/command.h"
 #include "host/output/output.h"
+#include "host/session/refusal.h"
 #include "host/session/target.h"
 #include "host/vpmu/cpuid_dump.h"
 #include "kernel/counter/freestanding.h"
@@ -43,8 +44,7 @@ static bool ask_target(const struct target_options *options, struct bp_probe *pr
     if (target->reply.status == BP_BUSY)
         return refuse(error, "the target is measuring, and can be probed when that has ended");
     if (target->reply.status != BP_OK)
-        return refuse(error, "the target cannot be probed: %s",
-                      target_status_text(target->reply.status));
+        return refuse(error, "the target cannot be probed: %s", refusal_text(target->reply.status));
     if (target->reply_body->len != sizeof *probe)
         return refuse(error, "the target's probe is of another version (rebuild it with this "
                              "bareperf's library)");

@@ -5,14 +5,11 @@
 #include "host/cli/command.h"
 #include "host/session/recorder.h"
 
-enum {
-    CALL_GRAPH_UNSAID = -1
-};
-
 struct record_options {
     struct measure_options measure;
     const char *output;
-    int call_graph; /* perf's other spelling of -g */
+    const char *call_graph; /* perf's other spelling of -g */
+    bool addresses;
     bool quiet;
 };
 
@@ -24,7 +21,10 @@ static const struct option_spec record_options[] = {
         "where to write (default " RECORDING_DEFAULT_PATH "); an earlier one becomes FILE.old",
         .incidental = true),
     ROW("chains", 'g', OPTION_SET, measure.chains, NULL, "record each sample's call chain"),
-    ROW("call-graph", 0, OPTION_CHOICE, call_graph, "fp", NULL),
+    ROW("call-graph", 0, OPTION_TEXT, call_graph, "fp|dwarf|lbr",
+        "the same as -g, whichever is named"),
+    ROW("data", 'd', OPTION_SET, addresses, NULL,
+        "say so if no event gives data addresses; they are always kept"),
     ROW("exact", 0, OPTION_SET, measure.outside.exact, NULL,
         "count every instruction by its address and call chain, with no sampling"),
     ROW("inherit", 0, OPTION_SET, measure.inherit, NULL,
@@ -33,6 +33,12 @@ static const struct option_spec record_options[] = {
     ROW("overwrite", 0, OPTION_SET, measure.overwrite, NULL,
         "keep only the last ring-full of samples, as a flight recorder"),
     ROW("quiet", 'q', OPTION_SET, quiet, NULL, "show no progress and no summary"),
+    OPTION_OF_PERF("no-buildid-cache", 'N'),
+    OPTION_OF_PERF("period", 'P'),
+    OPTION_OF_PERF("raw-samples", 'R'),
+    OPTION_OF_PERF("sample-cpu", 0),
+    OPTION_OF_PERF("timestamp", 'T'),
+    OPTION_OF_PERF("weight", 'W'),
     {0},
 };
 
@@ -43,16 +49,35 @@ static const struct option_group groups[] = {
     {0},
 };
 
+/* perf's dwarf may name how much stack to copy. None is copied here. */
+static bool take_call_graph(struct record_options *options, GError **error)
+{
+    const char *const method = options->call_graph;
+
+    if (!method)
+        return true;
+    if (!g_regex_match_simple("^(fp|lbr|dwarf(,[0-9]+)?)$", method, 0, 0))
+        return refuse(
+            error,
+            "--call-graph: '%s' is not fp, dwarf or lbr (give -g, which records whole chains)",
+            method);
+    if (!g_str_equal(method, "fp") && !outside_is_chosen(&options->measure.outside))
+        note("the target walks frame pointers, as with -g (bareperf cc keeps them; --vm and "
+             "--exact need none)");
+    options->measure.chains = true;
+    return true;
+}
+
 static int run_record(void *values, const struct operands *operands, GError **error)
 {
     struct record_options *options = values;
-    struct recorder recorder = {options->output, operands->line->str, options->quiet};
+    struct recorder recorder = {options->output, operands->line->str, options->quiet,
+                                options->addresses};
     const struct run_sink sink = recorder_sink(&recorder);
 
-    options->measure.chains |=
-        options->call_graph != CALL_GRAPH_UNSAID || options->measure.outside.exact;
+    options->measure.chains |= options->measure.outside.exact;
     options->measure.keeps_output = strcmp(options->output, "-") == 0;
-    if (!recording_check_path(options->output, error))
+    if (!take_call_graph(options, error) || !recording_check_path(options->output, error))
         return STATUS_BAD_INPUT;
     return source_run(&options->measure, measure_command(operands), &sink, error);
 }
@@ -65,9 +90,8 @@ const struct command record_command = {
                    "no counters. Ctrl-C ends it and keeps the samples. bareperf report reads them.",
     .operands = OPERANDS_COMMAND,
     .groups = groups,
-    .defaults = &(const struct record_options){.measure.inherit = true,
-                                               .call_graph = CALL_GRAPH_UNSAID,
-                                               .output = RECORDING_DEFAULT_PATH},
+    .defaults =
+        &(const struct record_options){.measure.inherit = true, .output = RECORDING_DEFAULT_PATH},
     .size = sizeof(struct record_options),
     .run = run_record,
 };

@@ -7,20 +7,34 @@
 #include "host/cli/command.h"
 #include "host/machine/interrupt.h"
 #include "host/recording/writer.h"
-#include "host/session/describe.h"
-#include "host/session/source.h"
+#include "host/session/decoding.h"
+#include "host/session/notes.h"
 #include "host/stat/ledger.h"
 #include "host/stat/print.h"
 #include "host/stat/regions.h"
-#include "host/stream/merge.h"
 
 #define MILLISECOND 1e-3
 #define LIVE_FLUSH 0.1
 /* What a crash can cost. An emulated machine's time is slow, and its link is free. */
 #define MACHINE_FLUSH 0.02
 
+#define DATA_CACHES "L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses"
+#define CODE_CACHE_AND_TLBS                                                                   \
+    "L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,iTLB-loads,iTLB-load-" \
+    "misses"
+#define PREFETCHES "L1-dcache-prefetches,L1-dcache-prefetch-misses"
+
+/* What each further -d comes to, as in perf. */
+static const char *const details[] = {
+    NULL,
+    DATA_CACHES,
+    DATA_CACHES "," CODE_CACHE_AND_TLBS,
+    DATA_CACHES "," CODE_CACHE_AND_TLBS "," PREFETCHES,
+};
+
 struct stat_options {
     struct measure_options measure;
+    unsigned detail;
     bool scale;
     uint64_t repeats;
     uint64_t interval;
@@ -36,6 +50,9 @@ struct stat_options {
     OPTION(name, letter, kind, struct stat_options, field, __VA_ARGS__)
 
 static const struct option_spec counting_options[] = {
+    ROW("detailed", 'd', OPTION_LEVEL, detail, NULL,
+        "add the L1 data and last-level caches; twice, the L1 code cache and the TLBs too; thrice, "
+        "prefetches"),
     ROW("inherit", 0, OPTION_SET, measure.inherit, NULL,
         "count children and new threads too (default)"),
     ROW("no-inherit", 'i', OPTION_CLEAR, measure.inherit, NULL, "leave them out"),
@@ -45,9 +62,8 @@ static const struct option_spec counting_options[] = {
     ROW("repeat", 'r', OPTION_NUMBER, repeats, "N", "run N times, and show mean and spread",
         .minimum = 1),
     ROW("count", 'c', OPTION_NUMBER, measure.period, "PERIOD", "accepted; it changes no count"),
-    ROW("ring-size", 'm', OPTION_SIZE, measure.ring_size, "SIZE",
-        "bytes in each CPU's ring, which carries region marks", .minimum = BP_RING_MIN,
-        .maximum = 1 << 30),
+    RING_SIZE_OPTION(struct stat_options, measure.ring_size,
+                     "each CPU's ring, which carries region marks"),
     {0},
 };
 
@@ -64,6 +80,8 @@ static const struct option_spec output_options[] = {
     ROW("field-separator", 'x', OPTION_TEXT, separator, "SEP",
         "columns: value, unit, event, running time, percent running"),
     ROW("json", 'j', OPTION_SET, json, NULL, "one JSON object for each count"),
+    ROW("json-output", 0, OPTION_SET, json, NULL, NULL),
+    OPTION_OF_PERF("big-num", 'B'),
     {0},
 };
 
@@ -82,8 +100,6 @@ struct counting {
 
     /* Of the run that is under way. */
     const struct run *run;
-    struct stream *stream;
-    struct merge *merge;
     struct ledger *ledger;
     struct regions *regions;
 };
@@ -141,7 +157,7 @@ static void print_totals(struct counting *counting)
     g_clear_pointer(&counting->results, results_free);
 }
 
-static bool begin_run(void *context, struct run *run, struct images *images, GError **error)
+static bool begin_run(void *context, const struct run *run, struct sink *sink, GError **error)
 {
     struct counting *counting = context;
 
@@ -155,21 +171,12 @@ static bool begin_run(void *context, struct run *run, struct images *images, GEr
     counting->run = run;
     counting->ledger = ledger_new(run);
     counting->regions = regions_new(run->event_count);
-    counting->stream = stream_new(run, images, &(struct sink){counting, .record = take_record});
-    counting->merge = merge_new(counting->stream);
+    *sink = (struct sink){counting, .record = take_record};
     return true;
 }
 
-static bool take_block(void *context, const struct bp_block *block, GError **error)
+static void warn_of_gaps(const struct counting *counting, const struct loss_record *lost)
 {
-    (void)error;
-    merge_add_block(((struct counting *)context)->merge, block, sizeof *block + block->length);
-    return true;
-}
-
-static void warn_of_gaps(const struct counting *counting)
-{
-    const struct loss_record *lost = &stream_totals(counting->stream)->lost;
     const uint64_t unended = regions_unended(counting->regions);
 
     if (lost->other_records || lost->blocks)
@@ -181,19 +188,16 @@ static void warn_of_gaps(const struct counting *counting)
         warning("the counts are those of the last reading before the target was lost");
 }
 
-static bool end_run(void *context, GError **error)
+static bool end_run(void *context, struct stream *stream, GError **error)
 {
     struct counting *counting = context;
 
     (void)error;
-    merge_flush(counting->merge);
     if (counting->options->interval)
         print_interval(counting, true);
     ledger_report(counting->ledger, counting->scope, counting->results);
     regions_report(counting->regions, counting->run, counting->results);
-    warn_of_gaps(counting);
-    merge_free(counting->merge);
-    stream_free(counting->stream);
+    warn_of_gaps(counting, &stream_totals(stream)->lost);
     ledger_free(counting->ledger);
     regions_free(counting->regions);
     return true;
@@ -217,7 +221,8 @@ static bool check_options(const struct stat_options *options, char **command, GE
 static int count(struct stat_options *options, char **command, struct counting *counting,
                  GError **error)
 {
-    const struct run_sink sink = {counting, begin_run, take_block, NULL, end_run};
+    struct decoding decoding = {counting, begin_run, .end = end_run};
+    const struct run_sink sink = decoding_sink(&decoding);
     int status = STATUS_OK;
 
     for (uint64_t n = 0; n < options->repeats && !*error && !interrupt_signal(); n++) {
@@ -246,6 +251,7 @@ static int run_stat(void *values, const struct operands *operands, GError **erro
 
     if (!check_options(options, command, error))
         return STATUS_BAD_INPUT;
+    measure->more_events = details[MIN(options->detail, G_N_ELEMENTS(details) - 1)];
     measure->interval = (double)options->interval * MILLISECOND;
     if (!measure->target.link)
         measure->flush = MACHINE_FLUSH;

@@ -3,8 +3,7 @@
 
 #include "host/base/error.h"
 #include "host/cli/command.h"
-#include "host/session/source.h"
-#include "host/stream/merge.h"
+#include "host/session/decoding.h"
 #include "host/top/screen.h"
 
 #define DEFAULT_KEYS "comm,dso,symbol"
@@ -56,9 +55,7 @@ static const struct option_group groups[] = {
 struct top {
     struct top_options *options;
     const char *subject;
-    struct images *images;
-    struct stream *stream;
-    struct merge *merge;
+    const struct run *run;
     struct dashboard *dashboard;
     struct screen *screen; /* NULL when it prints text */
     int64_t refreshed_at;
@@ -71,7 +68,7 @@ static void print_dashboard(const struct top *top)
 
     if (choice->rows == 0)
         choice->rows = DEFAULT_TEXT_ROWS;
-    for (choice->event = 0; choice->event < stream_run(top->stream)->event_count; choice->event++) {
+    for (choice->event = 0; choice->event < top->run->event_count; choice->event++) {
         g_autoptr(GArray) lines = dashboard_lines(top->dashboard);
 
         for (guint i = 0; i < lines->len; i++)
@@ -81,32 +78,22 @@ static void print_dashboard(const struct top *top)
     fflush(stdout);
 }
 
-static bool begin_run(void *context, struct run *run, struct images *images, GError **error)
+static bool begin_run(void *context, const struct run *run, struct sink *sink, GError **error)
 {
     struct top *top = context;
     struct dashboard_choice *choice = &top->options->choice;
 
     if (run->event_count == 0)
         return refuse(error, "the target samples no event");
-    top->images = images;
+    top->run = run;
     top->dashboard = dashboard_new(run, top->subject, choice);
-    top->stream =
-        stream_new(run, images,
-                   &(struct sink){top->dashboard, dashboard_take_sample, dashboard_take_record,
-                                  .coarse = !dashboard_needs_addresses(top->dashboard)});
-    top->merge = merge_new(top->stream);
+    *sink = (struct sink){top->dashboard, dashboard_take_sample, dashboard_take_record,
+                          .coarse = !dashboard_needs_addresses(top->dashboard)};
     top->refreshed_at = g_get_monotonic_time();
     if (!top->options->stdio)
         top->screen = screen_open(top->dashboard, choice, run->event_count);
     if (top->screen)
         screen_draw(top->screen);
-    return true;
-}
-
-static bool take_block(void *context, const struct bp_block *block, GError **error)
-{
-    (void)error;
-    merge_add_block(((struct top *)context)->merge, block, sizeof *block + block->length);
     return true;
 }
 
@@ -129,21 +116,18 @@ static bool keep_up(void *context)
 }
 
 /* A run that ends by itself leaves its last picture behind, however short it was. */
-static bool end_run(void *context, GError **error)
+static bool end_run(void *context, struct stream *stream, GError **error)
 {
     struct top *top = context;
 
     (void)error;
-    merge_flush(top->merge);
     g_clear_pointer(&top->screen, screen_close);
     if (!top->quit) {
         dashboard_refresh(top->dashboard);
         print_dashboard(top);
     }
-    totals_warn(stream_totals(top->stream), stream_run(top->stream));
-    images_warn(top->images);
-    merge_free(top->merge);
-    stream_free(top->stream);
+    totals_warn(stream_totals(stream), top->run);
+    stream_warn(stream);
     dashboard_free(top->dashboard);
     return true;
 }
@@ -156,6 +140,8 @@ static int run_top(void *values, const struct operands *operands, GError **error
     g_autofree char *subject = measure_options_subject(measure, command);
     g_autoptr(GString) filter = g_string_new(options->filter);
     struct top top = {options, subject};
+    struct decoding decoding = {&top, begin_run, keep_up, end_run};
+    const struct run_sink sink = decoding_sink(&decoding);
 
     if (!key_list_parse(&options->choice.keys, options->keys, error))
         return STATUS_BAD_INPUT;
@@ -163,8 +149,7 @@ static int run_top(void *values, const struct operands *operands, GError **error
     measure->target.machine.realtime = true;
     measure->keeps_keyboard = !options->stdio;
     measure->flush = MIN(options->delay / 2, LONGEST_FLUSH);
-    return source_run(measure, command,
-                      &(struct run_sink){&top, begin_run, take_block, keep_up, end_run}, error);
+    return source_run(measure, command, &sink, error);
 }
 
 const struct command top_command = {

@@ -18,9 +18,8 @@ struct vm_options {
 };
 
 static const struct option_spec vm_options[] = {
-    OPTION("ring-size", 'm', OPTION_SIZE, struct vm_options, setup.ring_size, "SIZE",
-           "the most bytes that a measurement can have in each CPU's ring (default 4M)",
-           .minimum = BP_RING_MIN, .maximum = 1 << 30),
+    RING_SIZE_OPTION(struct vm_options, setup.ring_size,
+                     "the most that a measurement can have as each CPU's ring (default 4M)"),
     OPTION("timeout", 0, OPTION_SECONDS, struct vm_options, timeout, "SECONDS",
            "end the machine after this much of the host's time"),
     {0},

@@ -3,15 +3,23 @@
 
 #include <string.h>
 
+#include "hal/amd-ibs/registers.h"
 #include "hal/x86/field.h"
+#include "hal/x86/registers.h"
 #include "host/base/error.h"
 #include "host/base/text.h"
 #include "host/events/names.h"
 #include "host/events/vendor.h"
 
-#define MODIFIERS "ukp"
+#define MODIFIERS "ukpP"
+#define USE_MODIFIERS "use u, k, p or P"
 #define BLANKS " \t\r\n"
 #define DELIMITERS ",{}/" BLANKS
+
+enum {
+    /* Beside enum bp_event_flag, until the event is whole and :P can be settled. */
+    PRECISE_IF_POSSIBLE = 1 << 15
+};
 
 struct parser {
     const char *text;
@@ -82,17 +90,17 @@ static bool to_number(const char *text, unsigned base, uint64_t *value)
 
 static bool parse_modifiers(struct parser *parser, uint16_t *flags)
 {
-    static const uint16_t meanings[] = {BP_EVENT_USER, BP_EVENT_KERNEL, BP_EVENT_PRECISE};
+    static const uint16_t meanings[] = {BP_EVENT_USER, BP_EVENT_KERNEL, BP_EVENT_PRECISE,
+                                        PRECISE_IF_POSSIBLE};
     static const char letters[] = MODIFIERS;
 
     if (accept(parser, ':') && !g_ascii_isalpha(*parser->at))
-        return reject(parser, parser->at, "use u, k or p", "a modifier is missing");
+        return reject(parser, parser->at, USE_MODIFIERS, "a modifier is missing");
     for (; g_ascii_isalpha(*parser->at); parser->at++) {
         const char *letter = strchr(letters, *parser->at);
 
         if (!letter)
-            return reject(parser, parser->at, "use u, k or p", "unknown modifier '%c'",
-                          *parser->at);
+            return reject(parser, parser->at, USE_MODIFIERS, "unknown modifier '%c'", *parser->at);
         *flags |= meanings[letter - letters];
     }
     return true;
@@ -341,6 +349,28 @@ static bool parse_group(struct parser *parser)
     return parse_group_modifiers(parser, first);
 }
 
+/* Only IBS names the exact instruction, and it goes by cycles or by ops. */
+static bool can_be_precise(const struct bp_event *event, const struct bp_pmu_report *cpu)
+{
+    const bool raw = event->type == BP_TYPE_RAW;
+
+    if (raw && event->config == BP_AMD_EVENT_OPS)
+        return cpu->ibs_capabilities & BP_IBS_CAP_COUNT_OPS;
+    if (raw ? event->config == BP_AMD_EVENT_CYCLES
+            : event->type == BP_TYPE_HARDWARE && event->config == BP_CYCLES)
+        return cpu->ibs_capabilities & BP_IBS_CAP_OP;
+    return false;
+}
+
+static void settle_flags(struct bp_event *event, const struct bp_pmu_report *cpu)
+{
+    if (!(event->flags & EVENT_BOTH_MODES))
+        event->flags |= EVENT_BOTH_MODES;
+    if ((event->flags & PRECISE_IF_POSSIBLE) && can_be_precise(event, cpu))
+        event->flags |= BP_EVENT_PRECISE;
+    event->flags &= ~PRECISE_IF_POSSIBLE;
+}
+
 bool events_parse(struct event_list *list, const char *text, const struct bp_pmu_report *cpu,
                   GError **error)
 {
@@ -354,10 +384,8 @@ bool events_parse(struct event_list *list, const char *text, const struct bp_pmu
     if (*parser.at)
         return reject(&parser, parser.at, "commas part events", "unexpected '%c'", *parser.at);
 
-    for (uint32_t i = 0; i < list->count; i++) {
-        if (!(list->events[i].flags & EVENT_BOTH_MODES))
-            list->events[i].flags |= EVENT_BOTH_MODES;
-    }
+    for (uint32_t i = 0; i < list->count; i++)
+        settle_flags(&list->events[i], cpu);
     return true;
 }
 

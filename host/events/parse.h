@@ -13,7 +13,7 @@ struct event_list {
     char *names[BP_EVENT_CODES]; /* as they were written */
 };
 
-/* Appends the events of `text`. The vendor and signature of `cpu` choose its maker's own names. */
+/* Appends the events of `text`. `cpu` chooses its maker's own names, and what :P comes to. */
 bool events_parse(struct event_list *list, const char *text, const struct bp_pmu_report *cpu,
                   GError **error);
 

@@ -6,6 +6,7 @@
 
 #include <cmocka.h>
 
+#include "hal/amd-ibs/registers.h"
 #include "host/events/names.h"
 #include "host/events/parse.h"
 #include "host/events/vendor.h"
@@ -153,6 +154,20 @@ static void groups_and_terms_reach_each_member(void **state)
     events_clear(&list);
 }
 
+static void the_most_precision_is_what_the_cpu_has(void **state)
+{
+    struct bp_pmu_report with_ibs = zen4;
+
+    (void)state;
+    with_ibs.ibs_capabilities = BP_IBS_CAPS_DEFAULT;
+    assert_int_equal(parse_one("cycles:P", &with_ibs).flags, U | K | P);
+    assert_int_equal(parse_one("{r76}:uP", &with_ibs).flags, U | P);
+    assert_int_equal(parse_one("rc1:P", &with_ibs).flags, U | K);
+    assert_int_equal(parse_one("RETIRED_INSTRUCTIONS:P", &with_ibs).flags, U | K);
+    assert_int_equal(parse_one("cpu-clock:P", &with_ibs).flags, U | K);
+    assert_int_equal(parse_one("cycles:Pu", &skylake).flags, U);
+}
+
 static void assert_refused(const char *text, const char *expected)
 {
     g_autoptr(GError) error = NULL;
@@ -211,6 +226,7 @@ int main(void)
         cmocka_unit_test(intel_names_give_the_codes_that_intel_publishes),
         cmocka_unit_test(no_intel_name_gives_event_0_but_for_two_fixed_counters),
         cmocka_unit_test(groups_and_terms_reach_each_member),
+        cmocka_unit_test(the_most_precision_is_what_the_cpu_has),
         cmocka_unit_test(a_fault_is_pointed_at),
         cmocka_unit_test(the_65th_event_is_named),
     };

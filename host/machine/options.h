@@ -5,10 +5,17 @@
 #include "boards/board.h"
 #include "host/cli/options.h"
 #include "host/vpmu/launch.h"
+#include "kernel/counter/control.h"
 
 #define MACHINE_DEFAULT_QEMU "qemu-system-x86_64"
 #define MACHINE_MEMORY_MIN (64 << 20)
 #define MACHINE_MEMORY_MAX (DIRECT_MAP_BYTES / 2)
+
+/* The row of -m, for a uint64_t. */
+#define RING_SIZE_OPTION(type, field, help)                                     \
+    OPTION("ring-size", 'm', OPTION_PAGES, type, field, "SIZE",                 \
+           help "; a bare number is pages, as in perf, but bytes from 4096 on", \
+           .minimum = BP_RING_MIN, .maximum = 1 << 30)
 
 enum accelerator {
     ACCELERATOR_TCG,

@@ -2,15 +2,13 @@
 #include "host/outside/exact.h"
 
 #include "host/diff/fold.h"
-#include "host/stream/merge.h"
+#include "host/session/decoding.h"
 
 struct summing {
     struct exact_counts *counts;
     GHashTable *by_name;  /* over all machines */
     GHashTable *by_place; /* of the present one */
     const struct run *run;
-    struct stream *stream;
-    struct merge *merge;
 };
 
 static void free_function(void *data)
@@ -70,38 +68,28 @@ static void add_sample(void *context, const struct sample *sample)
     }
 }
 
-static bool begin(void *context, struct run *run, struct images *images,
+static bool begin(void *context, const struct run *run, struct sink *sink,
                   GError **error G_GNUC_UNUSED)
 {
     struct summing *summing = context;
 
     summing->run = run;
     summing->by_place = g_hash_table_new(NULL, NULL);
-    summing->stream = stream_new(run, images, &(struct sink){summing, add_sample, .chains = true});
-    summing->merge = merge_new(summing->stream);
+    *sink = (struct sink){summing, add_sample, .chains = true};
     return true;
 }
 
-static bool add_block(void *context, const struct bp_block *block, GError **error G_GNUC_UNUSED)
-{
-    merge_add_block(((struct summing *)context)->merge, block, sizeof *block + block->length);
-    return true;
-}
-
-static bool end(void *context, GError **error)
+static bool end(void *context, struct stream *stream, GError **error)
 {
     struct summing *summing = context;
-    const struct totals *totals = stream_totals(summing->stream);
+    const struct totals *totals = stream_totals(stream);
     json_object *description = run_to_json(summing->run);
 
-    merge_flush(summing->merge);
     for (uint32_t i = 0; i < summing->run->event_count; i++)
         summing->counts->totals[i] += totals->events[i].counts.count;
     summing->counts->cut_chains |= totals->cut_chains != 0;
     summing->counts->lost |=
         !totals->counted || totals->lost.samples || totals->lost.blocks || totals->bad_records;
-    merge_free(summing->merge);
-    stream_free(summing->stream);
     g_hash_table_unref(summing->by_place);
     g_clear_pointer(&summing->counts->run, run_free);
     summing->counts->run = run_from_json(description, error);
@@ -133,7 +121,8 @@ int exact_count(const struct measure_options *options, char **command, struct ex
     struct measure_options exactly = *options;
     g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct summing summing = {counts_new(), by_name};
-    const struct run_sink sink = {&summing, begin, add_block, NULL, end};
+    struct decoding decoding = {&summing, begin, .end = end};
+    const struct run_sink sink = decoding_sink(&decoding);
 
     *counts = summing.counts;
     exactly.outside.exact = true;

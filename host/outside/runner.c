@@ -9,9 +9,9 @@
 
 #include "host/base/error.h"
 #include "host/machine/interrupt.h"
-#include "host/session/describe.h"
+#include "host/session/decoding.h"
+#include "host/session/notes.h"
 #include "host/session/program.h"
-#include "host/stream/merge.h"
 
 /* Someone at a terminal, who has not said how the run ends, will end it by hand. */
 static bool is_attended(const struct measure_options *options)
@@ -56,34 +56,10 @@ static bool start_machine(void *context, struct wrapped *machine, GError **error
 }
 
 /* The program's own core counts nothing of interest, but it tells of a fault. */
-struct onlooker {
-    struct stream *stream;
-    struct merge *merge;
-};
-
-static bool begin_looking(void *context, struct run *run, struct images *images,
-                          GError **error G_GNUC_UNUSED)
+static bool watch_for_faults(void *context G_GNUC_UNUSED, const struct run *run G_GNUC_UNUSED,
+                             struct sink *sink, GError **error G_GNUC_UNUSED)
 {
-    struct onlooker *onlooker = context;
-
-    onlooker->stream = stream_new(run, images, &(struct sink){.record = note_fault});
-    onlooker->merge = merge_new(onlooker->stream);
-    return true;
-}
-
-static bool look_at_block(void *context, const struct bp_block *block, GError **error G_GNUC_UNUSED)
-{
-    merge_add_block(((struct onlooker *)context)->merge, block, sizeof *block + block->length);
-    return true;
-}
-
-static bool end_looking(void *context, GError **error G_GNUC_UNUSED)
-{
-    struct onlooker *onlooker = context;
-
-    merge_flush(onlooker->merge);
-    merge_free(onlooker->merge);
-    stream_free(onlooker->stream);
+    sink->record = note_fault;
     return true;
 }
 
@@ -95,8 +71,8 @@ static int run_program(const struct measure_options *options, char **command,
     g_autoptr(GError) error = NULL;
     GPtrArray *sampling = options->outside.sampling;
     g_autofree char *absent = g_strdup_printf("%d:%d", BP_TYPE_HARDWARE, BP_HARDWARE_EVENTS);
-    struct onlooker onlooker;
-    const struct run_sink sink = {&onlooker, begin_looking, look_at_block, NULL, end_looking};
+    struct decoding decoding = {.begin = watch_for_faults};
+    const struct run_sink sink = decoding_sink(&decoding);
     struct measure_options plain = {.events = sampling ? sampling : events,
                                     .target.machine = options->target.machine,
                                     .program_name = options->program_name,
@@ -104,7 +80,8 @@ static int run_program(const struct measure_options *options, char **command,
                                     .chains = sampling != NULL,
                                     .inherit = true,
                                     .repeated = true,
-                                    .keeps_keyboard = options->keeps_keyboard};
+                                    .keeps_keyboard = options->keeps_keyboard,
+                                    .input_copy = options->input_copy};
     sigset_t all;
 
     sigfillset(&all);

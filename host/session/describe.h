@@ -1,4 +1,4 @@
-/* What a control block says about its target, for a recording and for the user. */
+/* What a control block says about its target, as a run's description. */
 #ifndef HOST_SESSION_DESCRIBE_H
 #define HOST_SESSION_DESCRIBE_H
 
@@ -17,12 +17,5 @@ struct bp_pmu_report describe_pmu(const struct vpmu_cpu_model *model);
 
 /* The measurement in `control`, with each event under its usual name, and marked if modelled. */
 struct run *describe_run(const struct bp_control *control, const struct machine_options *options);
-
-/* Gives a note for each enum bp_finding that bears on the results, and is not `known`. */
-void note_findings(const struct bp_pmu_report *pmu, uint32_t known);
-
-/* If the record says that a task died of an exception, says which and where. For a struct sink. */
-void note_fault(void *context, const struct record *record, const char *comm,
-                const struct place *place);
 
 #endif

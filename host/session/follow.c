@@ -1,29 +1,22 @@
 /* The loop of a live run. */
 #include "host/session/follow.h"
 
-#include <errno.h>
-#include <poll.h>
-#include <unistd.h>
-
 #include "host/base/error.h"
 #include "host/machine/interrupt.h"
 
 enum {
-    INPUT_WAIT_MS = 100,
-    STOP_PATIENCE = 3 * G_USEC_PER_SEC,
+    STOP_PATIENCE = 3 * G_USEC_PER_SEC
 };
 
 struct follower {
     struct target *target;
     struct run *run;
     const struct run_sink *sink;
+    struct feed *feed;
     uint32_t run_number;
     bool sink_failed;
     bool stopping;
     int64_t stop_sent_at; /* by the watchdog's clock; -1 until then */
-    bool keeps_keyboard;
-    size_t input_size;
-    uint8_t input[BP_INPUT_MAX];
 };
 
 static bool pass_block(void *context, const struct bp_block *block, GError **error)
@@ -41,32 +34,6 @@ static bool take_blocks(struct follower *follower, enum link_blocks which, GErro
     return link->type->take_blocks(link, which, &(struct block_sink){pass_block, follower}, error);
 }
 
-/*
- * Returns whether the input is ready to go. For a run that repeats that takes a whole request or
- * the end, since where a pipe's pieces begin and end is chance.
- */
-static bool gather_input(struct follower *follower)
-{
-    const bool typed = isatty(STDIN_FILENO);
-    const bool repeats = !follower->run->unrepeatable;
-    struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
-
-    if (typed && follower->keeps_keyboard)
-        return true;
-    if (poll(&input, 1, follower->target->held ? INPUT_WAIT_MS : 0) <= 0)
-        return false;
-
-    const ssize_t size = read(STDIN_FILENO, follower->input + follower->input_size,
-                              sizeof follower->input - follower->input_size);
-
-    if (size <= 0)
-        return size == 0 || errno != EAGAIN;
-    if (typed && repeats)
-        follower->run->unrepeatable = g_strdup("someone typed its input");
-    follower->input_size += (size_t)size;
-    return typed || !repeats || follower->input_size == sizeof follower->input;
-}
-
 static bool wants_input(const struct follower *follower)
 {
     const struct target *target = follower->target;
@@ -76,12 +43,18 @@ static bool wants_input(const struct follower *follower)
 
 static bool serve_input(struct follower *follower, GError **error)
 {
-    if (!wants_input(follower) || !gather_input(follower))
+    struct feed *feed = follower->feed;
+
+    if (!wants_input(follower))
+        return true;
+    if (!feed_gather(feed, follower->run, follower->target->held, error))
+        return false;
+    if (!feed->ready)
         return true;
 
-    const struct bp_bytes bytes = {follower->input, follower->input_size};
+    const struct bp_bytes bytes = {feed->bytes, feed->size};
 
-    follower->input_size = 0;
+    feed_clear(feed);
     return target_send(follower->target, BP_REQUEST_INPUT, bytes, (struct bp_bytes){0}, error);
 }
 
@@ -145,15 +118,15 @@ static bool watch(struct follower *follower, GError **error)
 }
 
 enum run_end follow_run(struct target *target, struct run *run, struct images *images,
-                        const struct run_sink *sink, bool keeps_keyboard, GError **error)
+                        const struct run_sink *sink, struct feed *feed, GError **error)
 {
     struct follower follower = {
         .target = target,
         .run = run,
         .sink = sink,
+        .feed = feed,
         .run_number = target->control.state.run,
         .stop_sent_at = -1,
-        .keeps_keyboard = keeps_keyboard,
     };
     GError *failure = NULL;
 

@@ -2,6 +2,7 @@
 #ifndef HOST_SESSION_FOLLOW_H
 #define HOST_SESSION_FOLLOW_H
 
+#include "host/session/feed.h"
 #include "host/session/source.h"
 
 enum run_end {
@@ -13,10 +14,10 @@ enum run_end {
 
 /*
  * Follows the measurement in the target's control block, from the sink's `begin` to its `end`. A
- * spawned program reads standard input, unless that is a terminal and `keeps_keyboard` is set.
- * A machine is stopped at the end. Sets `error` for RUN_FAILED and RUN_LOST.
+ * spawned program reads from `feed`. A machine is stopped at the end. Sets `error` for RUN_FAILED
+ * and RUN_LOST.
  */
 enum run_end follow_run(struct target *target, struct run *run, struct images *images,
-                        const struct run_sink *sink, bool keeps_keyboard, GError **error);
+                        const struct run_sink *sink, struct feed *feed, GError **error);
 
 #endif

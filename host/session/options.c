@@ -23,12 +23,12 @@ const struct option_spec sampling_option_table[] = {
     ROW("count", 'c', OPTION_NUMBER, period, "PERIOD",
         "take a sample every so many events, or nanoseconds of a clock", .minimum = 1,
         .maximum = BP_PERIOD_MAX),
-    ROW("freq", 'F', OPTION_NUMBER, frequency, "HZ",
-        "adapt the period to so many samples a second (default 4000)", .minimum = 1,
-        .maximum = UINT32_MAX),
-    ROW("ring-size", 'm', OPTION_SIZE, ring_size, "SIZE",
-        "bytes in each CPU's ring, such as 64K; rounded down to a power of two",
-        .minimum = BP_RING_MIN, .maximum = 1 << 30),
+    ROW("freq", 'F', OPTION_RATE, frequency, "HZ|max",
+        "adapt the period to so many samples a second (default 4000); max is 100000, or what a "
+        "slow link carries",
+        .minimum = 1, .maximum = UINT32_MAX),
+    RING_SIZE_OPTION(struct measure_options, ring_size,
+                     "each CPU's ring, such as 64K, rounded down to a power of two"),
     {0},
 };
 
@@ -63,9 +63,9 @@ bool measure_options_check(const struct measure_options *options, char **command
     return true;
 }
 
-bool measure_options_follow_tasks(const struct measure_options *options, char **command)
+bool measure_options_follow_program(const struct measure_options *options)
 {
-    return options->pids || options->tids || (command && !options->all_cpus && !options->cpus);
+    return !options->pids && !options->tids && !options->all_cpus && !options->cpus;
 }
 
 static void append_list(GString *text, const char *title, const GArray *list)

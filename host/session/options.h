@@ -19,11 +19,12 @@ struct measure_options {
 
     /* Of sampling_option_table. */
     uint64_t period;
-    uint64_t frequency;
+    uint64_t frequency; /* may be OPTION_RATE_MAX */
     uint64_t ring_size;
 
     /* Each command sets these itself, or from options that are its own. */
     const char *program_name; /* what the target calls a PROGRAM that is a file; NULL: its own */
+    const char *more_events;  /* after those of -e, or the usual ones; may be NULL */
     bool counting;            /* take no samples */
     bool inherit;
     bool one_group;
@@ -33,6 +34,7 @@ struct measure_options {
     bool keeps_keyboard; /* a program is not to read the terminal */
     bool keeps_output;   /* nor to write to standard output, but to standard error */
     bool repeated;       /* the notes about this target have been given already */
+    int input_copy;      /* for a program's standard input, as in struct feed */
     double interval;     /* seconds between counts; 0 for none */
     double flush;        /* seconds that a record may stay in the target; 0 for the default */
 };
@@ -58,8 +60,8 @@ char **measure_command(const struct operands *operands);
 /* Refuses options that conflict. `command` is what follows them, or NULL. */
 bool measure_options_check(const struct measure_options *options, char **command, GError **error);
 
-/* Whether chosen tasks are measured, and not whatever runs on the CPUs. */
-bool measure_options_follow_tasks(const struct measure_options *options, char **command);
+/* Whether a PROGRAM would be what is measured, as they choose no other tasks and no CPUs. */
+bool measure_options_follow_program(const struct measure_options *options);
 
 /* What is measured, for a heading: "'split 5'", "process id '3,4'", "'system wide'". */
 char *measure_options_subject(const struct measure_options *options, char **command);

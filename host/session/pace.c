@@ -17,13 +17,18 @@ enum {
     FLUSHED_COUNT = 14,
 };
 
+bool pace_is_given(const struct measure_options *options)
+{
+    return options->period || (options->frequency && options->frequency != OPTION_RATE_MAX);
+}
+
 /* Of one sample of each event that takes the default rate. */
 static uint64_t bytes_per_round(const struct event_list *list,
                                 const struct measure_options *options)
 {
     uint64_t bytes = 0;
 
-    if (options->counting || options->period || options->frequency)
+    if (options->counting || pace_is_given(options))
         return 0;
     for (uint32_t i = 0; i < list->count; i++) {
         const struct bp_event *event = &list->events[i];

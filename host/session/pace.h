@@ -15,6 +15,9 @@ struct link_demand {
     bool follows_tasks;        /* which are taken to keep one CPU busy, and not all */
 };
 
+/* Whether -c or -F names a number, and so leaves nothing to choose. */
+bool pace_is_given(const struct measure_options *options);
+
 /* `usual`, slowed until the stream fits. A note says so if that changes an event's rate. */
 struct pace pace_for_link(struct pace usual, struct link_demand demand,
                           const struct event_list *list, const struct measure_options *options,

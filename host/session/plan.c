@@ -13,6 +13,7 @@
 
 enum {
     DEFAULT_FREQUENCY = 4000,
+    MAX_FREQUENCY = 100000, /* as Linux's default limit */
     /* A first period that is too short is soon raised; one that is too long gives no samples. */
     RARE_EVENT_PERIOD = 100,
 };
@@ -42,7 +43,7 @@ static void set_period(struct bp_event *event, const struct measure_options *opt
 {
     if (!event->period && !event->frequency) {
         event->period = options->period;
-        event->frequency = options->frequency ? options->frequency : pace.frequency;
+        event->frequency = pace_is_given(options) ? options->frequency : pace.frequency;
     }
     if (!event->period) {
         event->period = first_period(event, target);
@@ -93,6 +94,8 @@ static bool choose_events(struct event_list *list, const struct measure_options 
         if (!events_parse(list, text, &target->pmu, error))
             return false;
     }
+    if (options->more_events && !events_parse(list, options->more_events, &target->pmu, error))
+        return false;
     if (!options->counting)
         fall_back_to_timer(list, &target->pmu);
     for (uint32_t i = 0; options->counting && i < list->count; i++) {
@@ -173,7 +176,8 @@ bool plan_make(struct plan *plan, const struct measure_options *options,
     if (!choose_events(&plan->chosen, options, target, error))
         return false;
 
-    const struct pace usual = {DEFAULT_FREQUENCY,
+    const struct pace usual = {options->frequency == OPTION_RATE_MAX ? MAX_FREQUENCY
+                                                                     : DEFAULT_FREQUENCY,
                                options->flush > 0 ? options->flush : DEFAULT_FLUSH};
     const struct pace pace = pace_for_link(usual, plan->demand, &plan->chosen, options, target);
 
@@ -202,8 +206,6 @@ bool plan_make(struct plan *plan, const struct measure_options *options,
 
 void plan_follow_program(struct plan *plan, const struct measure_options *options, uint32_t pid)
 {
-    if (options->all_cpus || options->cpus || options->pids || options->tids)
-        return;
     plan->settings.ids[0] = pid;
     /* Without inheritance a new thread is left out, as a child is. Its first thread has its id. */
     if (options->inherit) {
@@ -214,68 +216,9 @@ void plan_follow_program(struct plan *plan, const struct measure_options *option
     }
 }
 
-void plan_note_limits(const struct plan *plan, const struct bp_target *target)
-{
-    if (target->pmu.samples_clocks || (target->pmu.findings & BP_FOUND_TIMER_SAMPLING))
-        return;
-    for (uint32_t i = 0; i < plan->chosen.count; i++) {
-        if (event_is_clock(&plan->sent[i]) && plan->sent[i].period) {
-            note("%s is sampled at the kernel's tick: no faster, and not while interrupts are off "
-                 "(cycles has neither limit)",
-                 plan->chosen.names[i]);
-            return;
-        }
-    }
-}
-
 void plan_clear(struct plan *plan)
 {
     events_clear(&plan->chosen);
-}
-
-static char *group_around(const struct event_list *list, uint32_t member)
-{
-    GString *text = g_string_new(NULL);
-
-    for (uint32_t i = 0; i < list->count; i++) {
-        if (list->events[i].flags & BP_EVENT_GROUPED)
-            g_string_append_printf(text, ",%s", list->names[i]);
-        else if (i <= member)
-            g_string_printf(text, "{%s", list->names[i]);
-        else
-            break;
-    }
-    return g_string_free(g_string_append_c(text, '}'), false);
-}
-
-static const char *way_around(const struct bp_event *event, const struct bp_pmu_report *pmu)
-{
-    if (!(event->flags & BP_EVENT_PRECISE))
-        return "see bareperf probe";
-    return pmu->ibs_capabilities ? "try it without :p, or cycles:p"
-                                 : "leave out :p, which needs IBS";
-}
-
-bool plan_explain_refusal(const struct plan *plan, const struct bp_target *target,
-                          const struct bp_reply *reply, GError **error)
-{
-    const struct event_list *list = &plan->chosen;
-    const uint32_t culprit = reply->value;
-
-    if (reply->status == BP_NO_TASK)
-        return refuse(error, "the target has no task %u (ps in its shell lists them)", culprit);
-    if (reply->status == BP_NO_CPU)
-        return refuse(error, "there is no CPU %u in the target", culprit);
-    if (reply->status == BP_UNSUPPORTED && culprit < list->count)
-        return refuse(error, "%s is not supported by the target's CPU (%s)", list->names[culprit],
-                      way_around(&list->events[culprit], &target->pmu));
-    if (reply->status == BP_GROUP_TOO_BIG && culprit < list->count) {
-        g_autofree char *group = group_around(list, culprit);
-
-        return refuse(error, "the group %s does not fit on the CPU's %d counters (split it)", group,
-                      target->pmu.counters + target->pmu.fixed_counters);
-    }
-    return refuse(error, "the target cannot measure this: %s", target_status_text(reply->status));
 }
 
 void plan_name_events(const struct plan *plan, uint64_t unsupported, struct run *run)

@@ -19,15 +19,8 @@ bool plan_make(struct plan *plan, const struct measure_options *options,
                const struct bp_target *target, GError **error);
 void plan_clear(struct plan *plan);
 
-/* Measures a process that has been spawned, unless the options chose other tasks or CPUs. */
+/* Narrows the measurement to a process that has been spawned. */
 void plan_follow_program(struct plan *plan, const struct measure_options *options, uint32_t pid);
-
-/* Says where the samples of a target's own core will fall short of what was asked. */
-void plan_note_limits(const struct plan *plan, const struct bp_target *target);
-
-/* Sets `error` to what the reply to a failed BP_REQUEST_START means, and returns false. */
-bool plan_explain_refusal(const struct plan *plan, const struct bp_target *target,
-                          const struct bp_reply *reply, GError **error);
 
 /* Gives the run's events the user's names. `unsupported` has a bit for each that was left out. */
 void plan_name_events(const struct plan *plan, uint64_t unsupported, struct run *run);

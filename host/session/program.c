@@ -7,9 +7,12 @@
 #include "host/base/error.h"
 #include "host/base/text.h"
 #include "host/machine/workloads.h"
+#include "host/session/refusal.h"
 #include "kernel/os/program_note.h"
 
 #define REBUILD "(build it with bareperf cc)"
+#define REBUILD_OR_VM \
+    "(build it with bareperf cc; for a kernel, give --vm -- the command that boots it)"
 #define LOAD_OVERHEAD 1.3 /* bytes on a slow line, for each of the file */
 
 enum {
@@ -51,9 +54,9 @@ static bool check_elf(const char *path, char *bytes, size_t size, size_t *needed
     GElf_Phdr segment;
 
     if (!gelf_getehdr(elf, &header))
-        return refuse(error, "%s is no ELF file " REBUILD, path);
+        return refuse(error, "%s is no ELF file " REBUILD_OR_VM, path);
     if (header.e_machine != EM_X86_64 || gelf_getclass(elf) != ELFCLASS64)
-        return refuse(error, "%s is not for x86-64 " REBUILD, path);
+        return refuse(error, "%s is not for x86-64 " REBUILD_OR_VM, path);
     *needed = MIN(size, header.e_phoff + (size_t)header.e_phnum * header.e_phentsize);
     for (int i = 0; i < header.e_phnum; i++) {
         if (!gelf_getphdr(elf, i, &segment) ||
@@ -66,7 +69,7 @@ static bool check_elf(const char *path, char *bytes, size_t size, size_t *needed
             version = abi_version(elf, &segment);
     }
     if (version == 0)
-        return refuse(error, "%s is no program for the reference kernel " REBUILD, path);
+        return refuse(error, "%s is no program for the reference kernel " REBUILD_OR_VM, path);
     if (version != PROGRAM_ABI_VERSION)
         return refuse(error, "%s was built by another release " REBUILD, path);
     return *needed <= UINT32_MAX || refuse(error, "%s has more than 4 GiB to load", path);
@@ -88,11 +91,26 @@ static bool read_file(struct program *program, GError **error)
     return true;
 }
 
+/* What someone who is used to perf, or who forgot --vm, may have meant by a host's command. */
+static char *advice_for(const char *word, GStrv workloads)
+{
+    g_autofree char *on_host = strchr(word, '/') ? NULL : g_find_program_in_path(word);
+    struct nearest nearest = {.word = word};
+
+    if (g_str_equal(word, "sleep"))
+        return g_strdup("to measure for a while, give --duration SECONDS");
+    if (on_host)
+        return g_strdup("it is a command of this host; if it starts QEMU, give --vm");
+    for (char **name = workloads; *name && !strchr(word, '/'); name++)
+        nearest_offer(&nearest, *name);
+    if (nearest.best)
+        return g_strdup_printf("did you mean %s?", nearest.best);
+    return g_strdup("give a program from bareperf cc, or see bareperf list");
+}
+
 static bool find_file(struct program *program, const char *word, GError **error)
 {
     g_auto(GStrv) workloads = workload_names();
-    const bool exists = g_file_test(word, G_FILE_TEST_EXISTS);
-    struct nearest nearest = {.word = word};
 
     if (g_strv_contains((const char *const *)workloads, word)) {
         if (g_file_test(word, G_FILE_TEST_IS_REGULAR))
@@ -101,16 +119,12 @@ static bool find_file(struct program *program, const char *word, GError **error)
         return true;
     }
     program->path = g_strdup(word);
-    if (exists)
+    if (g_file_test(word, G_FILE_TEST_EXISTS))
         return read_file(program, error);
-    for (char **name = workloads; *name && !strchr(word, '/'); name++)
-        nearest_offer(&nearest, *name);
-    if (nearest.best)
-        return refuse(error, "no such file or workload: %s (did you mean %s?)", word, nearest.best);
-    return refuse(
-        error,
-        "no such file or workload: %s (give a program from bareperf cc, or see bareperf list)",
-        word);
+
+    g_autofree char *advice = advice_for(word, workloads);
+
+    return refuse(error, "no such file or workload: %s (%s)", word, advice);
 }
 
 static void add_argument(struct program *program, const char *text)
@@ -158,7 +172,7 @@ static bool check_reply(const struct program *program, const struct target *targ
 {
     return target->reply.status == BP_OK ||
            refuse(error, "the target cannot run %s: %s", program->name,
-                  target_status_text(target->reply.status));
+                  refusal_text(target->reply.status));
 }
 
 static void announce_wait(const struct program *program, size_t size, uint32_t bytes_per_second)

@@ -5,7 +5,7 @@
 
 #include "host/base/error.h"
 #include "host/machine/status_line.h"
-#include "host/session/describe.h"
+#include "host/session/notes.h"
 
 enum {
     PROGRESS_INTERVAL = G_USEC_PER_SEC / 2,
@@ -29,6 +29,8 @@ static bool begin(void *context, struct run *run, struct images *images, GError 
     recorder->run = run;
     recorder->images = images;
     recorder->shown_at = g_get_monotonic_time();
+    if (recorder->wants_addresses && recorder->runs == 0)
+        note_missing_addresses(run);
     if (++recorder->runs > 1 && g_str_equal(recorder->path, "-"))
         return refuse(error, "standard output takes only one machine's recording (give -o FILE)");
     recorder->file = recorder->runs == 1 ? g_strdup(recorder->path)
@@ -69,8 +71,12 @@ static bool is_too_short(const struct recorder *recorder)
     const struct run *run = recorder->run;
     const struct totals *totals = recording_totals(recorder->recording);
 
-    return run->origin == RUN_OUTSIDE && run->events->event.frequency && !run->outcome &&
-           totals->samples > 0 && totals->samples - totals->halted_samples < FEW_SAMPLES;
+    if (run->event_count == 0 || !run->events->event.frequency || run->outcome)
+        return false;
+    /* From outside, the verdict says why there are none. --exact needs the virtual PMU. */
+    if (run->origin == RUN_OUTSIDE ? totals->samples == 0 : run->unrepeatable != NULL)
+        return false;
+    return totals->samples - totals->halted_samples < FEW_SAMPLES;
 }
 
 static bool end(void *context, GError **error)

@@ -9,6 +9,7 @@ struct recorder {
     const char *path;
     const char *command_line; /* for the description; may be NULL */
     bool quiet;
+    bool wants_addresses; /* the user asked for data addresses */
 
     /* Private. */
     const struct run *run;

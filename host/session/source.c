@@ -6,8 +6,10 @@
 #include "host/outside/source.h"
 #include "host/session/describe.h"
 #include "host/session/follow.h"
+#include "host/session/notes.h"
 #include "host/session/plan.h"
 #include "host/session/program.h"
+#include "host/session/refusal.h"
 
 /* A target that goes on without us is not left measuring, or running our program. */
 static void withdraw(struct target *target)
@@ -19,33 +21,31 @@ static void withdraw(struct target *target)
 static struct run *start(struct target *target, const struct measure_options *options,
                          const struct program *program, GError **error)
 {
-    const struct link_demand demand = {
-        target->link->bytes_per_second,
-        measure_options_follow_tasks(options, program ? (char *[]){program->name, NULL} : NULL),
-    };
+    const struct bp_pmu_report *pmu = &target->control.target.pmu;
+    const bool follows_program = program && measure_options_follow_program(options);
+    const struct link_demand demand = {target->link->bytes_per_second,
+                                       follows_program || options->pids || options->tids};
     __attribute__((cleanup(plan_clear))) struct plan plan = {.demand = demand};
-    uint32_t pid;
+    uint32_t pid = 0;
 
-    if (!plan_make(&plan, options, &target->control.target, error))
+    if (!plan_make(&plan, options, &target->control.target, error) ||
+        (program && !program_spawn(program, target, &pid, error)))
         return NULL;
-    if (program) {
-        if (!program_spawn(program, target, &pid, error))
-            return NULL;
+    if (follows_program)
         plan_follow_program(&plan, options, pid);
-    }
     if (!target_ask(target, BP_REQUEST_START,
                     (struct bp_bytes){&plan.settings, sizeof plan.settings},
                     (struct bp_bytes){plan.sent, plan.chosen.count * sizeof *plan.sent}, error))
         return NULL;
     if (target->reply.status != BP_OK) {
-        plan_explain_refusal(&plan, &target->control.target, &target->reply, error);
+        refusal_explain(&target->reply, &plan.chosen, pmu, error);
         return NULL;
     }
 
     struct run *run = describe_run(&target->control, &options->target.machine);
 
-    plan_note_limits(&plan, &target->control.target);
     plan_name_events(&plan, target->reply.unsupported, run);
+    note_coarse_clocks(run, pmu);
     return run;
 }
 
@@ -109,7 +109,8 @@ static int measure(const struct measure_options *options, const struct program *
         return STATUS_BAD_INPUT;
     describe_target(run, target, &options->target);
 
-    const enum run_end end = follow_run(target, run, images, sink, options->keeps_keyboard, error);
+    struct feed feed = {options->keeps_keyboard, options->input_copy};
+    const enum run_end end = follow_run(target, run, images, sink, &feed, error);
     const int status = exit_status(target, program && (end == RUN_FINISHED || interrupt_signal()));
 
     if (end == RUN_FAILED || !target_check_timeout(target, NULL))

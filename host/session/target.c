@@ -263,25 +263,3 @@ bool target_ask(struct target *target, enum bp_request_type type, struct bp_byte
     }
     return true;
 }
-
-const char *target_status_text(uint32_t status)
-{
-    switch (status) {
-    case BP_BUSY:
-        return "a measurement of its own has the buffers or the counters";
-    case BP_UNSUPPORTED:
-        return "its port lacks that feature";
-    case BP_INVALID:
-        return "it found the request malformed";
-    case BP_TOO_MANY:
-        return "more events would be open than it was built for";
-    case BP_NO_MEMORY:
-        return "it is out of memory";
-    case BP_FORBIDDEN:
-        return "it was not booted to allow that";
-    case BP_NOT_EXECUTABLE:
-        return "that is no program for its kernel";
-    default:
-        return "it gave a reason that this bareperf does not know";
-    }
-}

@@ -74,9 +74,6 @@ bool target_send(struct target *target, enum bp_request_type type, struct bp_byt
 bool target_ask(struct target *target, enum bp_request_type type, struct bp_bytes head,
                 struct bp_bytes tail, GError **error);
 
-/* What a status means, where the request has no better words for it. */
-const char *target_status_text(uint32_t status);
-
 typedef struct target Target;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_close)
 

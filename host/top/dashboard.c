@@ -6,7 +6,7 @@
 
 #include "host/base/text.h"
 #include "host/output/output.h"
-#include "host/session/describe.h"
+#include "host/session/notes.h"
 
 /* What is left of a sample after each refresh, as in perf. */
 #define DECAY (7.0 / 8)
