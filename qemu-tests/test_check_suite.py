@@ -98,6 +98,14 @@ def test_files_read_the_same_however_they_were_saved(made, tmp_path):
     assert verdict["counts"][0]["limit_percent"] == 25
 
 
+def test_no_break_spaces_from_a_web_page_are_blanks_unless_quoted(tmp_path):
+    text = "~[a]~\n~#~note\nlimit~=~1%\ncommand~=~true~x~'y~z'\n"
+    (tmp_path / "suite").write_text(text.replace("~", "\xa0"), encoding="utf-8")
+    check(tmp_path / "b", "--update", "--suite", tmp_path / "suite")
+    check(tmp_path / "same", "--update", "--name", "a", "true", "x", "y\xa0z")
+    assert (tmp_path / "b").read_bytes() == (tmp_path / "same").read_bytes()
+
+
 def test_one_bad_benchmark_fails_the_suite_and_holds_back_an_update(made, tmp_path):
     shutil.copy(made / "old/subject", tmp_path)
     (tmp_path / "suite").write_text("[good]\ncommand = true\n[bad]\ncommand = ./subject fail\n")
@@ -125,6 +133,7 @@ def test_a_benchmark_that_the_baseline_lacks_fails_and_one_that_is_gone_is_dropp
         ("[a]\r\ncommand = true\r\nlimt = 1%\r\n", "suite:3: unknown key 'limt' (did you mean lim"),
         ("[a]\ncommand = true\nlimit = 0,5%\n", "does not end in a percentage"),
         ("[a]\ncommand = true\nlimit = instructions=1%, cycles=2%\n", "must name one thing"),
+        ('[a]\ncommand = "steady 1"\n', "leave out the quotes"),
         ("[a]\ncommand = 'true\n", "suite:2: "),
         ("[a]\ncommand = make run\nvm = yes\n", "vm is true or false"),
         ("[a]\ncommand = make run\nvm = true\n", "must prove that it finished"),

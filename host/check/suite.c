@@ -199,6 +199,27 @@ static bool finish(const struct suite *suite, struct benchmark *benchmark,
     return benchmark_prepare(benchmark, error);
 }
 
+/* Text that was copied from a web page has them for blanks. Within quotes they are meant. */
+static void replace_no_break_spaces(char *line)
+{
+    static const char no_break_space[] = "\xc2\xa0";
+    char *to = line;
+    char quote = '\0';
+
+    for (const char *from = line; *from; from++) {
+        const bool blank = !quote && strncmp(from, no_break_space, strlen(no_break_space)) == 0;
+
+        if (*from == quote)
+            quote = '\0';
+        else if (!quote && (*from == '"' || *from == '\''))
+            quote = *from;
+        *to++ = blank ? ' ' : *from;
+        from += blank ? strlen(no_break_space) - 1 : 0;
+    }
+    *to = '\0';
+    g_strstrip(line);
+}
+
 static bool parse(struct suite *suite, const char *path, GError **error)
 {
     g_autoptr(GArray) common = g_array_new(false, false, sizeof(struct assignment));
@@ -220,6 +241,8 @@ static bool load(struct suite *suite, const char *path, const struct benchmark_o
     suite->folder = g_path_get_dirname(path);
     suite->qemu = qemu && strchr(qemu, '/') ? g_canonicalize_filename(qemu, NULL) : g_strdup(qemu);
     suite->lines = text_load_lines(path, error);
+    for (char **line = suite->lines; line && *line; line++)
+        replace_no_break_spaces(*line);
     if (!suite->lines || !parse(suite, path, error))
         return false;
     for (guint i = 0; i < suite->benchmarks->len; i++) {

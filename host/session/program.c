@@ -99,6 +99,8 @@ static char *advice_for(const char *word, GStrv workloads)
 
     if (g_str_equal(word, "sleep"))
         return g_strdup("to measure for a while, give --duration SECONDS");
+    if (strchr(word, ' '))
+        return g_strdup("if that is a program and its arguments, leave out the quotes");
     if (on_host)
         return g_strdup("it is a command of this host; if it starts QEMU, give --vm");
     for (char **name = workloads; *name && !strchr(word, '/'); name++)

@@ -111,7 +111,7 @@ static bool open_listing(struct object *object, int file)
     while (rest) {
         struct object_symbol symbol;
 
-        if (listing_parse_line(strsep(&rest, "\n"), &symbol))
+        if (listing_parse_line(strsep(&rest, "\r\n"), &symbol))
             g_array_append_val(listing->symbols, symbol);
     }
     object->fixed = true;
