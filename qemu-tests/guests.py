@@ -8,6 +8,8 @@ UNIT = 100_000
 ROUNDS = 20
 # The status of QEMU when the guest switches it off.
 POWERED_OFF = 1
+# For any other kernel.
+BOARD = "qemu-system-x86_64 -m 512 -nodefaults -display none -no-reboot -serial stdio".split()
 
 
 def known(units):

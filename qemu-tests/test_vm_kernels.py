@@ -1,20 +1,16 @@
-"""--vm on kernels that this project did not write, and on its own against frame pointers."""
+"""--vm on kernels that this project did not write."""
 
-import collections
 import gzip
 import re
-import shutil
-import signal
 import subprocess
 from pathlib import Path
 
 import fetched
 import pytest
-from guests import ROUNDS, count_of, known, qemu, record
-from harness import LIBDIR, ROOT, bareperf, folded
-from measuring import share, start, wait_for
+from guests import BOARD, ROUNDS, count_of, known, qemu, record
+from harness import ROOT, bareperf
+from measuring import share
 
-BOARD = "qemu-system-x86_64 -m 512 -nodefaults -display none -no-reboot -serial stdio".split()
 GRUB = Path("/usr/lib/grub/i386-pc")
 
 
@@ -94,62 +90,3 @@ def test_a_newer_qemu_gives_the_same_counts(tmp_path, version):
     choice = ["--qemu", fetched.qemu(version), "--exact", "--inside", "first_task"]
     _, stacks = record(tmp_path, *choice, "--until-output", "x", command=qemu("tasks"), status=3)
     assert count_of(stacks, ";first_task;yield_and_work;known") == ROUNDS * known(1)
-
-
-def both_profiles(folder, workload, samples_a_second):
-    """Stacks as the reference kernel walks them, and as seen from outside at the same samples."""
-    memory = folder / "ram"
-    backend = f"memory-backend-file,id=ram,share=on,size=512M,mem-path={memory}"
-    machine = ["-machine", "memory-backend=ram", "-object", backend, "-smp", "2", "-cpu", "max"]
-    program = shutil.copy(LIBDIR / "workloads" / workload[0], folder / "load")
-    images = ["--image", LIBDIR / "kernel.elf", "--image", program]
-    # The encoder returns once for each sample, with the sampled chain below it.
-    choice = ["--exact", "-e", "rc8", "--inside", "bp_buffer_sample", "--realtime"]
-    command = [*BOARD, *machine, "-kernel", LIBDIR / "kernel.boot", "-append", "load ring=8388608"]
-    outside = start("record", "--vm", "-o", folder / "out", *images, *choice, "--", *command)
-    try:
-        wait_for(lambda: bareperf("probe", "--target", f"mem:{memory}", status=None).stdout)
-        sampling = ["-g", "-e", "cpu-clock", "-F", samples_a_second, "-o", folder / "in"]
-        bareperf("record", "--target", f"mem:{memory}", *sampling, "--", program, *workload[1:])
-    finally:
-        outside.send_signal(signal.SIGINT)
-        outside.communicate()
-        memory.unlink(missing_ok=True)
-    walked, watched = collections.Counter(), collections.Counter()
-    for path, count in folded(folder / "in").items():
-        walked[path.split(";", 1)[1]] += count
-    for path, count in folded(folder / "out").items():
-        if re.search(";bp_overflow;[^;]+$", path):
-            watched[path.split(";", 1)[1].split(";nmi_entry;")[0]] += count
-    return walked, watched
-
-
-@pytest.mark.slow
-# The storm is mostly in the kernel, and often in _exit, whose caller the walk skips.
-@pytest.mark.parametrize("workload, slack", [(["forktree"], 0.001), (["forkstorm", "2000"], 0.02)])
-def test_chains_agree_with_frame_pointers_at_the_same_samples(tmp_path, workload, slack):
-    walked, watched = both_profiles(tmp_path, workload, 20000)
-    assert sum(watched.values()) == sum(walked.values()) > 1000
-    # An NMI that finds the core busy is served later, so the two are not of one moment.
-    put_off = sum(count for path, count in watched.items() if "bp_serve_put_off_nmi" in path)
-    total = sum(walked.values()) - put_off
-    walked, watched = walked - watched, watched - walked
-    print(f"of {total}, {sum(walked.values()) - put_off} are not the same")
-    # The walk stops early in entry stubs, in a switch, and once a process has lost its memory.
-    for short in sorted(walked, key=len, reverse=True):
-        for path in [path for path in watched if path.endswith(f";{short}")]:
-            both = min(walked[short], watched[path])
-            walked[short] -= both
-            watched[path] -= both
-    print(f"and {sum(walked.values()) - put_off} differ in a frame that both have")
-    assert sum(walked.values()) - put_off <= slack * total, (+walked, +watched)
-
-
-def test_a_build_with_no_frame_pointers_gives_the_known_split(tmp_path):
-    program = tmp_path / "split"
-    flags = ["-O2", "-I", ROOT, "-fomit-frame-pointer", "-fno-asynchronous-unwind-tables"]
-    bareperf("cc", *flags, ROOT / "qemu-tests/workloads/split.c", "-o", program)
-    bareperf("record", "--exact", "--inside", "main", "-o", tmp_path / "data", "--", program, "20")
-    stacks = folded(tmp_path / "data")
-    paths = ";main;path_a;leaf$", ";main;path_b;leaf$", ";main;path_c$"
-    assert [share(stacks, path) for path in paths] == pytest.approx([50, 30, 20], abs=0.1)

@@ -35,6 +35,7 @@ struct parked_link {
     uint32_t users;
     uint32_t depth;
     uint64_t signature; /* of the whole chain */
+    uint64_t owner;     /* the space from which the chain entered the kernel, or PARKING_KERNEL */
 };
 
 #endif

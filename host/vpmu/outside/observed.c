@@ -22,7 +22,7 @@ struct sample_writer *observed_writer(struct observed *cpu, struct sample_writer
                                       uint64_t time)
 {
     writer->spaces = cpu->observer->spaces;
-    writer->space = cpu->space;
+    writer->space = cpu->owner;
     writer->outlet = (struct outlet){&cpu->buffer, time};
     writer->sample = (struct bp_sample){0};
     writer->taken = cpu->taken;
@@ -38,8 +38,19 @@ static bool is_measured(const struct observed *cpu)
            ((cpu->tracker.marks & MARK_INSIDE) || !observer->needs_inside);
 }
 
+/* A kernel may leave a process's page tables and still be in its system call, as an exit does. */
+static void find_owner(struct observed *cpu)
+{
+    const uint64_t root = tracker_owner(&cpu->tracker);
+
+    cpu->owner = root == PARKING_KERNEL || root == cpu->root
+                     ? cpu->space
+                     : guest_spaces_find(cpu->observer->spaces, root);
+}
+
 void observed_refresh(struct observed *cpu)
 {
+    find_owner(cpu);
     if (cpu->active != is_measured(cpu)) {
         observer_now(cpu->observer);
         (cpu->active ? meters_stop : meters_start)(cpu);
@@ -54,6 +65,24 @@ static uint64_t running_root(const struct observed *cpu)
     return paging.cr3 & ~(uint64_t)(paging.long_mode ? ROOT_FLAGS : PAE_ROOT_FLAGS);
 }
 
+/* User code runs. If that makes a new process, no CPU may keep the one that had its root. */
+static void enter_space(struct observed *cpu, uint64_t root, uint64_t address,
+                        const struct outside_origin *origin)
+{
+    struct observer *observer = cpu->observer;
+    const struct outlet outlet = {&cpu->buffer, observer_now(observer)};
+    const struct guest_space *before = guest_spaces_find(observer->spaces, root);
+    const uint32_t pid = before ? before->pid : 0;
+
+    cpu->space = guest_spaces_enter(observer->spaces, outlet, root, address, origin);
+    cpu->tracker.space = root;
+    for (uint32_t i = 0; cpu->space->pid != pid && i < observer->plan->target.cpus; i++) {
+        if (observer->cpus[i].root == root)
+            observer->cpus[i].space = cpu->space;
+        find_owner(&observer->cpus[i]);
+    }
+}
+
 /* A block opens slowly after each change of the mode or of the page tables. */
 static void on_open(struct vpmu_listener *listener, const struct vpmu_block *block,
                     uint64_t address)
@@ -64,20 +93,10 @@ static void on_open(struct vpmu_listener *listener, const struct vpmu_block *blo
 
     if (observer->phase == OBSERVER_ENDED)
         return;
-    if (block->mode == VPMU_USER) {
-        const struct outlet outlet = {&cpu->buffer, observer_now(observer)};
-        const struct guest_space *before = guest_spaces_find(observer->spaces, root);
-        const uint32_t pid = before ? before->pid : 0;
-
-        cpu->space = guest_spaces_enter(observer->spaces, outlet, root, address, block->note);
-        cpu->tracker.space = root;
-        for (uint32_t i = 0; cpu->space->pid != pid && i < observer->plan->target.cpus; i++) {
-            if (observer->cpus[i].root == root)
-                observer->cpus[i].space = cpu->space;
-        }
-    } else if (root != cpu->root) {
+    if (block->mode == VPMU_USER)
+        enter_space(cpu, root, address, block->note);
+    else if (root != cpu->root)
         cpu->space = guest_spaces_find(observer->spaces, root);
-    }
     cpu->root = root;
     observed_refresh(cpu);
 }
@@ -169,6 +188,7 @@ void observed_follow(struct observed *cpu, const struct vpmu_block *done, uint64
         follow_return(cpu, next);
     else
         tracker_call(&cpu->tracker, observed_call_link(done, end, next.sp));
+    find_owner(cpu);
     if (cpu->tracker.marks == marks)
         return;
 
@@ -179,21 +199,33 @@ void observed_follow(struct observed *cpu, const struct vpmu_block *done, uint64
     vpmu_cpu_open(cpu->model, open, next.pc);
 }
 
-void observed_divert(struct observed *cpu, struct position from, bool interrupt)
+static const struct outside_origin *origin_at(const struct observed *cpu, struct position at)
 {
-    struct observer *observer = cpu->observer;
-    const struct position to = observer->port->position();
-    struct call_link link = {from.pc, from.sp, cpu->last.origin, .mode = from.mode};
+    if (outside_page_of(at.pc) == outside_page_of(cpu->last.pc) && at.mode == cpu->last.mode)
+        return cpu->last.origin;
+    return code_pages_identify(cpu->observer->pages, at.pc, at.mode);
+}
 
-    cpu->halting = false;
-    if (!observer->tracks_calls || observer->phase == OBSERVER_ENDED)
-        return;
-    if (outside_page_of(from.pc) != outside_page_of(cpu->last.pc) || from.mode != cpu->last.mode)
-        link.origin = code_pages_identify(observer->pages, from.pc, from.mode);
+static void follow_diversion(struct observed *cpu, struct position from, bool interrupt)
+{
+    const struct call_link link = {from.pc, from.sp, origin_at(cpu, from), .mode = from.mode};
+
     tracker_enter(&cpu->tracker, link, interrupt);
     /* With nothing pushed, the CPU has been started, or has gone into system management mode. */
-    if (to.sp == from.sp)
+    if (cpu->observer->port->position().sp == from.sp)
         tracker_leave(&cpu->tracker);
+}
+
+void observed_divert(struct observed *cpu, struct position from, bool interrupt)
+{
+    cpu->halting = false;
+    if (cpu->observer->phase == OBSERVER_ENDED)
+        return;
+    /* A program may fault on its very first instruction, under a root that another has had. */
+    if (from.mode == VPMU_USER && cpu->last.mode != VPMU_USER)
+        enter_space(cpu, cpu->root, from.pc, origin_at(cpu, from));
+    if (cpu->observer->tracks_calls)
+        follow_diversion(cpu, from, interrupt);
     observed_refresh(cpu);
 }
 

@@ -39,7 +39,7 @@ struct meter {
 struct observed {
     /* The fast path reads the first few. */
     bool counts_exactly;       /* it is active, and there is a census */
-    struct guest_space *space; /* or NULL */
+    struct guest_space *owner; /* of the running chain, or NULL */
     struct tracker tracker;
 
     struct observer *observer;
@@ -48,8 +48,9 @@ struct observed {
     bool chosen;
     bool active; /* its meters run */
     uint64_t root;
-    struct call_link last; /* the latest instruction that retired slowly */
-    uint64_t turn_time;    /* when its turn began, and its clock then */
+    struct guest_space *space; /* that has this root, or NULL */
+    struct call_link last;     /* the latest instruction that retired slowly */
+    uint64_t turn_time;        /* when its turn began, and its clock then */
     uint64_t turn_clock;
 
     /* The emulator sets these before the instruction, and shuts the model's gate. */
@@ -167,7 +168,7 @@ static inline struct call_link observed_call_link(const struct vpmu_block *calle
 
 static inline struct census_context observed_context(struct observed *cpu)
 {
-    return (struct census_context){cpu->space, census_path(cpu->observer->census, &cpu->tracker)};
+    return (struct census_context){cpu->owner, census_path(cpu->observer->census, &cpu->tracker)};
 }
 
 #endif

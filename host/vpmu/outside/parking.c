@@ -88,14 +88,25 @@ static void list(struct parking *parking, struct parked_link *parked, uint64_t s
 struct parked_link *parking_add(struct parking *parking, const struct call_link *link,
                                 struct parked_link *outer, uint64_t space)
 {
+    const bool from_user = link->kind == LINK_ENTRY && link->mode == VPMU_USER;
     struct parked_link *parked = g_new(struct parked_link, 1);
 
     if (outer && outer->depth == DEPTH_MAX)
         g_clear_pointer(&outer, parked_link_unref);
-    *parked = (struct parked_link){*link, outer, 1, outer ? outer->depth + 1 : 1,
-                                   (outer ? outer->signature : 0) * HASH_FACTOR + link->pc};
+
+    const struct parked_link *below =
+        outer ? outer : &(struct parked_link){.owner = PARKING_KERNEL};
+
+    *parked = (struct parked_link){
+        .link = *link,
+        .outer = outer,
+        .users = 1,
+        .depth = below->depth + 1,
+        .signature = below->signature * HASH_FACTOR + link->pc,
+        .owner = from_user ? space : below->owner,
+    };
     list(parking, parked, space);
-    if (link->kind == LINK_ENTRY && link->mode == VPMU_USER)
+    if (from_user)
         list(parking, parked, PARENTS);
     return parked;
 }

@@ -71,11 +71,12 @@ static bool is_program(const struct guest_spaces *spaces, const struct outside_o
            !code_pages_image(spaces->pages, origin->image)->library;
 }
 
-/* Code of no image may be a library's; but then the program is still where it was. */
+/* Code of no image, or in an absent page, may be a library's; but then the program is still there.
+ */
 static bool is_other_program(const struct guest_spaces *spaces, const struct guest_space *space,
                              const struct outside_origin *origin)
 {
-    if (space->image == OUTSIDE_NO_IMAGE || !origin || outside_origin_is(origin, space->image))
+    if (space->image == OUTSIDE_NO_IMAGE || (origin && outside_origin_is(origin, space->image)))
         return false;
     if (is_program(spaces, origin))
         return true;

@@ -37,7 +37,10 @@ void guest_spaces_unsay(struct guest_spaces *spaces);
 /* NULL if no user code has run there. */
 struct guest_space *guest_spaces_find(const struct guest_spaces *spaces, uint64_t root);
 
-/* User code runs at `address`. Code of another program than before makes it a new process. */
+/*
+ * User code runs at `address`, or with no `origin` has faulted on fetching from there. Code of
+ * another program than before makes it a new process.
+ */
 struct guest_space *guest_spaces_enter(struct guest_spaces *spaces, struct outlet outlet,
                                        uint64_t root, uint64_t address,
                                        const struct outside_origin *origin);

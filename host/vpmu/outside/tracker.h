@@ -69,6 +69,12 @@ void tracker_return_far(struct tracker *tracker, struct position to, enum vpmu_m
 /* After a jump that follows a load of the stack pointer, as longjmp() has. */
 void tracker_jump(struct tracker *tracker, uint64_t sp, bool indirect);
 
+/* The space whose user code the chain has come from into the kernel; or else PARKING_KERNEL. */
+static inline uint64_t tracker_owner(const struct tracker *tracker)
+{
+    return tracker->base ? tracker->base->owner : PARKING_KERNEL;
+}
+
 struct tracker_walk {
     struct call_link *next;
     struct call_link *first;

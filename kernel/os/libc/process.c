@@ -41,7 +41,8 @@ enum {
 void _exit(int status)
 {
     system_call(SYS_EXIT, status, 0, 0);
-    __builtin_unreachable();
+    /* An instruction, so that the saved pc in a sample's chain is still in this function. */
+    __builtin_trap();
 }
 
 int _fork_r(struct _reent *reent)

@@ -97,7 +97,7 @@ void pthread_exit(void *result)
     _reclaim_reent(self->reent);
     release_half(self);
     system_call(SYS_THREAD_EXIT, (long)&self->alive, 0, 0);
-    __builtin_unreachable();
+    __builtin_trap(); /* as in _exit() */
 }
 
 int pthread_join(pthread_t thread, void **result)
