@@ -144,6 +144,13 @@ def test_repeats_show_their_spread():
     assert "(3 runs)" in text and text.count("( +-  0.00% )") == 2
 
 
+def test_every_repeat_gets_the_same_input(tmp_path):
+    source = "#include <stdio.h>\nint main(void) { for (int c; (c = getchar()) > 0;) putchar(c); }"
+    program, text = compile_program(tmp_path, "copy", source), "0123456789" * 1000
+    done = bareperf("stat", "-r", 3, "-e", "instructions", program, input=text)
+    assert done.stdout == text * 3 and done.stderr.count("( +-  0.00% )") == 2
+
+
 def test_columns_and_json_go_to_a_file(tmp_path):
     options = ["-e", "cycles,cpu/event=0xc0,umask=0/u,r1ff", "-o", tmp_path / "out"]
     assert bareperf("stat", "-x,", *options, "--", "steady", 1).stderr == ""

@@ -8,6 +8,7 @@
 #include "host/base/error.h"
 
 enum {
+    DIGITS_IN_GROUP = 3,
     LONGEST_COMPARED = 128,
     SHORT_WORD = 4, /* two slips turn it into any other */
     LARGEST_TEXT = 256 << 20,
@@ -41,6 +42,18 @@ char *text_csv_field(const char *text, const char *separator)
     if (g_string_replace(field, "\"", "\"\"", 0) > 0 || strstr(text, separator))
         g_string_append_c(g_string_prepend_c(field, '"'), '"');
     return g_string_free(field, false);
+}
+
+char *text_group_digits(char *number)
+{
+    const gssize start = (gssize)strspn(number, "+-");
+    const gssize end = start + (gssize)strspn(number + start, G_CSET_DIGITS);
+    GString *text = g_string_new(number);
+
+    for (gssize at = end - DIGITS_IN_GROUP; at > start; at -= DIGITS_IN_GROUP)
+        g_string_insert_c(text, at, ',');
+    g_free(number);
+    return g_string_free(text, false);
 }
 
 static bool is_same_letter(char a, char b)

@@ -14,6 +14,9 @@ char *text_printable(const char *text, gssize size);
 /* A copy that is quoted if it holds the separator, and is never a formula to a spreadsheet. */
 char *text_csv_field(const char *text, const char *separator);
 
+/* Puts commas into the whole part of a number, whatever the locale. Takes over `number`. */
+char *text_group_digits(char *number);
+
 /* Keeps the closest match to a mistyped word. Start with {.word = WORD}. */
 struct nearest {
     const char *word;

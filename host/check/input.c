@@ -3,11 +3,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "host/base/error.h"
+#include "host/session/feed.h"
 
 #define OWN_INPUT "/proc/self/fd/0"
 #define NO_INPUT "/dev/null"
@@ -46,9 +46,7 @@ static bool open_pipe(struct measure_options *options, const char *path, GError 
     if (!g_str_equal(path, OWN_INPUT) &&
         !check_redirect(STDIN_FILENO, path, O_RDONLY | O_NONBLOCK, error))
         return false;
-    options->input_copy = memfd_create("input", MFD_CLOEXEC);
-    return options->input_copy >= 0 ||
-           refuse(error, "cannot keep a copy of standard input: %s", g_strerror(errno));
+    return feed_open_copy(&options->input_copy, error);
 }
 
 bool check_input_rewind(struct benchmark *benchmark, GError **error)

@@ -4,9 +4,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "host/base/text.h"
+
 enum {
     GROWTH_SHOWN = 10,
-    DIGITS_IN_GROUP = 3,
     GROWTH_WIDTH = 14,
 };
 
@@ -20,12 +21,7 @@ bool column_is_numeric(enum column column)
 
 static char *grouped(const char *sign, uint64_t number)
 {
-    GString *text = g_string_new(NULL);
-
-    g_string_printf(text, "%" PRIu64, number);
-    for (gssize at = (gssize)text->len - DIGITS_IN_GROUP; at > 0; at -= DIGITS_IN_GROUP)
-        g_string_insert_c(text, at, ',');
-    return g_string_free(g_string_prepend(text, sign), false);
+    return text_group_digits(g_strdup_printf("%s%" PRIu64, sign, number));
 }
 
 static char *difference_text(const struct change *change)

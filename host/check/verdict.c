@@ -115,7 +115,7 @@ static bool apply_named_limit(GArray *changes, const struct limit *limit, const 
                       limit->event, limit->name, nearest.best);
     return refuse(error,
                   "the limit on %s@%s matches nothing that ran (a function that was inlined "
-                  "has no count of its own)",
+                  "has no count of its own, nor has a region under --vm)",
                   limit->event, limit->name);
 }
 

@@ -10,6 +10,7 @@
 #include "host/output/output.h"
 #include "host/session/refusal.h"
 #include "host/session/target.h"
+#include "host/stream/json.h"
 #include "host/vpmu/cpuid_dump.h"
 #include "kernel/counter/freestanding.h"
 
@@ -69,22 +70,12 @@ static bool save_model(const struct bp_probe *probe, const char *path, GError **
     return g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, DEFFILEMODE, error);
 }
 
-static void add_number(json_object *json, const char *key, uint32_t number)
+/* It is padded with blanks, and need not end in a zero. */
+static void put_cpuid_text(json_object *json, const char *key, const char *text, gssize size)
 {
-    json_object_object_add(json, key, json_object_new_int64(number));
-}
+    g_autofree char *whole = text_printable(text, size);
 
-static void add_flag(json_object *json, const char *key, bool flag)
-{
-    json_object_object_add(json, key, json_object_new_boolean(flag));
-}
-
-/* `text` has at most `size` bytes, or with -1 ends in a zero. NULL becomes null. */
-static void add_text(json_object *json, const char *key, const char *text, gssize size)
-{
-    g_autofree char *safe = text ? g_strstrip(text_printable(text, size)) : NULL;
-
-    json_object_object_add(json, key, safe ? json_object_new_string(safe) : NULL);
+    json_put_text(json, key, g_strstrip(whole));
 }
 
 static json_object *add_test(json_object *tests, const char *name, struct bp_judgement judgement)
@@ -94,11 +85,10 @@ static json_object *add_test(json_object *tests, const char *name, struct bp_jud
         [BP_VERDICT_WORKS] = "ok",
         [BP_VERDICT_BROKEN] = "failed",
     };
-    json_object *test = json_object_new_object();
+    json_object *test = json_put_object(tests, name);
 
-    add_text(test, "verdict", verdicts[judgement.verdict], -1);
-    add_text(test, "reason", judgement.reason, -1);
-    json_object_object_add(tests, name, test);
+    json_put_text(test, "verdict", verdicts[judgement.verdict]);
+    json_put_text(test, "reason", judgement.reason);
     return test;
 }
 
@@ -118,14 +108,14 @@ static void add_counters(json_object *json, json_object *tests, const struct bp_
         if (result->finding)
             continue;
         *(bp_x86_is_fixed(slot) ? &fixed : &general) += judgement.verdict == BP_VERDICT_WORKS;
-        add_number(test, "width", result->width);
-        add_number(test, "count", result->count);
-        add_number(test, "count_as_user", result->filtered);
-        add_number(test, "nmis", result->nmis);
+        json_put_number(test, "width", result->width);
+        json_put_number(test, "count", result->count);
+        json_put_number(test, "count_as_user", result->filtered);
+        json_put_number(test, "nmis", result->nmis);
     }
-    add_number(json, "counters", general);
-    add_number(json, "fixed_counters", fixed);
-    add_number(json, "counters_promised", probe->caps.counters);
+    json_put_number(json, "counters", general);
+    json_put_number(json, "fixed_counters", fixed);
+    json_put_number(json, "counters_promised", probe->caps.counters);
 }
 
 static void add_ibs(json_object *json, json_object *tests, const struct bp_probe *probe,
@@ -136,13 +126,13 @@ static void add_ibs(json_object *json, json_object *tests, const struct bp_probe
     const struct bp_judgement judgement = bp_probe_judge_ibs(probe, unit);
     json_object *test = add_test(tests, name, judgement);
 
-    add_flag(json, name, judgement.verdict == BP_VERDICT_WORKS);
+    json_put_flag(json, name, judgement.verdict == BP_VERDICT_WORKS);
     if (result->samples == 0)
         return;
-    add_number(test, "samples", result->samples);
-    add_number(test, "rounds_apart", result->rounds);
-    add_number(test, "right_address", result->in_loop);
-    add_number(test, "right_fields", result->consistent);
+    json_put_number(test, "samples", result->samples);
+    json_put_number(test, "rounds_apart", result->rounds);
+    json_put_number(test, "right_address", result->in_loop);
+    json_put_number(test, "right_fields", result->consistent);
 }
 
 static json_object *as_json(const struct bp_probe *probe)
@@ -153,20 +143,20 @@ static json_object *as_json(const struct bp_probe *probe)
     json_object *tests = json_object_new_object();
     json_object *errata = json_object_new_array();
 
-    add_flag(json, "passed", whole.verdict == BP_VERDICT_WORKS);
-    add_text(json, "reason", whole.reason, -1);
-    add_text(json, "vendor", probe->pmu.vendor, sizeof probe->pmu.vendor);
-    add_text(json, "brand", probe->pmu.brand, sizeof probe->pmu.brand);
-    add_number(json, "family", caps->family);
-    add_number(json, "model", caps->model);
-    add_number(json, "stepping", caps->stepping);
-    add_flag(json, "hypervisor", caps->features & BP_X86_HYPERVISOR);
-    add_flag(json, "hybrid", caps->features & BP_X86_HYBRID);
-    add_flag(json, "timer", probe->pmu.findings & BP_FOUND_TIMER_SAMPLING);
+    json_put_flag(json, "passed", whole.verdict == BP_VERDICT_WORKS);
+    json_put_text(json, "reason", whole.reason);
+    put_cpuid_text(json, "vendor", probe->pmu.vendor, sizeof probe->pmu.vendor);
+    put_cpuid_text(json, "brand", probe->pmu.brand, sizeof probe->pmu.brand);
+    json_put_number(json, "family", caps->family);
+    json_put_number(json, "model", caps->model);
+    json_put_number(json, "stepping", caps->stepping);
+    json_put_flag(json, "hypervisor", caps->features & BP_X86_HYPERVISOR);
+    json_put_flag(json, "hybrid", caps->features & BP_X86_HYBRID);
+    json_put_flag(json, "timer", probe->pmu.findings & BP_FOUND_TIMER_SAMPLING);
     add_counters(json, tests, probe);
     add_ibs(json, tests, probe, BP_IBS_FETCH);
     add_ibs(json, tests, probe, BP_IBS_OP);
-    add_number(json, "ibs_capabilities", caps->ibs);
+    json_put_number(json, "ibs_capabilities", caps->ibs);
     for (unsigned erratum = 1; bp_x86_describe_erratum(erratum); erratum <<= 1) {
         if (caps->errata & erratum)
             json_object_array_add(errata, json_object_new_string(bp_x86_describe_erratum(erratum)));

@@ -2,12 +2,14 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "host/base/error.h"
 #include "host/cli/command.h"
 #include "host/machine/interrupt.h"
 #include "host/recording/writer.h"
 #include "host/session/decoding.h"
+#include "host/session/feed.h"
 #include "host/session/notes.h"
 #include "host/stat/ledger.h"
 #include "host/stat/print.h"
@@ -225,6 +227,10 @@ static int count(struct stat_options *options, char **command, struct counting *
     const struct run_sink sink = decoding_sink(&decoding);
     int status = STATUS_OK;
 
+    /* Each run is to read the same. At a terminal that is up to the one who types. */
+    if (options->repeats > 1 && !isatty(STDIN_FILENO) &&
+        !feed_open_copy(&options->measure.input_copy, error))
+        return STATUS_BAD_INPUT;
     for (uint64_t n = 0; n < options->repeats && !*error && !interrupt_signal(); n++) {
         const int latest = source_run(&options->measure, command, &sink, error);
 

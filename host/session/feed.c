@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "host/base/error.h"
@@ -11,6 +12,13 @@ enum {
     WAIT_MS = 100,
     WAITS_WORTH_A_NOTE = 30,
 };
+
+bool feed_open_copy(int *copy, GError **error)
+{
+    *copy = memfd_create("input", MFD_CLOEXEC);
+    return *copy >= 0 ||
+           refuse(error, "cannot keep a copy of standard input: %s", g_strerror(errno));
+}
 
 static bool has_come(struct feed *feed, bool patient)
 {

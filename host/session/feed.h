@@ -24,6 +24,9 @@ struct feed {
     unsigned vain_waits;
 };
 
+/* Makes an empty file for `copy`. */
+bool feed_open_copy(int *copy, GError **error);
+
 /* Reads what has come, after a short wait if `patient`. Typing makes the run unrepeatable. */
 bool feed_gather(struct feed *feed, struct run *run, bool patient, GError **error);
 

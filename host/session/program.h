@@ -1,8 +1,8 @@
-/* The PROGRAM of a command line: checking it, and sending it to the target. */
+/* The PROGRAM of a command line, found and checked. */
 #ifndef HOST_SESSION_PROGRAM_H
 #define HOST_SESSION_PROGRAM_H
 
-#include "host/session/target.h"
+#include <glib.h>
 
 struct program {
     char *name;            /* in the target */
@@ -17,10 +17,6 @@ struct program {
  */
 struct program *program_open(char **command, const char *name, GError **error);
 void program_free(struct program *program);
-
-/* Makes a process of it, which waits for the measurement to start. */
-bool program_spawn(const struct program *program, struct target *target, uint32_t *pid,
-                   GError **error);
 
 typedef struct program Program;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Program, program_free)

@@ -8,8 +8,8 @@
 #include "host/session/follow.h"
 #include "host/session/notes.h"
 #include "host/session/plan.h"
-#include "host/session/program.h"
 #include "host/session/refusal.h"
+#include "host/session/spawn.h"
 
 /* A target that goes on without us is not left measuring, or running our program. */
 static void withdraw(struct target *target)
@@ -29,7 +29,7 @@ static struct run *start(struct target *target, const struct measure_options *op
     uint32_t pid = 0;
 
     if (!plan_make(&plan, options, &target->control.target, error) ||
-        (program && !program_spawn(program, target, &pid, error)))
+        (program && !spawn_program(program, target, &pid, error)))
         return NULL;
     if (follows_program)
         plan_follow_program(&plan, options, pid);

@@ -7,6 +7,7 @@
 #include "host/events/names.h"
 #include "host/output/output.h"
 #include "host/stat/metrics.h"
+#include "host/stream/json.h"
 
 #define MODELLED " [modelled]"
 #define MILLISECOND 1e6L
@@ -14,7 +15,6 @@
 
 enum {
     PERCENT = 100,
-    DIGITS_IN_GROUP = 3,
     LEAST_NAME_WIDTH = 25,
     METRIC_WIDTH = 36,
 };
@@ -67,18 +67,6 @@ static double percent_running(const struct figure *figure)
     return (double)(figure->running.value / figure->enabled.value * PERCENT);
 }
 
-/* Takes over `number`. The commas do not depend on the locale. */
-static char *with_commas(char *number)
-{
-    GString *text = g_string_new(number);
-
-    for (gssize at = (gssize)strspn(number, "0123456789") - DIGITS_IN_GROUP; at > 0;
-         at -= DIGITS_IN_GROUP)
-        g_string_insert_c(text, at, ',');
-    g_free(number);
-    return g_string_free(text, false);
-}
-
 static char *name_text(const struct run_event *event)
 {
     g_autofree char *name = text_printable(event->name, -1);
@@ -103,7 +91,7 @@ static void print_text(const struct stat_printer *printer, const struct line *li
     g_autoptr(GString) text = g_string_new(NULL);
     /* A region may well take less than the usual two decimals show. */
     g_autofree char *value =
-        with_commas(value_text(line, line->section->scope == SCOPE_REGION ? 6 : 2));
+        text_group_digits(value_text(line, line->section->scope == SCOPE_REGION ? 6 : 2));
     g_autofree char *name = name_text(line->event);
     g_autofree char *metric = metric_text(line);
 
@@ -163,11 +151,6 @@ static void print_columns(const struct stat_printer *printer, const struct line 
     fputc('\n', printer->file);
 }
 
-static void add_text(json_object *object, const char *key, const char *text)
-{
-    json_object_object_add(object, key, json_object_new_string(text));
-}
-
 static void add_number(json_object *object, const char *key, const char *digits)
 {
     json_object_object_add(object, key,
@@ -191,26 +174,26 @@ static void print_json(const struct stat_printer *printer, const struct line *li
     if (line->time && g_ascii_isdigit(line->time[0]))
         add_number(object, "interval", line->time);
     if (section->scope == SCOPE_CPU)
-        add_text(object, "cpu", section->name + strlen("CPU"));
+        json_put_text(object, "cpu", section->name + strlen("CPU"));
     else if (section->scope != SCOPE_ALL)
-        add_text(object, section->scope == SCOPE_THREAD ? "thread" : "region", section->name);
+        json_put_text(object, section->scope == SCOPE_THREAD ? "thread" : "region", section->name);
     if (section->scope == SCOPE_REGION)
         add_real(object, "calls", section->calls.value, 0);
-    add_text(object, "counter-value", value);
+    json_put_text(object, "counter-value", value);
     if (is_counted(line))
         add_number(object, "value", value);
     else
         json_object_object_add(object, "value", NULL);
-    add_text(object, "unit", unit_of(line));
-    add_text(object, "event", line->event->name);
-    json_object_object_add(object, "modelled", json_object_new_boolean(line->event->modelled));
+    json_put_text(object, "unit", unit_of(line));
+    json_put_text(object, "event", line->event->name);
+    json_put_flag(object, "modelled", line->event->modelled);
     if (printer->spreads)
         add_real(object, "variance", mean_spread(&line->figure->count) * PERCENT, 2);
     add_real(object, "event-runtime", line->figure->running.value, 0);
     add_real(object, "pcnt-running", percent_running(line->figure), 2);
     if (line->metric.unit) {
         add_real(object, "metric-value", line->metric.value, 6);
-        add_text(object, "metric-unit", line->metric.unit);
+        json_put_text(object, "metric-unit", line->metric.unit);
     }
     add_real(object, "elapsed", line->results->elapsed.value / SECOND, 9);
     fprintf(printer->file, "%s\n",
@@ -243,7 +226,7 @@ static struct widths measure_widths(const struct results *results)
 
 static void print_region_heading(const struct stat_printer *printer, const struct section *section)
 {
-    g_autofree char *calls = with_commas(g_strdup_printf("%.0Lf", section->calls.value));
+    g_autofree char *calls = text_group_digits(g_strdup_printf("%.0Lf", section->calls.value));
 
     fprintf(printer->file, "\n Region '%s' (%s call%s):\n\n", section->name, calls,
             strcmp(calls, "1") == 0 ? "" : "s");
