@@ -1,12 +1,16 @@
-"""The chunks of a recording, as docs/recording-format.md has them."""
+"""Recordings and their blocks, as docs/recording-format.md and buffer-format.md have them."""
 
 import ctypes
+import json
 import struct
 import zlib
 
 PREAMBLE = b"BAREPERF\1\0\0\0"
 DESCRIPTION, IMAGE, SYMBOLS, BLOCK, END = range(1, 6)
 MARK, COMPRESSED = 0xB9, 0x80
+# The bits of an escape's mask.
+MODE, KERNEL, CHAIN, TASK, IBS_FETCH, IBS_OP, PERIOD = (1 << bit for bit in range(7))
+ALONE, FORK, EXIT, COMM, MMAP = (1 << bit for bit in range(10, 15))
 
 zstd = ctypes.CDLL("libzstd.so.1")
 room = ctypes.create_string_buffer(1 << 17)
@@ -33,3 +37,32 @@ def unpack(recording):
         if kind & COMPRESSED:
             content = through_zstd(zstd.ZSTD_decompress, content)
         yield kind & ~COMPRESSED, content
+
+
+def number(value):
+    return bytes([value]) if value < 0x80 else bytes([value & 0x7F | 0x80]) + number(value >> 7)
+
+
+def fields(*values):
+    """A varint for each number, and a string for each run of bytes."""
+    return b"".join(number(v) if isinstance(v, int) else number(len(v)) + v for v in values)
+
+
+def escape(mask, *values):
+    return b"\xff" + fields(mask, fields(*values))
+
+
+def write(path, blocks, description, names=(), ticks=1):
+    """Each block is given as its records, and lasts `ticks`. The CPUs take them in turn."""
+    machine = {"cpus": 1, "clock_hz": 10**9, "kernel_base": hex(1 << 63)}
+    machine.update(description.get("machine", {}))
+    text = json.dumps({"events": [{"period": 1}], **description, "machine": machine})
+    with open(path, "wb") as file:
+        file.writelines([PREAMBLE, pack(DESCRIPTION, text.encode()), *names])
+        for index, records in enumerate(blocks):
+            sequence, cpu = divmod(index, machine["cpus"])
+            times = sequence * ticks, (sequence + 1) * ticks
+            header = struct.pack("<IHHQQ16x", sequence, cpu, len(records), *times)
+            file.write(pack(BLOCK, header + records))
+        file.write(pack(END, b"{}"))
+    return path

@@ -184,7 +184,7 @@ static void append_place(GString *label, const struct place *place)
 static void append_instruction(GString *label, const struct place *place,
                                const struct group_state *state)
 {
-    const struct source_line *line = place_source(place);
+    const struct source_line *line = place_line(place);
 
     append_place(label, place);
     if (state->target) {

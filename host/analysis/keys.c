@@ -7,7 +7,6 @@
 #include "host/base/error.h"
 #include "host/base/sorted.h"
 #include "host/base/text.h"
-#include "host/stream/json.h"
 
 static const struct {
     const char *names[4]; /* the first is ours, and the one that JSON has */
@@ -87,11 +86,14 @@ const char *code_name(const struct code_values *code)
     return code->halted ? "[idle]" : "[unknown]";
 }
 
-char *code_text(const struct code_values *code)
+void code_append_name(GString *text, const struct code_values *code)
 {
     if (!code->symbol && !code->halted)
-        return g_strdup_printf("0x%016" PRIx64, code->address);
-    return g_strconcat(code_name(code), code->inlined ? " (inlined)" : "", NULL);
+        g_string_append_printf(text, "0x%016" PRIx64, code->address);
+    else
+        g_string_append(text, code_name(code));
+    if (code->inlined)
+        g_string_append(text, " (inlined)");
 }
 
 static const char *image_name(const struct code_values *code)
@@ -101,101 +103,91 @@ static const char *image_name(const struct code_values *code)
     return code->halted ? "[idle]" : "[unknown]";
 }
 
-static const char *mode_name(const struct code_values *code)
+const char *code_mode(const struct code_values *code)
 {
     if (code->halted)
         return "idle";
     return code->kernel ? "kernel" : "user";
 }
 
-static char *address_text(const struct code_values *code)
+static void append_address(GString *text, const struct code_values *code)
 {
-    if (!code->symbol)
-        return code_text(code);
-    return g_strdup_printf("%s+0x%" PRIx64, symbol_name(code->symbol),
-                           code->address - code->symbol->start);
+    if (code->symbol)
+        g_string_append_printf(text, "%s+0x%" PRIx64, symbol_name(code->symbol),
+                               code->address - code->symbol->start);
+    else
+        code_append_name(text, code);
 }
 
-static char *symbol_text(const struct code_values *code)
+static void append_file(GString *text, const struct code_values *code)
 {
-    g_autofree char *name = code_text(code);
+    g_autofree char *file = text_printable(code->file ? code->file : "??", -1);
 
-    return g_strconcat(code->kernel || code->halted ? "[k] " : "[.] ", name, NULL);
+    g_string_append(text, file);
+}
+
+const char *key_cell(enum key key, const struct key_values *values, GString *scratch)
+{
+    const struct task_values *task = values->task;
+    const struct code_values *code = values->code;
+
+    g_string_truncate(scratch, 0);
+    switch (key) {
+    case KEY_COMM:
+        return task->comm;
+    case KEY_PID:
+    case KEY_TID:
+        g_string_printf(scratch, "%d:%s", (int32_t)(key == KEY_PID ? task->pid : task->tid),
+                        task->comm);
+        break;
+    case KEY_CPU:
+        g_string_printf(scratch, "%03d", (int32_t)task->cpu);
+        break;
+    case KEY_MODE:
+        return code_mode(code);
+    case KEY_IMAGE:
+        return image_name(code);
+    case KEY_SYMBOL:
+        code_append_name(g_string_append(scratch, code->kernel || code->halted ? "[k] " : "[.] "),
+                         code);
+        break;
+    case KEY_ADDRESS:
+        append_address(scratch, code);
+        break;
+    case KEY_LINE:
+        if (code->line)
+            return code->line;
+        code_append_name(scratch, code);
+        break;
+    default:
+        append_file(scratch, code);
+    }
+    return scratch->str;
 }
 
 char *key_text(enum key key, const struct key_values *values)
 {
-    const struct task_values *task = &values->task;
-    const struct code_values *code = &values->code;
+    g_autoptr(GString) scratch = g_string_new(NULL);
 
-    switch (key) {
-    case KEY_COMM:
-        return g_strdup(task->comm);
-    case KEY_PID:
-    case KEY_TID:
-        return g_strdup_printf("%d:%s", (int32_t)(key == KEY_PID ? task->pid : task->tid),
-                               task->comm);
-    case KEY_CPU:
-        return g_strdup_printf("%03d", (int32_t)task->cpu);
-    case KEY_MODE:
-        return g_strdup(mode_name(code));
-    case KEY_IMAGE:
-        return g_strdup(image_name(code));
-    case KEY_SYMBOL:
-        return symbol_text(code);
-    case KEY_ADDRESS:
-        return address_text(code);
-    case KEY_LINE:
-        return code->line ? g_strdup(code->line) : code_text(code);
-    default:
-        return code->file ? text_printable(code->file, -1) : g_strdup("??");
-    }
+    return g_strdup(key_cell(key, values, scratch));
 }
 
-void key_to_json(enum key key, const struct key_values *values, json_object *object)
+int task_values_compare(const struct task_values *a, const struct task_values *b)
 {
-    const struct task_values *task = &values->task;
-    const struct code_values *code = &values->code;
+    int order = g_strcmp0(a->comm, b->comm);
 
-    if (key == KEY_PID || key == KEY_TID) {
-        json_put_number(object, key_name(key), key == KEY_PID ? task->pid : task->tid);
-        json_put_text(object, key_name(KEY_COMM), task->comm);
-    } else if (key == KEY_CPU && task->cpu == RECORD_NO_CPU) {
-        json_put_text(object, key_name(key), NULL);
-    } else if (key == KEY_CPU) {
-        json_put_number(object, key_name(key), task->cpu);
-    } else if (key == KEY_SYMBOL || key == KEY_ADDRESS) {
-        json_put_text(object, key_name(KEY_SYMBOL), code_name(code));
-        json_put_text(object, key_name(KEY_MODE), mode_name(code));
-        if (code->inlined)
-            json_put_text(object, "inlined_in", symbol_name(code->symbol));
-        if (key == KEY_ADDRESS || (!code->symbol && !code->halted))
-            json_put_hex(object, key_name(KEY_ADDRESS), code->address);
-    } else {
-        g_autofree char *text = key_text(key, values);
-
-        json_put_text(object, key_name(key), text);
-    }
+    order = order ?: compare_numbers(a->pid, b->pid);
+    order = order ?: compare_numbers(a->tid, b->tid);
+    return order ?: compare_numbers(a->cpu, b->cpu);
 }
 
-int key_values_compare(const struct key_values *a, const struct key_values *b)
+int code_values_compare(const struct code_values *a, const struct code_values *b)
 {
-    const int orders[] = {
-        g_strcmp0(a->task.comm, b->task.comm),
-        compare_numbers(a->task.pid, b->task.pid),
-        compare_numbers(a->task.tid, b->task.tid),
-        compare_numbers(a->task.cpu, b->task.cpu),
-        strcmp(image_name(&a->code), image_name(&b->code)),
-        strcmp(code_name(&a->code), code_name(&b->code)),
-        g_strcmp0(a->code.line, b->code.line),
-        g_strcmp0(a->code.file, b->code.file),
-        compare_numbers(a->code.address, b->code.address),
-        compare_numbers(a->code.kernel, b->code.kernel),
-    };
+    int order = strcmp(image_name(a), image_name(b));
 
-    for (size_t i = 0; i < G_N_ELEMENTS(orders); i++) {
-        if (orders[i] != 0)
-            return orders[i];
-    }
-    return 0;
+    order = order ?: strcmp(code_name(a), code_name(b));
+    order = order ?: g_strcmp0(a->line, b->line);
+    order = order ?: g_strcmp0(a->file, b->file);
+    order = order ?: compare_numbers(a->address, b->address);
+    return order ?: compare_numbers(a->kernel, b->kernel);
 }

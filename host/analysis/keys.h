@@ -43,8 +43,8 @@ struct code_values {
 };
 
 struct key_values {
-    struct task_values task;
-    struct code_values code;
+    const struct task_values *task;
+    const struct code_values *code;
 };
 
 /* Parses "comm,dso,symbol", with perf's names and their usual short forms. */
@@ -54,19 +54,23 @@ bool key_list_has(const struct key_list *list, enum key key);
 const char *key_name(enum key key);
 const char *key_title(enum key key);
 
-/* A row's cell under a key, as "[k] schedule". Free it. */
-char *key_text(enum key key, const struct key_values *values);
+/* A row's cell under a key, as "[k] schedule". It may be made in `scratch`. */
+const char *key_cell(enum key key, const struct key_values *values, GString *scratch);
 
-/* Adds the same to a JSON object, as plain values. */
-void key_to_json(enum key key, const struct key_values *values, json_object *object);
+/* A copy of the same. */
+char *key_text(enum key key, const struct key_values *values);
 
 /* The function's name; "[idle]"; or "[unknown]". */
 const char *code_name(const struct code_values *code);
 
-/* The same for a table: an address in place of "[unknown]", and marked if inlined. Free it. */
-char *code_text(const struct code_values *code);
+/* Appends the same for a table: an address in place of "[unknown]", and marked if inlined. */
+void code_append_name(GString *text, const struct code_values *code);
 
-/* An order that depends on names and numbers alone, so that equal weights always sort alike. */
-int key_values_compare(const struct key_values *a, const struct key_values *b);
+/* "user", "kernel" or "idle". */
+const char *code_mode(const struct code_values *code);
+
+/* Orders that depend on names and numbers alone, so that equal weights always sort alike. */
+int task_values_compare(const struct task_values *a, const struct task_values *b);
+int code_values_compare(const struct code_values *a, const struct code_values *b);
 
 #endif

@@ -2,11 +2,9 @@
  * A place becomes one node, or several with inlining. A node, cut down to the keys, is a site. A
  * site in a task is a row. Each step is worked out once, so a frame costs one look into an array.
  */
-#include "host/analysis/profile.h"
-
 #include <string.h>
 
-#include "host/base/intern.h"
+#include "host/analysis/tables.h"
 #include "host/symbols/lines.h"
 
 enum {
@@ -26,33 +24,6 @@ struct node {
     uint32_t last_row;
 };
 
-struct row_key {
-    uint32_t task;
-    uint32_t site;
-};
-
-struct row_state {
-    uint64_t last_stack; /* plus one: recursion must not count a stack twice */
-    struct row_tally events[];
-};
-
-struct profile {
-    uint32_t event_count;
-    struct profile_plan plan;
-    bool by[KEYS];
-    struct tally *totals;
-    struct intern *tasks;  /* struct task_values */
-    struct intern *nodes;  /* struct code_values -> struct node */
-    struct intern *sites;  /* struct code_values */
-    struct intern *rows;   /* struct row_key -> struct row_state */
-    struct intern *stacks; /* event, task, nodes -> struct tally */
-    GArray *by_place;      /* struct node_list, for each place in each mode */
-    GArray *node_lists;
-    struct task_values last_task_values;
-    uint32_t last_task;
-    GArray *scratch; /* the key of a stack */
-};
-
 struct profile *profile_new(const struct run *run, const struct profile_plan *plan)
 {
     struct profile *profile = g_new0(struct profile, 1);
@@ -63,11 +34,12 @@ struct profile *profile_new(const struct run *run, const struct profile_plan *pl
         profile->by[plan->keys.keys[i]] = true;
     profile->totals = g_new0(struct tally, run->event_count);
     profile->tasks = intern_new(0);
-    profile->nodes = intern_new(sizeof(struct node));
+    profile->nodes = intern_new(0);
     profile->sites = intern_new(0);
     profile->rows =
         intern_new(sizeof(struct row_state) + run->event_count * sizeof(struct row_tally));
     profile->stacks = intern_new(sizeof(struct tally));
+    profile->by_node = g_array_new(false, false, sizeof(struct node));
     profile->by_place = g_array_new(false, true, sizeof(struct node_list));
     profile->node_lists = g_array_new(false, false, sizeof(uint32_t));
     profile->scratch = g_array_new(false, false, sizeof(uint32_t));
@@ -86,6 +58,7 @@ void profile_free(struct profile *profile)
     intern_free(profile->sites);
     intern_free(profile->rows);
     intern_free(profile->stacks);
+    g_array_unref(profile->by_node);
     g_array_unref(profile->by_place);
     g_array_unref(profile->node_lists);
     g_array_unref(profile->scratch);
@@ -140,11 +113,10 @@ static uint32_t site_of(struct profile *profile, const struct code_values *node)
 
 static uint32_t node_of(struct profile *profile, const struct code_values *values)
 {
-    const uint32_t known = intern_count(profile->nodes);
     const uint32_t id = intern_add(profile->nodes, values, sizeof *values);
 
-    if (id == known)
-        ((struct node *)intern_value(profile->nodes, id))->site = site_of(profile, values);
+    if (id == profile->by_node->len)
+        g_array_append_vals(profile->by_node, &(struct node){site_of(profile, values)}, 1);
     return id;
 }
 
@@ -153,8 +125,10 @@ static struct node_list list_nodes(struct profile *profile, const struct frame *
     const bool *by = profile->by;
     const struct place *place = frame->place;
     const bool inlines = profile->plan.inlines && place->symbol;
-    const struct source_line *line =
-        inlines || by[KEY_LINE] || by[KEY_FILE] ? place_source(place) : &unknown_line;
+    const bool lines = by[KEY_LINE] || by[KEY_FILE];
+    const struct source_line *line = inlines ? place_source(place)
+                                     : lines ? place_line(place)
+                                             : &unknown_line;
     struct node_list list = {profile->node_lists->len, 0};
     uint32_t node;
 
@@ -165,7 +139,7 @@ static struct node_list list_nodes(struct profile *profile, const struct frame *
             .symbol = place->symbol,
             .inlined = inlines ? line->function : NULL,
             .line = has_line && by[KEY_LINE] ? line->text : NULL,
-            .file = has_line && (by[KEY_LINE] || by[KEY_FILE]) ? line->path : NULL,
+            .file = has_line && lines ? line->path : NULL,
             .address = by[KEY_ADDRESS] || !place->symbol ? place->address : 0,
             .kernel = frame->kernel,
         };
@@ -203,7 +177,7 @@ static uint32_t *put_nodes(struct profile *profile, const struct frame *frame, u
 
 static uint32_t row_of(struct profile *profile, uint32_t task, uint32_t node_id)
 {
-    struct node *node = intern_value(profile->nodes, node_id);
+    struct node *node = &g_array_index(profile->by_node, struct node, node_id);
 
     if (node->last_task != task + 1) {
         const struct row_key key = {task, node->site};
@@ -284,26 +258,18 @@ uint32_t profile_stack_count(const struct profile *profile)
     return intern_count(profile->stacks);
 }
 
-struct stack profile_bare_stack(const struct profile *profile, uint32_t index)
+struct stack profile_stack(const struct profile *profile, uint32_t index)
 {
     const uint32_t *key = intern_key(profile->stacks, index);
 
     return (struct stack){
+        .event = key[0],
         .tally = *(const struct tally *)intern_value(profile->stacks, index),
+        .task = intern_key(profile->tasks, key[1]),
+        .task_id = key[1],
         .depth = (uint32_t)(intern_key_size(profile->stacks, index) / sizeof *key) - STACK_HEADER,
         .nodes = key + STACK_HEADER,
     };
-}
-
-struct stack profile_stack(const struct profile *profile, uint32_t index)
-{
-    const uint32_t *key = intern_key(profile->stacks, index);
-    struct stack stack = profile_bare_stack(profile, index);
-
-    stack.event = key[0];
-    stack.task_id = key[1];
-    stack.task = intern_key(profile->tasks, key[1]);
-    return stack;
 }
 
 uint32_t profile_node_count(const struct profile *profile)
@@ -321,89 +287,7 @@ uint32_t profile_row_of(struct profile *profile, const struct stack *stack, uint
     return row_of(profile, stack->task_id, stack->nodes[position]);
 }
 
-static void count_children(struct profile *profile)
+uint32_t profile_site_of(const struct profile *profile, uint32_t node)
 {
-    const struct tally none = {0};
-
-    for (uint32_t id = 0; id < intern_count(profile->rows); id++) {
-        struct row_state *row = intern_value(profile->rows, id);
-
-        row->last_stack = 0;
-        for (uint32_t event = 0; event < profile->event_count; event++)
-            row->events[event].children = profile->plan.stacks ? none : row->events[event].self;
-    }
-    for (uint32_t index = 0; index < profile_stack_count(profile); index++) {
-        const struct stack stack = profile_stack(profile, index);
-
-        for (uint32_t i = 0; i < stack.depth; i++) {
-            const uint32_t id = profile_row_of(profile, &stack, i);
-            struct row_state *row = intern_value(profile->rows, id);
-
-            if (row->last_stack != index + 1)
-                tally_add(&row->events[stack.event].children, stack.tally);
-            row->last_stack = index + 1;
-        }
-    }
-}
-
-struct order {
-    uint32_t first_event;
-    uint32_t end_event;
-    bool children;
-};
-
-static int compare_rows(const void *left, const void *right, void *data)
-{
-    const struct order *order = data;
-    const struct row *a = left;
-    const struct row *b = right;
-
-    for (uint32_t event = order->first_event; event < order->end_event; event++) {
-        const struct row_tally *first = &a->events[event];
-        const struct row_tally *second = &b->events[event];
-
-        if (order->children && first->children.weight != second->children.weight)
-            return first->children.weight > second->children.weight ? -1 : 1;
-        /* Of two with the same children, the caller has less of its own, and comes first. */
-        if (first->self.weight != second->self.weight)
-            return (first->self.weight > second->self.weight) != order->children ? -1 : 1;
-    }
-    return key_values_compare(&a->values, &b->values);
-}
-
-static bool is_shown(const struct row_state *row, const struct order *order)
-{
-    for (uint32_t event = order->first_event; event < order->end_event; event++) {
-        const struct row_tally *tally = &row->events[event];
-        const struct tally *shown = order->children ? &tally->children : &tally->self;
-
-        if (shown->samples != 0 || shown->weight != 0)
-            return true;
-    }
-    return false;
-}
-
-GArray *profile_rows(struct profile *profile, int event, bool children)
-{
-    const bool all = event == PROFILE_ALL_EVENTS;
-    struct order order = {all ? 0 : (uint32_t)event,
-                          all ? profile->event_count : (uint32_t)event + 1, children};
-    GArray *rows = g_array_new(false, false, sizeof(struct row));
-
-    count_children(profile);
-    for (uint32_t id = 0; id < intern_count(profile->rows); id++) {
-        const struct row_key *key = intern_key(profile->rows, id);
-        const struct row_state *state = intern_value(profile->rows, id);
-        const struct row row = {
-            .id = id,
-            .values = {*(const struct task_values *)intern_key(profile->tasks, key->task),
-                       *(const struct code_values *)intern_key(profile->sites, key->site)},
-            .events = state->events,
-        };
-
-        if (is_shown(state, &order))
-            g_array_append_val(rows, row);
-    }
-    g_array_sort_with_data(rows, compare_rows, &order);
-    return rows;
+    return g_array_index(profile->by_node, struct node, node).site;
 }

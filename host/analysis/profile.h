@@ -23,11 +23,12 @@ static inline void tally_add(struct tally *sum, struct tally more)
 
 struct row_tally {
     struct tally self;
-    struct tally children; /* with everything that it calls; without stacks, the same as self */
+    struct tally children; /* with everything that it calls: see profile_count_children() */
 };
 
 struct row {
     uint32_t id;
+    uint32_t site; /* the same for rows that differ only by task; less than the count of nodes */
     struct key_values values;
     const struct row_tally *events; /* one for each of the run's */
 };
@@ -61,23 +62,25 @@ void profile_decay(struct profile *profile, double factor);
 
 struct tally profile_total(const struct profile *profile, uint32_t event);
 
+/* Call it once, after the last sample. It adds rows, and gives up if the budget is overspent. */
+void profile_count_children(struct profile *profile);
+
 /*
  * The struct row that have samples of `event`, heaviest first: by children, or else by self. For
  * PROFILE_ALL_EVENTS, all rows, by the first event and then the next. Free the array; what the
  * rows point to is good until a sample is next added.
  */
-GArray *profile_rows(struct profile *profile, int event, bool children);
+GArray *profile_rows(const struct profile *profile, int event, bool children);
 
 uint32_t profile_stack_count(const struct profile *profile);
 struct stack profile_stack(const struct profile *profile, uint32_t index);
-/* The same with no event and no task, which would cost a cache miss. */
-struct stack profile_bare_stack(const struct profile *profile, uint32_t index);
 
 /* A frame of a stack: a function, or something finer if the keys are. Ids are dense, from 0. */
 uint32_t profile_node_count(const struct profile *profile);
 const struct code_values *profile_node(const struct profile *profile, uint32_t node);
 
-/* The id of the row that a frame of a stack counts towards. */
+/* The row that a frame of a stack counts towards; and, more cheaply, that row's site. */
 uint32_t profile_row_of(struct profile *profile, const struct stack *stack, uint32_t position);
+uint32_t profile_site_of(const struct profile *profile, uint32_t node);
 
 #endif

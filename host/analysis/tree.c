@@ -40,6 +40,7 @@ struct forest {
     struct profile *profile;
     struct tree_plan plan;
     GArray *holdings;  /* by row id */
+    bool *held_sites;  /* of the rows that have a holding */
     uint32_t *part_of; /* by node: an index plus one, only while paths are being split */
 };
 
@@ -58,6 +59,10 @@ static void hand_out(struct forest *forest, uint32_t index)
 
     for (uint32_t i = 0; stack.event == forest->plan.event && i < depth; i++) {
         const uint32_t own = forest->plan.caller_first ? depth - 1 - i : i;
+
+        if (!forest->held_sites[profile_site_of(forest->profile, stack.nodes[own])])
+            continue;
+
         const struct entry entry = {
             index, forest->plan.caller_first && !forest->plan.children ? stack.depth - 1 : own};
         struct holding *holding = holding_of(forest, profile_row_of(forest->profile, &stack, own));
@@ -74,6 +79,7 @@ struct forest *forest_new(struct profile *profile, const GArray *rows, const str
     struct forest *forest = g_new(struct forest, 1);
 
     *forest = (struct forest){profile, *plan, g_array_new(false, true, sizeof(struct holding)),
+                              g_new0(bool, profile_node_count(profile) + 1),
                               g_new0(uint32_t, profile_node_count(profile) + 1)};
     for (guint i = 0; i < rows->len; i++) {
         const struct row *row = &g_array_index(rows, struct row, i);
@@ -81,6 +87,7 @@ struct forest *forest_new(struct profile *profile, const GArray *rows, const str
 
         if ((plan->children ? tally->children : tally->self).weight < plan->least)
             continue;
+        forest->held_sites[row->site] = true;
         g_array_set_size(forest->holdings, MAX(forest->holdings->len, row->id + 1));
         g_array_index(forest->holdings, struct holding, row->id).stacks =
             g_array_new(false, false, sizeof(struct entry));
@@ -99,13 +106,14 @@ void forest_free(struct forest *forest)
             g_array_unref(holding_of(forest, row)->stacks);
     }
     g_array_unref(forest->holdings);
+    g_free(forest->held_sites);
     g_free(forest->part_of);
     g_free(forest);
 }
 
 static struct path path_of(const struct forest *forest, struct entry entry)
 {
-    const struct stack stack = profile_bare_stack(forest->profile, entry.stack);
+    const struct stack stack = profile_stack(forest->profile, entry.stack);
 
     return (struct path){stack.nodes + entry.position, stack.tally.weight,
                          forest->plan.caller_first ? entry.position + 1

@@ -1,8 +1,9 @@
 /* An open-addressed table over one pool of keys. */
 #include "host/base/intern.h"
 
-#include <glib.h>
 #include <string.h>
+
+#include "host/base/budget.h"
 
 enum {
     FIRST_CAPACITY = 64
@@ -12,13 +13,6 @@ struct intern_slot {
     uint32_t hash;
     uint32_t id_plus_one; /* 0 while the slot is free */
 };
-
-static _Thread_local uint64_t added_bytes;
-
-uint64_t intern_added_bytes(void)
-{
-    return added_bytes;
-}
 
 static uint32_t hash_of(const uint8_t *key, size_t size)
 {
@@ -54,17 +48,16 @@ static void resize(struct intern *table, uint32_t capacity)
     g_free(table->slots);
     table->slots = slots;
     table->capacity = capacity;
-    table->starts = g_renew(size_t, table->starts, (size_t)capacity + 1);
-    table->values = g_realloc(table->values, capacity * table->value_size + 1);
+    if (table->ends)
+        table->ends = g_renew(size_t, table->ends, (size_t)capacity + 1);
 }
 
 struct intern *intern_new(size_t value_size)
 {
     struct intern *table = g_new0(struct intern, 1);
 
-    table->value_size = value_size;
+    table->value_size = INTERN_ALIGN(value_size);
     resize(table, FIRST_CAPACITY);
-    table->starts[0] = 0;
     return table;
 }
 
@@ -73,25 +66,41 @@ void intern_free(struct intern *table)
     if (!table)
         return;
     g_free(table->slots);
-    g_free(table->starts);
+    g_free(table->ends);
     g_free(table->pool);
-    g_free(table->values);
     g_free(table);
+}
+
+static void allow_any_size(struct intern *table)
+{
+    size_t *ends = g_new(size_t, (size_t)table->capacity + 1);
+
+    ends[0] = 0;
+    for (uint32_t id = 0; id < table->count; id++)
+        ends[id + 1] = intern_offset(table, id) + table->value_size + table->key_size;
+    table->ends = ends;
 }
 
 static uint32_t append(struct intern *table, const void *key, size_t size)
 {
-    const uint32_t id = table->count++;
-    const size_t end = table->starts[id] + size;
+    if (table->count == 0)
+        table->key_size = size;
+    if (size != table->key_size && !table->ends)
+        allow_any_size(table);
 
-    added_bytes += size + table->value_size + sizeof *table->starts + 2 * sizeof *table->slots;
+    const uint32_t id = table->count++;
+    const size_t start = intern_offset(table, id);
+    const size_t end = start + table->value_size + size;
+
+    budget_spend(end - start + sizeof *table->ends + 2 * sizeof *table->slots);
     if (end > table->pool_capacity) {
         table->pool_capacity = 2 * end;
         table->pool = g_realloc(table->pool, table->pool_capacity);
     }
-    memcpy(table->pool + table->starts[id], key, size);
-    table->starts[id + 1] = end;
-    memset(intern_value(table, id), 0, table->value_size);
+    memset(table->pool + start, 0, table->value_size);
+    memcpy(table->pool + start + table->value_size, key, size);
+    if (table->ends)
+        table->ends[id + 1] = end;
     if (table->count == table->capacity)
         resize(table, 2 * table->capacity);
     return id;
@@ -114,4 +123,14 @@ uint32_t intern_add(struct intern *table, const void *key, size_t size)
             memcmp(intern_key(table, id), key, size) == 0)
             return id;
     }
+}
+
+uint32_t *intern_sorted_ids(const struct intern *table, GCompareDataFunc compare, void *context)
+{
+    uint32_t *ids = g_new(uint32_t, (size_t)table->count + 1);
+
+    for (uint32_t id = 0; id < table->count; id++)
+        ids[id] = id;
+    g_qsort_with_data(ids, (gint)table->count, sizeof *ids, compare, context);
+    return ids;
 }

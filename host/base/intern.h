@@ -6,19 +6,25 @@
 #ifndef HOST_BASE_INTERN_H
 #define HOST_BASE_INTERN_H
 
+#include <glib.h>
 #include <stddef.h>
 #include <stdint.h>
 
-/* Private, and here only so that the accessors can be inlined. */
+#define INTERN_ALIGN(size) (((size) + 7) & ~(size_t)7)
+
+/*
+ * Private, and here only so that the accessors can be inlined. An entry is a value and then its
+ * key, so that finding one in a table of equal sizes takes two cache misses.
+ */
 struct intern {
     struct intern_slot *slots; /* twice the capacity */
     uint32_t capacity;         /* a power of two */
     uint32_t count;
-    size_t *starts; /* of each key in the pool, and of the next */
     uint8_t *pool;
     size_t pool_capacity;
-    uint8_t *values;
     size_t value_size;
+    size_t key_size; /* of every key, while there is no `ends` */
+    size_t *ends;    /* of the entry before each, once keys have had two sizes */
 };
 
 struct intern *intern_new(size_t value_size);
@@ -26,7 +32,7 @@ void intern_free(struct intern *table);
 
 /*
  * The id of `key`, whose size is a multiple of 4 and which has no padding. A new key gets the next
- * id, and a value of zeros.
+ * id, and a value of zeros, and is paid for from the budget.
  */
 uint32_t intern_add(struct intern *table, const void *key, size_t size);
 
@@ -35,23 +41,30 @@ static inline uint32_t intern_count(const struct intern *table)
     return table->count;
 }
 
-/* Both move when a key is added. A key is aligned to 8 if every key's size is a multiple of 8. */
-static inline const void *intern_key(const struct intern *table, uint32_t id)
+static inline size_t intern_offset(const struct intern *table, uint32_t id)
 {
-    return table->pool + table->starts[id];
+    return table->ends ? INTERN_ALIGN(table->ends[id])
+                       : id * INTERN_ALIGN(table->value_size + table->key_size);
 }
 
+/* Both are aligned to 8, and move when a key is added. */
 static inline void *intern_value(const struct intern *table, uint32_t id)
 {
-    return table->values + id * table->value_size;
+    return table->pool + intern_offset(table, id);
+}
+
+static inline const void *intern_key(const struct intern *table, uint32_t id)
+{
+    return table->pool + intern_offset(table, id) + table->value_size;
 }
 
 static inline size_t intern_key_size(const struct intern *table, uint32_t id)
 {
-    return table->starts[id + 1] - table->starts[id];
+    return table->ends ? table->ends[id + 1] - intern_offset(table, id) - table->value_size
+                       : table->key_size;
 }
 
-/* What this thread has added to all tables so far, those since freed too. */
-uint64_t intern_added_bytes(void);
+/* Every id, in the order of `compare`, which is given pointers to two. Free it. */
+uint32_t *intern_sorted_ids(const struct intern *table, GCompareDataFunc compare, void *context);
 
 #endif

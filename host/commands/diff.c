@@ -23,6 +23,7 @@ struct diff_choice {
     bool json;
     const char *page;
     GPtrArray *images;
+    bool unlimited;
     struct filter_choice filter;
     struct terminal_choice terminal;
 };
@@ -41,6 +42,7 @@ static const struct option_spec diff_options[] = {
     OPTION("json", 0, OPTION_SET, struct diff_choice, json, NULL, "write JSON"),
     OPTION("html", 0, OPTION_TEXT, struct diff_choice, page, "FILE",
            "also write a differential flame graph"),
+    OPTION("unlimited", 0, OPTION_SET, struct diff_choice, unlimited, NULL, UNLIMITED_HELP),
     {0},
 };
 
@@ -71,7 +73,8 @@ static bool read_side(const struct diff_choice *choice, const char *path, struct
 {
     const struct profile_plan plan = {{2, {KEY_IMAGE, KEY_SYMBOL}}, true, choice->inlines};
 
-    reading->input = input_open(&(struct input_choice){path, choice->images}, NULL, error);
+    reading->input =
+        input_open(&(struct input_choice){path, choice->images, choice->unlimited}, NULL, error);
     if (!reading->input || !spares_input(reading->input, choice->page, error))
         return false;
     reading->filter = filter_new(&choice->filter, reading->input->run, error);
@@ -81,10 +84,16 @@ static bool read_side(const struct diff_choice *choice, const char *path, struct
     }
     reading->profile = profile_new(reading->input->run, &plan);
 
-    const bool chains =
-        choice->by == BY_PATH || choice->page || filter_needs_chains(reading->filter);
+    const bool lines = choice->inlines || filter_needs_lines(reading->filter);
+    const struct sink sink = {
+        .context = reading,
+        .sample = take_sample,
+        .chains = choice->by == BY_PATH || choice->page || filter_needs_chains(reading->filter),
+        .coarse = !lines,
+        .lines = lines,
+    };
 
-    if (!input_read(reading->input, &(struct sink){reading, take_sample, .chains = chains}, error))
+    if (!input_read(reading->input, &sink, error))
         return false;
     for (uint32_t event = 0; event < reading->input->run->event_count; event++) {
         if (profile_total(reading->profile, event).samples)

@@ -44,7 +44,8 @@ static bool begin(const struct viewing *viewing, struct sink *sink, GError **err
 
         page_add_event(html->page, title, event_is_clock(&run->events[i].event));
     }
-    *sink = (struct sink){html, add_sample, .chains = true};
+    *sink = (struct sink){html, add_sample, .chains = true, .coarse = !options->inlines,
+                          .lines = options->inlines};
     return true;
 }
 

@@ -1,8 +1,6 @@
 /* Writes folded stacks, sorted, one line for each distinct text. */
 #include "host/output/folded.h"
 
-#include <string.h>
-
 #include "host/analysis/profile.h"
 #include "host/base/intern.h"
 #include "host/output/summary.h"
@@ -40,6 +38,8 @@ static bool begin(const struct viewing *viewing, struct sink *sink, GError **err
     sink->context = folded;
     sink->sample = add_sample;
     sink->chains = true;
+    sink->coarse = !options->inlines;
+    sink->lines = options->inlines;
     return true;
 }
 
@@ -49,12 +49,19 @@ static char *field_of(const char *name)
     return g_strdelimit(g_strdup(name), ";", ':');
 }
 
-static int compare_fields(const void *a, const void *b)
+static int field_byte(char character)
 {
-    g_autofree char *first = field_of(*(const char *const *)a);
-    g_autofree char *second = field_of(*(const char *const *)b);
+    return character == ';' ? ':' : (unsigned char)character;
+}
 
-    return strcmp(first, second);
+static int compare_fields(const void *left, const void *right)
+{
+    const char *a = *(const char *const *)left;
+    const char *b = *(const char *const *)right;
+
+    for (; *a != '\0' && field_byte(*a) == field_byte(*b); a++)
+        b++;
+    return field_byte(*a) - field_byte(*b);
 }
 
 static void rank_names(struct folding *folding, const struct profile *profile)
@@ -126,11 +133,8 @@ static int compare_lines(const void *left, const void *right, void *lines)
 static void print_lines(struct output *output, const struct folding *folding)
 {
     const uint32_t count = intern_count(folding->lines);
-    g_autofree uint32_t *order = g_new(uint32_t, count + 1);
+    g_autofree uint32_t *order = intern_sorted_ids(folding->lines, compare_lines, folding->lines);
 
-    for (uint32_t id = 0; id < count; id++)
-        order[id] = id;
-    qsort_r(order, count, sizeof *order, compare_lines, folding->lines);
     for (uint32_t i = 0; i < count; i++) {
         const uint32_t *ranks = intern_key(folding->lines, order[i]);
         const size_t length = length_of(folding->lines, order[i]);

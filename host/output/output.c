@@ -110,34 +110,18 @@ bool output_close(struct output *output, GError **error)
     return refuse(error, "cannot write %s: %s", output->path, g_strerror(output->cause));
 }
 
-void output_bytes(struct output *output, const void *bytes, size_t size)
+void output_spill(struct output *output, const char *bytes, size_t size)
 {
-    const char *next = bytes;
+    while (size != 0) {
+        const size_t part = MIN(size, OUTPUT_BUFFER_SIZE - output->used);
 
-    while (size > OUTPUT_BUFFER_SIZE - output->used) {
-        const size_t room = OUTPUT_BUFFER_SIZE - output->used;
-
-        memcpy(output->buffer + output->used, next, room);
-        output->used += room;
-        flush(output);
-        next += room;
-        size -= room;
+        memcpy(output->buffer + output->used, bytes, part);
+        output->used += part;
+        if (output->used == OUTPUT_BUFFER_SIZE)
+            flush(output);
+        bytes += part;
+        size -= part;
     }
-    if (size != 0)
-        memcpy(output->buffer + output->used, next, size);
-    output->used += size;
-}
-
-void output_text(struct output *output, const char *text)
-{
-    output_bytes(output, text, strlen(text));
-}
-
-void output_char(struct output *output, char character)
-{
-    if (output->used == OUTPUT_BUFFER_SIZE)
-        flush(output);
-    output->buffer[output->used++] = character;
 }
 
 void output_format(struct output *output, const char *format, ...)
@@ -167,26 +151,29 @@ int text_columns(const char *text)
 {
     int columns = 0;
 
-    for (; *text != '\0'; text = g_utf8_next_char(text)) {
-        const gunichar character = (signed char)*text > 0 ? 0 : g_utf8_get_char(text);
+    while ((signed char)text[columns] > 0)
+        columns++;
+    for (text += columns; *text != '\0'; text = g_utf8_next_char(text)) {
+        const gunichar character = g_utf8_get_char(text);
 
-        columns +=
-            character == 0 ? 1 : g_unichar_iswide(character) + !g_unichar_iszerowidth(character);
+        columns += g_unichar_iswide(character) + !g_unichar_iszerowidth(character);
     }
     return columns;
 }
 
-static void put_padded(struct output *output, const char *text, size_t size, int columns, int width,
-                       char padding)
+static inline void put_padded(struct output *output, const char *text, size_t size, int columns,
+                              int width, char padding)
 {
-    output_repeat(output, padding, width - columns);
+    if (width > columns)
+        output_repeat(output, padding, width - columns);
     output_bytes(output, text, size);
-    output_repeat(output, ' ', -width - columns);
+    if (-width > columns)
+        output_repeat(output, ' ', -width - columns);
 }
 
 void output_padded(struct output *output, const char *text, int width)
 {
-    put_padded(output, text, strlen(text), text_columns(text), width, ' ');
+    put_padded(output, text, strlen(text), width != 0 ? text_columns(text) : 0, width, ' ');
 }
 
 static inline void put_number(struct output *output, uint64_t value, unsigned base, int width,
@@ -230,15 +217,27 @@ double percent_of(uint64_t part, uint64_t whole)
     return whole != 0 ? 100 * (double)part / (double)whole : 0;
 }
 
+static uint64_t hundredths_of(uint64_t part, uint64_t whole)
+{
+    return (uint64_t)llrint(100 * MIN(percent_of(part, whole), 100));
+}
+
+void output_percent(struct output *output, uint64_t part, uint64_t whole, int width)
+{
+    const uint64_t hundredths = hundredths_of(part, whole);
+
+    output_decimal(output, hundredths / 100, MAX(width - (int)strlen(".00"), 0), ' ');
+    output_char(output, '.');
+    output_decimal(output, hundredths % 100, 2, '0');
+}
+
 void output_share(struct output *output, uint64_t part, uint64_t whole, int width)
 {
-    const uint64_t hundredths = (uint64_t)llrint(100 * MIN(percent_of(part, whole), 100));
+    const uint64_t hundredths = output->colour ? hundredths_of(part, whole) : 0;
 
     if (hundredths >= WARM_SHARE)
         output_style(output, hundredths >= HOT_SHARE ? STYLE_HOT : STYLE_WARM);
-    output_decimal(output, hundredths / 100, MAX(width - (int)strlen(".00%"), 0), ' ');
-    output_char(output, '.');
-    output_decimal(output, hundredths % 100, 2, '0');
+    output_percent(output, part, whole, width - 1);
     output_char(output, '%');
     if (hundredths >= WARM_SHARE)
         output_style(output, STYLE_PLAIN);

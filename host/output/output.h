@@ -3,6 +3,7 @@
 #define HOST_OUTPUT_OUTPUT_H
 
 #include <json-c/json.h>
+#include <string.h>
 
 #include "host/cli/options.h"
 
@@ -50,9 +51,29 @@ struct output *output_open(const char *path, const struct terminal_choice *termi
 /* Flushes, waits for the pager, and frees. A full disk is an error; a closed pipe is none. */
 bool output_close(struct output *output, GError **error);
 
-void output_bytes(struct output *output, const void *bytes, size_t size);
-void output_text(struct output *output, const char *text);
-void output_char(struct output *output, char character);
+/* Private: what does not fit in the buffer. */
+void output_spill(struct output *output, const char *bytes, size_t size);
+
+static inline void output_bytes(struct output *output, const void *bytes, size_t size)
+{
+    if (size > OUTPUT_BUFFER_SIZE - output->used) {
+        output_spill(output, bytes, size);
+    } else if (size != 0) {
+        memcpy(output->buffer + output->used, bytes, size);
+        output->used += size;
+    }
+}
+
+static inline void output_text(struct output *output, const char *text)
+{
+    output_bytes(output, text, strlen(text));
+}
+
+static inline void output_char(struct output *output, char character)
+{
+    output_bytes(output, &character, 1);
+}
+
 void output_repeat(struct output *output, char character, int count);
 void output_format(struct output *output, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
@@ -60,6 +81,7 @@ void output_format(struct output *output, const char *format, ...) G_GNUC_PRINTF
 void output_padded(struct output *output, const char *text, int width);
 void output_decimal(struct output *output, uint64_t value, int width, char padding);
 void output_hex(struct output *output, uint64_t value, int width);
+void output_percent(struct output *output, uint64_t part, uint64_t whole, int width); /* 12.34 */
 
 /* Both do without colour where there is none. A share is "12.34%", coloured by its size. */
 void output_style(struct output *output, enum style style);

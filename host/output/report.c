@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "host/output/summary.h"
-#include "host/stream/json.h"
 
 struct report {
     const struct viewing *viewing;
@@ -71,9 +70,9 @@ static void trim_rows(struct report_table *table)
     g_array_set_size(table->rows, kept);
 }
 
-/* Prints the table of these events, or adds it to `json_events`. */
+/* Prints the table of these events, or writes it to `json`. */
 static void show_table(const struct report *report, const uint32_t *events, uint32_t count,
-                       json_object *json_events)
+                       struct json_writer *json)
 {
     const struct report_options *options = report->options;
     const uint64_t total = profile_total(report->profile, events[0]).weight;
@@ -92,14 +91,29 @@ static void show_table(const struct report *report, const uint32_t *events, uint
                               report->children);
     trim_rows(&table);
     table.forest = report->trees ? forest_new(report->profile, table.rows, &plan) : NULL;
-    if (json_events)
-        report_table_to_json(json_append_object(json_events), &table);
+    if (json)
+        report_write_json(json, &table);
     else if (options->separator)
         report_print_csv(report->viewing->output, &table);
     else
         report_print_table(report->viewing->output, &table);
     forest_free(table.forest);
     g_array_unref(table.rows);
+}
+
+static void show_as_json(const struct report *report, const uint32_t *events, uint32_t count)
+{
+    struct json_writer json = {report->viewing->output, JSON_INDENTED};
+    json_object *summary = json_object_new_object();
+
+    summary_to_json(summary, report->viewing->input);
+    json_begin_object(&json, NULL);
+    json_write_members(&json, summary);
+    json_begin_array(&json, "events");
+    for (uint32_t i = 0; i < count; i++)
+        show_table(report, &events[i], 1, &json);
+    json_end_array(&json);
+    json_end_object(&json);
 }
 
 static bool finish(void *state, GError **error)
@@ -110,21 +124,16 @@ static bool finish(void *state, GError **error)
     uint32_t events[RUN_EVENTS_MAX];
     uint32_t count = 0;
 
-    (void)error;
+    if (report->children)
+        profile_count_children(report->profile);
+    if (!input_check_memory(input, error))
+        return false;
     for (uint32_t event = 0; event < MIN(input->run->event_count, RUN_EVENTS_MAX); event++) {
         if (profile_total(report->profile, event).samples != 0)
             events[count++] = event;
     }
     if (report->options->json) {
-        json_object *json = json_object_new_object();
-
-        summary_to_json(json, input);
-
-        json_object *tables = json_put_array(json, "events");
-
-        for (uint32_t i = 0; i < count; i++)
-            show_table(report, &events[i], 1, tables);
-        output_json(output, json, true);
+        show_as_json(report, events, count);
         return true;
     }
 

@@ -3,6 +3,7 @@
 #define HOST_OUTPUT_REPORT_H
 
 #include "host/analysis/tree.h"
+#include "host/output/json_writer.h"
 #include "host/output/view.h"
 
 enum tree_order {
@@ -57,6 +58,6 @@ void report_print_table(struct output *output, const struct report_table *table)
 void report_print_csv(struct output *output, const struct report_table *table);
 
 /* Of a table of one event. */
-void report_table_to_json(json_object *json, const struct report_table *table);
+void report_write_json(struct json_writer *json, const struct report_table *table);
 
 #endif

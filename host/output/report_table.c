@@ -1,11 +1,10 @@
-/* One table of a profile with its trees, as text in perf's manner, as CSV or as JSON. */
+/* One table of a profile with its trees, as text in perf's manner or as CSV. */
 #include <inttypes.h>
 #include <string.h>
 
 #include "host/base/text.h"
 #include "host/output/report.h"
 #include "host/output/summary.h"
-#include "host/stream/json.h"
 
 enum {
     SHARE_WIDTH = 9,
@@ -97,12 +96,16 @@ static void print_figures(struct output *output, const struct report_table *tabl
     }
 }
 
-static char *node_text(const struct report_table *table, uint32_t node)
+static void print_node(struct output *output, const struct code_values *code)
 {
-    const struct code_values *code = profile_node(table->profile, node);
-    g_autofree char *name = code_text(code);
+    g_autoptr(GString) name = g_string_new(NULL);
 
-    return g_strconcat(name, code->line ? " " : NULL, code->line, NULL);
+    code_append_name(name, code);
+    output_text(output, name->str);
+    if (code->line) {
+        output_char(output, ' ');
+        output_text(output, code->line);
+    }
 }
 
 /* The index of the first branch after `index` that is not below it. */
@@ -125,7 +128,6 @@ static void print_branches(struct output *output, const struct report_table *tab
 
     for (guint i = first, next; i < end; i = next) {
         const struct branch *branch = &g_array_index(tree, struct branch, i);
-        g_autofree char *text = node_text(table, branch->node);
 
         next = skip_subtree(tree, i);
         output_text(output, margin->str);
@@ -136,7 +138,7 @@ static void print_branches(struct output *output, const struct report_table *tab
             output_text(output, "--");
             g_string_append(margin, next < end ? "|          " : "           ");
         }
-        output_text(output, text);
+        print_node(output, profile_node(table->profile, branch->node));
         output_char(output, '\n');
         print_branches(output, table, tree, i + 1, next, branch->weight, margin);
         g_string_truncate(margin, margin_size);
@@ -148,33 +150,41 @@ static void print_tree(struct output *output, const struct report_table *table,
 {
     const struct row_tally *tally = &row->events[table->events[0]];
     g_autoptr(GArray) tree = forest_tree(table->forest, row);
-    g_autoptr(GString) margin = g_string_new(NULL);
 
     if (tree->len < 2)
         return;
+
+    g_autoptr(GString) margin = g_string_new(NULL);
+
     g_string_printf(margin, "%*s", TREE_INDENT, "");
     print_branches(output, table, tree, 0, tree->len,
                    (table->children ? tally->children : tally->self).weight, margin);
     output_char(output, '\n');
 }
 
+static int column_width(const struct report_table *table, enum key key, GString *scratch)
+{
+    int widest = (int)strlen(key_title(key));
+
+    for (guint i = 0; i < table->rows->len; i++) {
+        const struct row *row = &g_array_index(table->rows, struct row, i);
+        const int width = text_columns(key_cell(key, &row->values, scratch));
+
+        if (width <= CELL_WIDTH_MAX)
+            widest = MAX(widest, width);
+    }
+    return widest;
+}
+
 void report_print_table(struct output *output, const struct report_table *table)
 {
     const struct key_list *keys = &table->options->keys;
     const struct row *rows = (const struct row *)table->rows->data;
-    g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GString) scratch = g_string_new(NULL);
     int widths[KEYS] = {0};
 
-    for (guint i = 0; i < table->rows->len; i++) {
-        for (uint32_t k = 0; k < keys->count; k++) {
-            char *cell = key_text(keys->keys[k], &rows[i].values);
-            const int width = MAX(text_columns(cell), (int)strlen(key_title(keys->keys[k])));
-
-            g_ptr_array_add(cells, cell);
-            if (k + 1 < keys->count && width <= CELL_WIDTH_MAX)
-                widths[k] = MAX(widths[k], width);
-        }
-    }
+    for (uint32_t k = 0; k + 1 < keys->count; k++)
+        widths[k] = column_width(table, keys->keys[k], scratch);
     if (!table->options->quiet)
         print_titles(output, table, widths);
     for (guint i = 0; i < table->rows->len && !output->failed; i++) {
@@ -182,7 +192,7 @@ void report_print_table(struct output *output, const struct report_table *table)
         print_figures(output, table, &rows[i]);
         for (uint32_t k = 0; k < keys->count; k++) {
             output_text(output, "  ");
-            output_padded(output, cells->pdata[i * keys->count + k], -widths[k]);
+            output_padded(output, key_cell(keys->keys[k], &rows[i].values, scratch), -widths[k]);
         }
         output_char(output, '\n');
         if (table->forest)
@@ -210,6 +220,7 @@ void report_print_csv(struct output *output, const struct report_table *table)
 {
     const struct key_list *keys = &table->options->keys;
     const char *separator = table->options->separator;
+    g_autoptr(GString) scratch = g_string_new(NULL);
 
     if (!table->options->quiet)
         print_csv_titles(output, table);
@@ -218,65 +229,11 @@ void report_print_csv(struct output *output, const struct report_table *table)
 
         print_figures(output, table, row);
         for (uint32_t k = 0; k < keys->count; k++) {
-            g_autofree char *text = key_text(keys->keys[k], &row->values);
-            g_autofree char *field = text_csv_field(text, separator);
+            g_autofree char *field =
+                text_csv_field(key_cell(keys->keys[k], &row->values, scratch), separator);
 
-            output_format(output, "%s%s", field, k + 1 < keys->count ? separator : "\n");
+            output_text(output, field);
+            output_text(output, k + 1 < keys->count ? separator : "\n");
         }
-    }
-}
-
-/* Flat, with a depth in each entry: many readers of JSON refuse deep nesting. */
-static void tree_to_json(json_object *array, const struct report_table *table,
-                         const struct row *row)
-{
-    const uint64_t total = profile_total(table->profile, table->events[0]).weight;
-    g_autoptr(GArray) tree = forest_tree(table->forest, row);
-
-    for (guint i = 0; i < tree->len; i++) {
-        const struct branch *branch = &g_array_index(tree, struct branch, i);
-        const struct key_values values = {.code = *profile_node(table->profile, branch->node)};
-        json_object *entry = json_append_object(array);
-
-        json_put_number(entry, "depth", branch->depth);
-        key_to_json(KEY_SYMBOL, &values, entry);
-        if (values.code.line)
-            key_to_json(KEY_LINE, &values, entry);
-        json_put_number(entry, "weight", branch->weight);
-        json_put_real(entry, "percent", percent_of(branch->weight, total));
-    }
-}
-
-void report_table_to_json(json_object *json, const struct report_table *table)
-{
-    const struct key_list *keys = &table->options->keys;
-    const uint32_t event = table->events[0];
-    const struct tally total = profile_total(table->profile, event);
-
-    json_put_text(json, "name", table->run->events[event].name);
-    json_put_flag(json, "modelled", table->run->events[event].modelled);
-    json_put_number(json, "samples", total.samples);
-    json_put_number(json, "weight", total.weight);
-
-    json_object *rows = json_put_array(json, "rows");
-
-    for (guint i = 0; i < table->rows->len; i++) {
-        const struct row *row = &g_array_index(table->rows, struct row, i);
-        const struct row_tally *tally = &row->events[event];
-        json_object *entry = json_append_object(rows);
-
-        for (uint32_t k = 0; k < keys->count; k++)
-            key_to_json(keys->keys[k], &row->values, entry);
-        json_put_number(entry, "samples", tally->self.samples);
-        json_put_number(entry, "weight", tally->self.weight);
-        json_put_real(entry, "percent", percent_of(tally->self.weight, total.weight));
-        if (table->children) {
-            json_put_number(entry, "children_samples", tally->children.samples);
-            json_put_number(entry, "children_weight", tally->children.weight);
-            json_put_real(entry, "children_percent",
-                          percent_of(tally->children.weight, total.weight));
-        }
-        if (table->forest)
-            tree_to_json(json_put_array(entry, "tree"), table, row);
     }
 }

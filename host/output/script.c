@@ -37,10 +37,14 @@ enum {
     ADDRESS_WIDTH = 16,
 };
 
-/* The text of a frame, as it was last printed for some place. */
+enum {
+    TEXTS_SIZE_MAX = 64 << 20 /* past this they are made anew: each may hold a long name */
+};
+
+/* The text of a frame, as it was last printed for some place. Each line starts with the address. */
 struct frame_text {
     uint64_t address;
-    const char *text;
+    char *text;
     size_t size;
 };
 
@@ -52,6 +56,7 @@ struct script {
     int event_width;
     GArray *texts; /* struct frame_text: for each place, as a return address and not */
     GStringChunk *strings;
+    size_t strings_size;
 };
 
 static bool parse_fields(const char *list, unsigned *fields, GError **error)
@@ -123,15 +128,37 @@ static void print_start(const struct script *script, const struct record *record
         print_time(script, record->time);
 }
 
+static void put_address(char *text, uint64_t address)
+{
+    char *digit = text + ADDRESS_WIDTH;
+
+    memset(text, ' ', ADDRESS_WIDTH);
+    do {
+        *--digit = "0123456789abcdef"[address % 16];
+        address /= 16;
+    } while (address != 0);
+}
+
+/* Another process has the same code elsewhere. Names are printable, and so hold no tab. */
+static void change_address(struct frame_text *known, uint64_t address)
+{
+    known->address = address;
+    put_address(known->text, address);
+    for (char *tab = known->text; (tab = strchr(tab, '\t'));)
+        put_address(++tab, address);
+}
+
 static void append_location(GString *text, unsigned fields, const struct frame *frame,
                             const struct source_line *line)
 {
     const struct place *place = frame->place;
     const bool inlined = line && line->function;
 
-    g_string_append_printf(text, "%*" G_GINT64_MODIFIER "x", ADDRESS_WIDTH, frame->address);
+    g_string_set_size(text, text->len + ADDRESS_WIDTH);
+    put_address(text->str + text->len - ADDRESS_WIDTH, frame->address);
     if (fields & FIELD_SYM)
-        g_string_append_printf(text, " %s", inlined ? line->function : place_symbol_name(place));
+        g_string_append(g_string_append_c(text, ' '),
+                        inlined ? line->function : place_symbol_name(place));
     if ((fields & FIELD_SYM) && (fields & FIELD_SYMOFF) && place->symbol)
         g_string_append_printf(text, "+0x%" G_GINT64_MODIFIER "x",
                                place->address - place->symbol->start + frame->is_return);
@@ -147,7 +174,9 @@ static struct frame_text describe_frame(struct script *script, const struct fram
 {
     const bool inlines = chained && script->options->inlines;
     const bool lines = script->fields & FIELD_SRCLINE;
-    const struct source_line *line = inlines || lines ? place_source(frame->place) : NULL;
+    const struct source_line *line = inlines ? place_source(frame->place)
+                                     : lines ? place_line(frame->place)
+                                             : NULL;
     g_autoptr(GString) text = g_string_new(NULL);
 
     do {
@@ -158,8 +187,9 @@ static struct frame_text describe_frame(struct script *script, const struct fram
             g_string_append_printf(text, "\n  %s", line->text);
         line = inlines ? line->outer : NULL;
     } while (line);
-    return (struct frame_text){frame->address,
-                               g_string_chunk_insert_const(script->strings, text->str), text->len};
+    script->strings_size += text->len;
+    return (struct frame_text){frame->address, g_string_chunk_insert(script->strings, text->str),
+                               text->len};
 }
 
 /* Frames are nine tenths of the text, and the same few come again and again. */
@@ -167,13 +197,20 @@ static void print_frame(struct script *script, const struct frame *frame, bool c
 {
     const guint index = 3 * frame->place->id + chained + frame->is_return;
 
+    if (script->strings_size > TEXTS_SIZE_MAX) {
+        g_array_set_size(script->texts, 0);
+        g_string_chunk_clear(script->strings);
+        script->strings_size = 0;
+    }
     if (index >= script->texts->len)
         g_array_set_size(script->texts, index + 1);
 
     struct frame_text *known = &g_array_index(script->texts, struct frame_text, index);
 
-    if (!known->text || known->address != frame->address)
+    if (!known->text)
         *known = describe_frame(script, frame, chained);
+    else if (known->address != frame->address)
+        change_address(known, frame->address);
     output_bytes(script->output, known->text, known->size);
 }
 

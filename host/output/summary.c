@@ -221,7 +221,8 @@ static void print_images(struct output *output, const GPtrArray *images)
 static bool begin_info(const struct viewing *viewing, struct sink *sink, GError **error)
 {
     (void)error;
-    *sink = (struct sink){.context = g_memdup2(viewing, sizeof *viewing), .chains = true};
+    *sink = (struct sink){
+        .context = g_memdup2(viewing, sizeof *viewing), .chains = true, .coarse = true};
     return true;
 }
 

@@ -22,23 +22,33 @@ enum {
     COMM_SIZE_MAX = 255,
 };
 
-struct exporter {
-    struct perfdata_builder builder;
-    struct input *input;
-    const char *path;
-    GHashTable *comms;   /* a tid to the name that was last written for it */
-    GHashTable *epochs;  /* a pid to a number that changes whenever its maps may have */
-    struct intern *maps; /* the struct map_key that were written */
-    uint32_t epoch_count;
-    bool has_kernel;
-};
-
 struct map_key {
     uint64_t bias; /* the target's addresses less the file's */
     uint32_t pid;
     uint32_t epoch;
     uint32_t image;
     uint32_t segment;
+};
+
+/* The map that the last frame was in, as the next nearly always is. */
+struct last_map {
+    const struct image *image; /* NULL once maps may have changed */
+    const struct segment *segment;
+    uint64_t bias;
+    uint32_t pid;
+};
+
+struct exporter {
+    struct perfdata_builder builder;
+    struct input *input;
+    const char *path;
+    char buffer[OUTPUT_BUFFER_SIZE]; /* the file's */
+    GHashTable *comms;               /* a tid to the name that was last written for it */
+    GHashTable *epochs;              /* a pid to a number that changes whenever its maps may have */
+    struct intern *maps;             /* the struct map_key that were written */
+    struct last_map last;
+    uint32_t epoch_count;
+    bool has_kernel;
 };
 
 static void write_map(struct exporter *exporter, const struct record *moment, bool kernel,
@@ -117,8 +127,13 @@ static void ensure_map(struct exporter *exporter, const struct record *moment,
 {
     struct image *const image = frame->place->image;
     const uint32_t pid = frame->kernel ? BP_KERNEL_PID : moment->task.pid;
+    const uint64_t bias = frame->address - frame->is_return - frame->place->address;
+    const struct last_map *const last = &exporter->last;
 
-    if (!image || !image_find_files(image) || !image->code)
+    if (!image || (image == last->image && pid == last->pid && bias == last->bias &&
+                   frame->place->address - last->segment->address < last->segment->size))
+        return;
+    if (!image_find_files(image) || !image->code)
         return;
     for (uint32_t i = 0; i < image->segments->len; i++) {
         const struct segment *const segment = &g_array_index(image->segments, struct segment, i);
@@ -128,7 +143,7 @@ static void ensure_map(struct exporter *exporter, const struct record *moment,
 
         const uint32_t known = intern_count(exporter->maps);
         const struct map_key key = {
-            .bias = frame->address - frame->is_return - frame->place->address,
+            .bias = bias,
             .pid = pid,
             .epoch = GPOINTER_TO_UINT(g_hash_table_lookup(exporter->epochs, GUINT_TO_POINTER(pid))),
             .image = image->id,
@@ -136,13 +151,15 @@ static void ensure_map(struct exporter *exporter, const struct record *moment,
         };
 
         if (intern_add(exporter->maps, &key, sizeof key) == known)
-            write_segment(exporter, moment, frame->kernel, image, *segment, key.bias);
+            write_segment(exporter, moment, frame->kernel, image, *segment, bias);
+        exporter->last = (struct last_map){image, segment, bias, pid};
         return;
     }
 }
 
 static void forget_maps(struct exporter *exporter, uint32_t pid)
 {
+    exporter->last.image = NULL;
     g_hash_table_insert(exporter->epochs, GUINT_TO_POINTER(pid),
                         GUINT_TO_POINTER(++exporter->epoch_count));
 }
@@ -244,13 +261,18 @@ static void add_sample(void *state, const struct sample *sample)
         write_comm(exporter, record, sample->comm, false);
     for (uint32_t i = 0; i < sample->frame_count; i++)
         ensure_map(exporter, record, &sample->frames[i]);
-    perfdata_put_u64(builder, perfdata_id_of_event(taken->event));
-    perfdata_put_u64(builder, sample->frames[0].address);
-    perfdata_put(builder, &record->task, sizeof record->task);
-    perfdata_put_u64(builder, record->time);
-    perfdata_put_u64(builder, sample->has_data ? sample->data_address : 0);
-    perfdata_put_u64(builder, record->cpu == RECORD_NO_CPU ? 0 : record->cpu);
-    perfdata_put_u64(builder, run_weight(builder->run, taken->event, taken->period));
+
+    const uint64_t fields[] = {
+        perfdata_id_of_event(taken->event),
+        sample->frames[0].address,
+        (uint64_t)record->task.tid << 32 | record->task.pid,
+        record->time,
+        sample->has_data ? sample->data_address : 0,
+        record->cpu == RECORD_NO_CPU ? 0 : record->cpu,
+        run_weight(builder->run, taken->event, taken->period),
+    };
+
+    perfdata_put(builder, fields, sizeof fields);
     if (builder->run->settings.flags & BP_CHAINS)
         put_chain(builder, sample);
     if (event_is_ibs(event))
@@ -284,6 +306,7 @@ static bool begin(const struct viewing *viewing, struct sink *sink, GError **err
         .epochs = g_hash_table_new(NULL, NULL),
         .maps = intern_new(0),
     };
+    setvbuf(file, exporter->buffer, _IOFBF, sizeof exporter->buffer);
     perfdata_builder_begin(&exporter->builder, file, viewing->input->run);
     *sink = (struct sink){exporter, add_sample, add_record, .chains = true, .all_records = true};
     return true;

@@ -202,12 +202,16 @@ static bool read_perfdata(struct input *input, GError **error)
     perfdata_delivery_init(delivery, &reader->description, input->stream, input->images);
     while (!stream_stopped(input->stream) &&
            (record = perfdata_source_next(reader->source, &chunk))) {
+        input_advance(input, perfdata_source_bytes_read(reader->source));
         if (take(reader, record, chunk))
             release_until(reader, delivery, reader->latest[ROUNDS_HELD]);
         if (waiting_bytes(reader) > WAITING_BYTES_MAX)
             relieve(reader, delivery);
     }
-    release_until(reader, delivery, UINT64_MAX);
+    if (!stream_stopped(input->stream)) {
+        input_advance(input, perfdata_source_bytes_read(reader->source));
+        release_until(reader, delivery, UINT64_MAX);
+    }
     totals->cut = reader->damage.cut;
     totals->bad_records += reader->damage.bad_records;
     totals->damaged_bytes = reader->damage.damaged_bytes;

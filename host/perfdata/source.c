@@ -204,6 +204,11 @@ const uint8_t *perfdata_source_next(struct perfdata_source *source, struct perfd
     return NULL;
 }
 
+uint64_t perfdata_source_bytes_read(const struct perfdata_source *source)
+{
+    return source->done;
+}
+
 size_t perfdata_source_memory(const struct perfdata_source *source)
 {
     return source->chunks_in_use * sizeof(struct perfdata_chunk);

@@ -22,6 +22,8 @@ void perfdata_source_free(struct perfdata_source *source);
 /* The next record, or NULL at the end. It is good until the next call, or while `chunk` is held. */
 const uint8_t *perfdata_source_next(struct perfdata_source *source, struct perfdata_chunk **chunk);
 
+uint64_t perfdata_source_bytes_read(const struct perfdata_source *source);
+
 /* The bytes of all chunks in use. */
 size_t perfdata_source_memory(const struct perfdata_source *source);
 

@@ -156,6 +156,11 @@ bool chunk_scan(struct chunk_scanner *scanner, struct chunk *chunk)
     return false;
 }
 
+uint64_t chunk_scanner_bytes_read(const struct chunk_scanner *scanner)
+{
+    return scanner->read;
+}
+
 const struct chunk_damage *chunk_scanner_damage(const struct chunk_scanner *scanner)
 {
     return &scanner->damage;

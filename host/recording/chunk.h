@@ -46,6 +46,7 @@ void chunk_scanner_free(struct chunk_scanner *scanner);
 /* The next sound chunk, good until the next call. Fails at the end of the file. */
 bool chunk_scan(struct chunk_scanner *scanner, struct chunk *chunk);
 
+uint64_t chunk_scanner_bytes_read(const struct chunk_scanner *scanner);
 const struct chunk_damage *chunk_scanner_damage(const struct chunk_scanner *scanner);
 
 #endif

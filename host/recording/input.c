@@ -3,14 +3,14 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "host/base/budget.h"
 #include "host/base/error.h"
 #include "host/perfdata/reader.h"
 #include "host/recording/writer.h"
 
-/* Bytes of tables. Ever new addresses or stacks can be made to compress to almost nothing. */
+/* The budget, in bytes. */
 enum {
     FREE_MEMORY = 64 << 20,
     MEMORY_PER_FILE_BYTE = 128,
@@ -23,6 +23,7 @@ const struct option_spec input_options[] = {
            "the recording or perf.data to read (default " RECORDING_DEFAULT_PATH ")"),
     OPTION("image", 0, OPTION_TEXTS, struct input_choice, images, "FILE[@ADDRESS]", IMAGE_HELP),
     OPTION("vmlinux", 'k', OPTION_TEXTS, struct input_choice, images, "FILE", NULL),
+    OPTION("unlimited", 0, OPTION_SET, struct input_choice, unlimited, NULL, UNLIMITED_HELP),
     {0},
 };
 
@@ -80,6 +81,7 @@ struct input *input_open(const struct input_choice *choice, const struct operand
 {
     struct input *input = g_new0(struct input, 1);
 
+    input->unlimited = choice->unlimited;
     input->images = images_new(choice->images, error);
     if (!input->images || !choose_path(input, choice, operands, error) ||
         !open_file(input, error)) {
@@ -91,20 +93,28 @@ struct input *input_open(const struct input_choice *choice, const struct operand
     return input;
 }
 
+void input_advance(const struct input *input, uint64_t bytes)
+{
+    if (!input->unlimited)
+        budget_set_limit(input->spent_before + FREE_MEMORY + MEMORY_PER_FILE_BYTE * bytes);
+}
+
+bool input_check_memory(const struct input *input, GError **error)
+{
+    return !budget_is_overspent() ||
+           refuse(error,
+                  "%s needs far more memory than a file of its size should (if you trust it, add "
+                  "--unlimited)",
+                  input->path);
+}
+
 bool input_read(struct input *input, const struct sink *sink, GError **error)
 {
-    struct stat status;
-
+    input->spent_before = budget_spent();
+    input_advance(input, 0);
     input->stream = stream_new(input->run, input->images, sink);
-    if (fstat(fileno(input->file), &status) == 0 && S_ISREG(status.st_mode))
-        stream_limit_memory(input->stream, FREE_MEMORY + MEMORY_PER_FILE_BYTE * status.st_size);
-    if (!input->format->read(input, error))
+    if (!input->format->read(input, error) || !input_check_memory(input, error))
         return false;
-    if (stream_overgrown(input->stream))
-        return refuse(error,
-                      "%s needs far more memory than a file of its size should (if you trust it, "
-                      "pipe it in and read -)",
-                      input->path);
     return !ferror(input->file) || refuse_unreadable(input, error);
 }
 
@@ -122,6 +132,7 @@ void input_close(struct input *input)
 {
     if (!input)
         return;
+    budget_set_limit(BUDGET_UNLIMITED);
     if (input->format)
         input->format->close(input);
     if (input->file)

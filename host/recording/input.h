@@ -10,10 +10,13 @@ enum {
     INPUT_MAGIC_SIZE = 8
 };
 
-/* -i FILE and --image. */
+#define UNLIMITED_HELP "read a file even if it needs far more memory than its size suggests"
+
+/* -i FILE, --image and --unlimited. */
 struct input_choice {
     const char *path;
     GPtrArray *images;
+    bool unlimited;
 };
 
 extern const struct option_spec input_options[];
@@ -26,6 +29,8 @@ struct input {
     struct run *run;
     struct images *images;
     struct stream *stream; /* from input_read() on */
+    bool unlimited;
+    uint64_t spent_before; /* of the budget */
 };
 
 struct input_format {
@@ -47,6 +52,12 @@ struct input *input_open(const struct input_choice *choice, const struct operand
 
 /* Reads all of it, once. */
 bool input_read(struct input *input, const struct sink *sink, GError **error);
+
+/* A format says how many bytes it has read so far. That sets the budget. */
+void input_advance(const struct input *input, uint64_t bytes);
+
+/* Fails if the budget is overspent. input_read() asks too. */
+bool input_check_memory(const struct input *input, GError **error);
 
 /* Says on standard error what was lost, damaged or left unnamed. Every command ends with it. */
 void input_warn(struct input *input);

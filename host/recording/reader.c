@@ -98,6 +98,7 @@ static bool read_recording(struct input *input, GError **error)
     while (chunk_scan(reader->scanner, &chunk)) {
         if (stream_stopped(input->stream))
             return true;
+        input_advance(input, chunk_scanner_bytes_read(reader->scanner));
         /* What follows the end, as another recording would, is not of this run. */
         if (reader->ended)
             surplus += chunk.content.size;

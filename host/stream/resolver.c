@@ -1,6 +1,33 @@
 /* Finds the image that an address is in: by a map, or else by where the image lies. */
 #include "host/stream/resolver.h"
 
+enum {
+    CACHE_BITS_MIN = 12,
+    CACHE_BITS_MAX = 20,
+    SLOTS_FOR_PLACE = 4,
+};
+
+static void empty_cache(struct resolver *resolver, unsigned bits)
+{
+    g_free(resolver->cache);
+    resolver->cache = g_new0(struct resolved, (size_t)1 << bits);
+    resolver->cache_bits = bits;
+}
+
+void resolver_init(struct resolver *resolver, const struct run *run, struct images *images)
+{
+    *resolver = (struct resolver){run, images, tasks_new(images)};
+    empty_cache(resolver, CACHE_BITS_MIN);
+    if (run->origin == RUN_OUTSIDE)
+        images_trust_offsets(images);
+}
+
+void resolver_clear(struct resolver *resolver)
+{
+    tasks_free(resolver->tasks);
+    g_free(resolver->cache);
+}
+
 static uint64_t offset_in(const struct map *map, uint64_t address)
 {
     return map->offset + (address - map->start);
@@ -34,7 +61,7 @@ static struct image *unmapped_image(const struct resolver *resolver, uint64_t ad
     return images_at(resolver->images, address, false);
 }
 
-const struct place *resolver_search(struct resolver *resolver, uint64_t address, bool kernel)
+static const struct place *search(struct resolver *resolver, uint64_t address, bool kernel)
 {
     const struct map *map = space_floor(resolver->spaces[kernel], address);
 
@@ -44,6 +71,18 @@ const struct place *resolver_search(struct resolver *resolver, uint64_t address,
     struct image *image = unmapped_image(resolver, address, kernel);
 
     return images_place(resolver->images, image, image ? address - image->bias : address);
+}
+
+const struct place *resolver_fill(struct resolver *resolver, struct resolved *slot,
+                                  uint64_t address, bool kernel)
+{
+    const struct place *place = search(resolver, address, kernel);
+
+    *slot = (struct resolved){address, resolver->spaces[kernel]->serial, place};
+    if (resolver->cache_bits < CACHE_BITS_MAX &&
+        place->id > (1U << resolver->cache_bits) / SLOTS_FOR_PLACE)
+        empty_cache(resolver, resolver->cache_bits + 2);
+    return place;
 }
 
 const struct place *resolver_function(struct resolver *resolver, uint64_t address, bool kernel)

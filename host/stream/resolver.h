@@ -5,10 +5,6 @@
 #include "host/stream/run.h"
 #include "host/stream/tasks.h"
 
-enum {
-    RESOLVER_CACHE_BITS = 16
-};
-
 struct resolved {
     uint64_t address;
     uint64_t serial; /* of the space */
@@ -20,10 +16,16 @@ struct resolver {
     struct images *images;
     struct tasks *tasks;
     const struct space *spaces[2]; /* the task's, and the kernel's */
-    struct resolved cache[1 << RESOLVER_CACHE_BITS];
+    struct resolved *cache;
+    unsigned cache_bits; /* it grows with the places */
 };
 
-const struct place *resolver_search(struct resolver *resolver, uint64_t address, bool kernel);
+void resolver_init(struct resolver *resolver, const struct run *run, struct images *images);
+void resolver_clear(struct resolver *resolver);
+
+/* Private: finds a place that the cache lacks, and keeps it in `slot`. */
+const struct place *resolver_fill(struct resolver *resolver, struct resolved *slot,
+                                  uint64_t address, bool kernel);
 
 static inline const struct place *resolver_place(struct resolver *resolver, uint64_t address,
                                                  bool kernel)
@@ -31,11 +33,11 @@ static inline const struct place *resolver_place(struct resolver *resolver, uint
     const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
     const uint64_t serial = resolver->spaces[kernel]->serial;
     struct resolved *slot =
-        &resolver->cache[(address ^ serial << 32) * golden_ratio >> (64 - RESOLVER_CACHE_BITS)];
+        &resolver->cache[(address ^ serial << 32) * golden_ratio >> (64 - resolver->cache_bits)];
 
-    if (slot->address != address || slot->serial != serial)
-        *slot = (struct resolved){address, serial, resolver_search(resolver, address, kernel)};
-    return slot->place;
+    if (slot->address == address && slot->serial == serial)
+        return slot->place;
+    return resolver_fill(resolver, slot, address, kernel);
 }
 
 /* Right as to image and symbol alone. */

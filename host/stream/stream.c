@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "host/base/budget.h"
 #include "host/base/error.h"
-#include "host/base/intern.h"
 #include "host/stream/unwind.h"
 
 enum {
@@ -20,8 +20,6 @@ struct stream {
     struct totals totals;
     struct event_counts *latest[BP_MAX_CPUS]; /* each CPU's, for each event */
     uint64_t homeless;                        /* samples in no image */
-    uint64_t memory_limit;                    /* for intern_added_bytes() */
-    bool overgrown;
     bool stopped;
 
     /* The task of the last record, while no other record can have changed it. */
@@ -38,16 +36,11 @@ struct stream *stream_new(const struct run *run, struct images *images, const st
     struct stream *stream = g_new0(struct stream, 1);
 
     stream->run = run;
-    stream->memory_limit = UINT64_MAX;
     if (sink)
         stream->sink = *sink;
     stream->ibs = ibs_cpu_of(run);
     stream->totals.events = g_new0(struct event_totals, run->event_count);
-    stream->resolver.run = run;
-    stream->resolver.images = images;
-    if (run->origin == RUN_OUTSIDE)
-        images_trust_offsets(images);
-    stream->resolver.tasks = tasks_new(images);
+    resolver_init(&stream->resolver, run, images);
     return stream;
 }
 
@@ -57,7 +50,7 @@ void stream_free(struct stream *stream)
         return;
     for (size_t cpu = 0; cpu < G_N_ELEMENTS(stream->latest); cpu++)
         g_free(stream->latest[cpu]);
-    tasks_free(stream->resolver.tasks);
+    resolver_clear(&stream->resolver);
     g_free(stream->totals.events);
     g_free(stream);
 }
@@ -132,7 +125,7 @@ static void find_target(struct stream *stream, const struct sample_record *raw,
 
 static const struct place *sampled_place(struct stream *stream, const struct sample_record *raw)
 {
-    if (stream->sink.coarse && !stream->sink.chains)
+    if (stream->sink.coarse)
         return resolver_function(&stream->resolver, raw->pc, raw->kernel);
     return resolver_place(&stream->resolver, raw->pc, raw->kernel);
 }
@@ -212,22 +205,11 @@ static void pass_other(struct stream *stream, const struct record *record)
     stream->sink.record(stream->sink.context, record, stream->comm, place);
 }
 
-void stream_limit_memory(struct stream *stream, uint64_t bytes)
-{
-    stream->memory_limit = intern_added_bytes() + bytes;
-}
-
-bool stream_overgrown(const struct stream *stream)
-{
-    return stream->overgrown;
-}
-
 void stream_push(struct stream *stream, const struct record *record)
 {
-    if (intern_added_bytes() > stream->memory_limit) {
-        stream->overgrown = stream->stopped = true;
+    stream->stopped |= budget_is_overspent();
+    if (stream->stopped)
         return;
-    }
     stream->totals.records[record->kind]++;
     if (record->kind != RECORD_SAMPLE) {
         pass_other(stream, record);

@@ -38,7 +38,7 @@ struct sink {
                    const struct place *place);
     bool chains;      /* resolve every frame, not only the first */
     bool data;        /* resolve data addresses and branch targets */
-    bool coarse;      /* without chains, any place in the right function will do */
+    bool coarse;      /* of a sample with no chain, any place in the right function will do */
     bool lines;       /* it shows source lines or inlining, so their absence is worth a warning */
     bool all_records; /* for a view: filters choose samples alone */
     const bool *stop; /* if given: once it is true, the source may end early */
@@ -50,14 +50,10 @@ void stream_free(struct stream *stream);
 
 void stream_push(struct stream *stream, const struct record *record);
 
-/* Once the tables of the stream and its sink have grown by so much, it stops, and is overgrown. */
-void stream_limit_memory(struct stream *stream, uint64_t bytes);
-bool stream_overgrown(const struct stream *stream);
-
 /* A source need not decode what the sink has no use for. */
 bool stream_wants_chains(const struct stream *stream);
 
-/* Whether the sink's `stop` was set while a record was passed to it. */
+/* Whether the sink's `stop` was set while a record was passed to it, or the budget is overspent. */
 bool stream_stopped(const struct stream *stream);
 
 /* Says why samples have no names: as images_warn() does, and for those that are in no image. */

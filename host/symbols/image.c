@@ -125,11 +125,15 @@ static struct symbol *search_symbol(struct image *image, uint64_t address)
 
 struct symbol *image_symbol_at(struct image *image, uint64_t address)
 {
-    struct symbol **recent = &image->owner->recent[address / FUNCTION_ALIGNMENT % RECENT_SYMBOLS];
+    struct symbol **recent = &image->owner->recent[address / RECENT_STEP % RECENT_SYMBOLS];
+    struct symbol *symbol = *recent;
 
-    if (!*recent || (*recent)->image != image || address - (*recent)->start >= (*recent)->size)
-        *recent = search_symbol(image, address);
-    return *recent;
+    if (symbol && symbol->image == image && address - symbol->start < symbol->size)
+        return symbol;
+    symbol = search_symbol(image, address);
+    if (symbol)
+        *recent = symbol;
+    return symbol;
 }
 
 const char *symbol_name(const struct symbol *symbol)

@@ -2,13 +2,15 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "host/base/budget.h"
 #include "host/base/sorted.h"
 #include "host/base/text.h"
 #include "host/symbols/lines.h"
 #include "host/symbols/registry.h"
 
 enum {
-    HINT_UNKNOWN = 0xff
+    HINT_UNKNOWN = 0xff,
+    ENTRY_OVERHEAD = 64, /* bytes of an allocation and of its place in a hash table */
 };
 
 struct place_key {
@@ -59,6 +61,8 @@ struct images *images_new(const GPtrArray *given, GError **error)
     images->symbols = g_ptr_array_new_with_free_func(free_symbol);
     images->places = intern_new(sizeof(struct place *));
     images->strings = g_string_chunk_new(BUFSIZ);
+    images->kept = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    images->recent = g_new0(struct symbol *, RECENT_SYMBOLS);
     images->offers = g_array_new(false, false, sizeof(struct offer));
     images->objects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, close_object);
     for (guint i = 0; given && i < given->len; i++) {
@@ -82,6 +86,8 @@ void images_free(struct images *images)
     g_ptr_array_unref(images->placed);
     g_ptr_array_unref(images->symbols);
     g_string_chunk_free(images->strings);
+    g_hash_table_unref(images->kept);
+    g_free(images->recent);
     g_array_unref(images->offers);
     g_hash_table_unref(images->objects);
     g_free(images);
@@ -99,10 +105,15 @@ void images_trust_offsets(struct images *images)
 
 const char *registry_keep(struct images *images, char *text)
 {
-    const char *kept = g_string_chunk_insert_const(images->strings, text);
+    const char *kept = g_hash_table_lookup(images->kept, text);
 
-    g_free(text);
-    return kept;
+    if (kept) {
+        g_free(text);
+        return kept;
+    }
+    budget_spend(strlen(text) + ENTRY_OVERHEAD);
+    g_hash_table_add(images->kept, text);
+    return text;
 }
 
 const char *images_intern(struct images *images, struct bp_bytes name)
@@ -130,6 +141,7 @@ struct image *images_get(struct images *images, struct bp_bytes path, struct bp_
         return image;
     if (images->kernel && build_id_equal(&images->kernel->build_id, &id))
         return images->kernel;
+    budget_spend(sizeof *image + strlen(key) + ENTRY_OVERHEAD);
     image = g_new0(struct image, 1);
     image->owner = images;
     image->id = images->list->len;
@@ -176,13 +188,14 @@ static struct place *new_place(uint32_t id, struct image *image, uint64_t addres
 {
     struct place *place = g_new(struct place, 1);
 
+    budget_spend(sizeof *place);
     *place = (struct place){.id = id, .hint = HINT_UNKNOWN, .image = image, .address = address};
     if (image)
         image->used = true;
     if (image && nameable)
         place->symbol = image_symbol_at(image, address);
     else
-        place->source = &unknown_line;
+        place->line = place->source = &unknown_line;
     return place;
 }
 
@@ -269,7 +282,7 @@ static enum return_hint hint_at(const struct symbol *symbol, uint64_t offset)
     return hint;
 }
 
-/* Places are const to their users. These two fill in what is only worked out on demand. */
+/* Places are const to their users. These fill in what is only worked out on demand. */
 enum return_hint place_return_hint(const struct place *place)
 {
     if (place->hint == HINT_UNKNOWN)
@@ -279,11 +292,22 @@ enum return_hint place_return_hint(const struct place *place)
     return place->hint;
 }
 
+const struct source_line *place_line(const struct place *place)
+{
+    if (!place->line) {
+        (void)image_find_files(place->image);
+        ((struct place *)place)->line = lines_find(place->image->debug, place->address);
+    }
+    return place->line;
+}
+
 const struct source_line *place_source(const struct place *place)
 {
     if (!place->source) {
-        (void)image_find_files(place->image);
-        ((struct place *)place)->source = lines_find(place->image->debug, place->address);
+        const struct source_line *line = place_line(place);
+
+        ((struct place *)place)->source =
+            lines_add_inlining(place->image->debug, place->address, line);
     }
     return place->source;
 }

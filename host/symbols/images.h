@@ -15,6 +15,7 @@ struct place {
     struct image *image;   /* NULL if no image holds it */
     struct symbol *symbol; /* NULL if it has no name */
     uint64_t address;      /* as the image was linked; else the file offset; else as sampled */
+    const struct source_line *line;   /* private: see place_line() */
     const struct source_line *source; /* private: see place_source() */
 };
 
@@ -86,7 +87,8 @@ void images_warn_of_lines(struct images *images);
 
 enum return_hint place_return_hint(const struct place *place);
 
-/* The line at a place, with the functions inlined there. Never NULL. */
+/* The line at a place; and, at several times the cost, with what is inlined there. Never NULL. */
+const struct source_line *place_line(const struct place *place);
 const struct source_line *place_source(const struct place *place);
 
 /* The symbol's name, or "[unknown]"; the image's, or the same. */

@@ -198,12 +198,27 @@ const struct source_line *lines_find(struct object *object, uint64_t address)
     if (!unit)
         return &unknown_line;
 
-    struct source_line *line = follow_inlining(object->lines, unit, address);
+    struct source_line *line = new_line(object->lines, NULL);
     Dwarf_Line *row = dwarf_getsrc_die(unit, address);
     int number;
 
     if (dwarf_lineno(row, &number) == 0)
         set_position(object->lines, line, unit, dwarf_linesrc(row, NULL, NULL), (uint64_t)number);
+    return line;
+}
+
+const struct source_line *lines_add_inlining(struct object *object, uint64_t address,
+                                             const struct source_line *found)
+{
+    if (found == &unknown_line)
+        return found;
+
+    struct lines *lines = object->lines;
+    struct source_line *line = follow_inlining(lines, die_at(lines->units, address), address);
+
+    line->path = found->path;
+    line->text = found->text;
+    line->line = found->line;
     return line;
 }
 

@@ -10,6 +10,10 @@ extern const struct source_line unknown_line;
 /* It lasts as long as the object, which may be NULL. Equal strings are the same pointer. */
 const struct source_line *lines_find(struct object *object, uint64_t address);
 
+/* What lines_find() gave for that address, with the functions that are inlined there. */
+const struct source_line *lines_add_inlining(struct object *object, uint64_t address,
+                                             const struct source_line *found);
+
 void lines_free(struct lines *lines);
 
 #endif

@@ -6,8 +6,9 @@
 #include "host/symbols/images.h"
 
 enum {
-    RECENT_SYMBOLS = 1 << 15,
-    FUNCTION_ALIGNMENT = 16,
+    /* Enough for all the code of a large kernel. Pages that are never touched cost nothing. */
+    RECENT_SYMBOLS = 1 << 19,
+    RECENT_STEP = 32, /* bytes of code for each */
 };
 
 /* A file from --image. */
@@ -27,12 +28,13 @@ struct images {
     struct image *kernel; /* once images_kernel() has been asked */
     GPtrArray *symbols;
     struct intern *places; /* values are struct place * */
-    GStringChunk *strings;
+    GStringChunk *strings; /* the raw names of symbols */
+    GHashTable *kept;      /* see registry_keep() */
     GArray *offers;
     guint adopted_offers[2]; /* how many images_at() has seen, without and with `linked` */
     GHashTable *objects;     /* from a path to its struct object, or to NULL */
     bool trust_paths;
-    struct symbol *recent[RECENT_SYMBOLS]; /* by address: it saves most searches of a tree */
+    struct symbol **recent; /* by address: it saves most searches of a tree */
     bool trust_offsets;
     bool maps_only;
 };
@@ -43,7 +45,7 @@ struct object *registry_open(struct images *images, const char *path);
 /* Makes images of the offers that images_at() may use. */
 void registry_adopt_offers(struct images *images, bool linked);
 
-/* A lasting copy of `text`, which is freed. */
+/* Takes `text`, and gives one that lasts. Equal texts give the same pointer. */
 const char *registry_keep(struct images *images, char *text);
 
 #endif

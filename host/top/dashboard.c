@@ -124,7 +124,7 @@ static struct picture_row *copy_row(const struct dashboard *dashboard, const str
         copy->cells[i] = key_text(keys->keys[i], &row->values);
     for (uint32_t i = 0; i < events; i++)
         copy->tallies[i] = row->events[i].self;
-    copy->function = g_strdup(code_name(&row->values.code));
+    copy->function = g_strdup(code_name(row->values.code));
     copy->rank = rank;
     return copy;
 }

@@ -1,0 +1,163 @@
+/* Commas, indents and quoting. */
+#include "host/output/json_writer.h"
+
+#include "host/base/text.h"
+
+enum {
+    INDENT = 2
+};
+
+static void break_line(const struct json_writer *json)
+{
+    if (json->layout != JSON_INDENTED)
+        return;
+    output_char(json->output, '\n');
+    output_repeat(json->output, ' ', INDENT * json->depth);
+}
+
+static void begin_value(struct json_writer *json, const char *key)
+{
+    if (json->depth == 0)
+        return;
+    if (json->has_member)
+        output_char(json->output, ',');
+    json->has_member = true;
+    break_line(json);
+    if (!key)
+        return;
+    output_char(json->output, '"');
+    output_text(json->output, key);
+    output_text(json->output, "\":");
+    if (json->layout == JSON_INDENTED)
+        output_char(json->output, ' ');
+}
+
+static void begin_container(struct json_writer *json, const char *key, char bracket)
+{
+    begin_value(json, key);
+    output_char(json->output, bracket);
+    json->depth++;
+    json->has_member = false;
+}
+
+static void end_container(struct json_writer *json, char bracket)
+{
+    json->depth--;
+    if (json->has_member)
+        break_line(json);
+    output_char(json->output, bracket);
+    json->has_member = true;
+    if (json->depth == 0)
+        output_char(json->output, '\n');
+}
+
+void json_begin_object(struct json_writer *json, const char *key)
+{
+    begin_container(json, key, '{');
+}
+
+void json_end_object(struct json_writer *json)
+{
+    end_container(json, '}');
+}
+
+void json_begin_array(struct json_writer *json, const char *key)
+{
+    begin_container(json, key, '[');
+}
+
+void json_end_array(struct json_writer *json)
+{
+    end_container(json, ']');
+}
+
+void json_write_number(struct json_writer *json, const char *key, uint64_t value)
+{
+    begin_value(json, key);
+    output_decimal(json->output, value, 0, ' ');
+}
+
+void json_write_flag(struct json_writer *json, const char *key, bool value)
+{
+    begin_value(json, key);
+    output_text(json->output, value ? "true" : "false");
+}
+
+void json_write_hex(struct json_writer *json, const char *key, uint64_t value)
+{
+    begin_value(json, key);
+    output_text(json->output, "\"0x");
+    output_hex(json->output, value, 0);
+    output_char(json->output, '"');
+}
+
+void json_write_percent(struct json_writer *json, const char *key, uint64_t part, uint64_t whole)
+{
+    begin_value(json, key);
+    output_percent(json->output, part, whole, 0);
+}
+
+static bool is_plain(char character)
+{
+    return character >= ' ' && character <= '~' && character != '"' && character != '\\' &&
+           character != '<';
+}
+
+/* `text` is printable, and so has no control characters. */
+static void write_escaped(const struct json_writer *json, const char *text)
+{
+    for (; *text != '\0'; text++) {
+        if (*text == '"' || *text == '\\')
+            output_char(json->output, '\\');
+        if (*text == '<' && json->layout == JSON_IN_PAGE)
+            output_text(json->output, "\\u003c");
+        else
+            output_char(json->output, *text);
+    }
+}
+
+void json_write_text(struct json_writer *json, const char *key, const char *text)
+{
+    size_t plain = 0;
+
+    begin_value(json, key);
+    if (!text) {
+        output_text(json->output, "null");
+        return;
+    }
+    while (is_plain(text[plain]))
+        plain++;
+    output_char(json->output, '"');
+    output_bytes(json->output, text, plain);
+    if (text[plain] != '\0') {
+        g_autofree char *rest = text_printable(text + plain, -1);
+
+        write_escaped(json, rest);
+    }
+    output_char(json->output, '"');
+}
+
+void json_write_texts(struct json_writer *json, const char *key, const GPtrArray *texts)
+{
+    json_begin_array(json, key);
+    for (guint i = 0; i < texts->len; i++)
+        json_write_text(json, NULL, texts->pdata[i]);
+    json_end_array(json);
+}
+
+void json_write_members(struct json_writer *json, json_object *object)
+{
+    json_object_iter member;
+
+    json_object_object_foreachC(object, member)
+    {
+        if (json_object_is_type(member.val, json_type_string)) {
+            json_write_text(json, member.key, json_object_get_string(member.val));
+            continue;
+        }
+        begin_value(json, member.key);
+        output_text(json->output,
+                    json_object_to_json_string_ext(member.val, JSON_C_TO_STRING_NOSLASHESCAPE));
+    }
+    json_object_put(object);
+}
