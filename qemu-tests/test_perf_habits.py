@@ -5,6 +5,7 @@ import re
 import pytest
 from harness import ROOT, bareperf, folded, info
 from measuring import share, stat_rows
+from wiring import Board, Cable
 
 
 def test_each_d_adds_perfs_cache_events():
@@ -32,6 +33,14 @@ def test_the_highest_rate_is_100000_a_second(tmp_path):
     # 10 million instructions take 10 ms.
     bareperf("record", "-F", "max", "-e", "cpu-clock", "steady", 10, cwd=tmp_path)
     assert info(tmp_path / "bareperf.data")["samples"] == pytest.approx(1000, rel=0.1)
+
+
+def test_on_a_serial_line_the_highest_rate_is_what_it_carries(tmp_path):
+    options = ["-e", "cpu-clock", "-F", "max", "--duration", 0.1]
+    with Board() as board, Cable(board.uart, baud=115200) as cable:
+        done = bareperf("record", "--target", f"serial:{cable.device}", *options, cwd=tmp_path)
+    # 11,520 bytes a second, and about 7 for a sample.
+    assert 400 < int(re.search(r"-F is (\d+)", done.stderr)[1]) < 11520 / 7
 
 
 def test_a_ring_may_be_given_in_pages(tmp_path):

@@ -86,8 +86,9 @@ const struct command record_command = {
     .name = "record",
     .summary = "sample a program or a running target into a file",
     .usage = MEASURE_USAGE,
-    .description = "With no -e it samples cycles 4000 times a second, or a timer where the CPU has "
-                   "no counters. Ctrl-C ends it and keeps the samples. bareperf report reads them.",
+    .description =
+        "With no -e it samples cycles 4000 times a second; or cpu-clock, under --vm and where the "
+        "CPU has no counters. Ctrl-C ends it and keeps the samples. bareperf report reads them.",
     .operands = OPERANDS_COMMAND,
     .groups = groups,
     .defaults =

@@ -279,7 +279,8 @@ const struct command stat_command = {
     .usage = MEASURE_USAGE,
     .description =
         "With no -e it counts task-clock, context-switches, cpu-migrations, page-faults, "
-        "cycles, instructions, cache-references and cache-misses. More events than "
+        "cycles, instructions, cache-references and cache-misses; under --vm, branches and "
+        "branch-misses in place of what only a kernel can count. More events than "
         "counters take turns, and show the share of the time that they ran. Regions "
         "that the code has marked are shown apart, less the cost of the marks.",
     .operands = OPERANDS_COMMAND,

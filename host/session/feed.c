@@ -27,7 +27,7 @@ static bool has_come(struct feed *feed, bool patient)
     if (poll(&input, 1, patient ? WAIT_MS : 0) > 0)
         return true;
     /* A CI job may have inherited a pipe that nobody will ever close. */
-    if (feed->copy && feed->offset == 0 && ++feed->vain_waits == WAITS_WORTH_A_NOTE)
+    if (patient && feed->copy && feed->offset == 0 && ++feed->vain_waits == WAITS_WORTH_A_NOTE)
         note("the program waits for its standard input, a pipe (for none, give </dev/null)");
     return false;
 }
