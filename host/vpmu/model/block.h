@@ -60,8 +60,16 @@ struct vpmu_instruction {
     uint8_t searching : 1;
 };
 
+/* More ticks than any allowance has. */
+#define VPMU_TOO_MANY INT16_MAX
+
 struct vpmu_block {
     vpmu_counts counts[2]; /* when control goes on to the next address, and when it goes away */
+    /*
+     * After a near branch, the mode is the same, and so is every count but the taken branches,
+     * wherever it led. A block that ends otherwise has VPMU_TOO_MANY ticks here.
+     */
+    vpmu_counts plain_counts;
     uint64_t segment_base; /* of CS */
     uint64_t address_mask; /* linear addresses wrap at 4 GiB outside 64-bit code */
     uint64_t pass;         /* opens the gate of that value; see model/cpu.h */

@@ -3,6 +3,11 @@
 
 #define UNWATCHED (INT64_MAX / 2)
 
+static const struct vpmu_block no_block = {
+    .counts = {{VPMU_TOO_MANY}, {VPMU_TOO_MANY}},
+    .plain_counts = {VPMU_TOO_MANY},
+};
+
 void vpmu_machine_init(struct vpmu_machine *machine, const struct vpmu_geometry *geometry,
                        const struct vpmu_guest *guest)
 {
@@ -15,23 +20,22 @@ void vpmu_machine_destroy(struct vpmu_machine *machine)
     vpmu_cache_destroy(&machine->l3);
 }
 
-static uint64_t open_gate(const struct vpmu_cpu *cpu)
+static void set_gate(struct vpmu_cpu *cpu)
 {
-    return cpu->fetch_epoch * VPMU_GATE_MODES + cpu->mode;
+    cpu->gate = cpu->fetch_epoch * VPMU_MODES + cpu->mode;
 }
 
 static void new_fetch_epoch(struct vpmu_cpu *cpu)
 {
     cpu->fetch_epoch = ++cpu->machine->fetch_epochs;
-    if (cpu->gate != VPMU_GATE_SHUT)
-        cpu->gate = open_gate(cpu);
+    set_gate(cpu);
 }
 
 void vpmu_cpu_init(struct vpmu_cpu *cpu, struct vpmu_machine *machine)
 {
     memset(cpu, 0, sizeof *cpu);
     cpu->machine = machine;
-    cpu->gate = VPMU_GATE_SHUT;
+    cpu->open = &no_block;
     vpmu_predictor_init(&cpu->predictor, machine->geometry);
     vpmu_memory_init(&cpu->memory, machine->geometry, &machine->l3, machine->guest);
 }
@@ -78,7 +82,7 @@ void vpmu_cpu_watch(struct vpmu_cpu *cpu, struct vpmu_watch *watch, uint64_t tar
     watch->target = target;
     watch->next = cpu->watches;
     cpu->watches = watch;
-    cpu->gate = VPMU_GATE_SHUT;
+    vpmu_cpu_slow_down(cpu);
 }
 
 static uint32_t mispredict_latency(const struct vpmu_cpu *cpu)
@@ -109,7 +113,7 @@ static void grant_allowance(struct vpmu_cpu *cpu)
 {
     bool due = false;
 
-    cpu->left = (struct vpmu_allowance){(vpmu_counts){0} + INT16_MAX, UNWATCHED};
+    cpu->left = (struct vpmu_allowance){(vpmu_counts){0} + (VPMU_TOO_MANY - 1), UNWATCHED};
     cpu->misses_left = UNWATCHED;
     for (const struct vpmu_watch *watch = cpu->watches; watch; watch = watch->next) {
         const uint64_t total = vpmu_cpu_total(cpu, watch->event, watch->modes);
@@ -120,7 +124,8 @@ static void grant_allowance(struct vpmu_cpu *cpu)
             limit_allowance(cpu, watch->event, (int64_t)MIN(watch->target - total, UNWATCHED) - 1);
     }
     cpu->granted = cpu->left;
-    cpu->gate = due || cpu->left.branch_misses == 0 ? VPMU_GATE_SHUT : open_gate(cpu);
+    if (due || cpu->left.branch_misses == 0)
+        vpmu_cpu_slow_down(cpu);
 }
 
 static int16_t ticks_used(const struct vpmu_cpu *cpu)
@@ -128,18 +133,19 @@ static int16_t ticks_used(const struct vpmu_cpu *cpu)
     return cpu->granted.counts[VPMU_CLOCK] - cpu->left.counts[VPMU_CLOCK];
 }
 
-/* Takes a stall out of the allowance of ticks, without its counting as any. */
-static void allow_for_stall(struct vpmu_cpu *cpu, int cycles)
+/* Takes ticks out of the allowance, as far as it has any, without their counting as used. */
+static void withdraw_ticks(struct vpmu_cpu *cpu, int ticks)
 {
-    if (cycles > cpu->left.counts[VPMU_CLOCK]) {
-        cpu->gate = VPMU_GATE_SHUT;
-        return;
-    }
     G_STATIC_ASSERT(VPMU_CLOCK == 0);
-    const vpmu_counts stall = {cycles};
+    const vpmu_counts withdrawn = {MIN(ticks, cpu->left.counts[VPMU_CLOCK])};
 
-    cpu->left.counts -= stall;
-    cpu->granted.counts -= stall;
+    cpu->left.counts -= withdrawn;
+    cpu->granted.counts -= withdrawn;
+}
+
+void vpmu_cpu_slow_down(struct vpmu_cpu *cpu)
+{
+    withdraw_ticks(cpu, VPMU_TOO_MANY);
 }
 
 static void add_counts(uint64_t *totals, vpmu_counts counts)
@@ -157,7 +163,6 @@ static void settle_allowance(struct vpmu_cpu *cpu)
     add_counts(totals, cpu->granted.counts - cpu->left.counts);
     totals[VPMU_CYCLES] += ticks_used(cpu) + branch_misses * mispredict_latency(cpu);
     totals[VPMU_BRANCH_MISSES] += branch_misses;
-    cpu->gate = VPMU_GATE_SHUT;
 }
 
 static uint32_t stall_of(struct vpmu_outcome outcome)
@@ -201,9 +206,9 @@ static void access_line(struct vpmu_cpu *cpu, unsigned index, enum vpmu_side sid
         return;
     count_miss(cpu->totals[cpu->mode], &miss, 1);
     cpu->totals[cpu->mode][VPMU_CYCLES] += stall_of(miss.outcome);
-    allow_for_stall(cpu, stall_of(miss.outcome));
+    withdraw_ticks(cpu, stall_of(miss.outcome));
     if (--cpu->misses_left < 0)
-        cpu->gate = VPMU_GATE_SHUT;
+        vpmu_cpu_slow_down(cpu);
     drop_stale_misses(cpu);
     if (cpu->miss_count < VPMU_MAX_MISSES)
         cpu->misses[cpu->miss_count++] = miss;
@@ -212,8 +217,6 @@ static void access_line(struct vpmu_cpu *cpu, unsigned index, enum vpmu_side sid
 void vpmu_cpu_access(struct vpmu_cpu *cpu, const struct vpmu_instruction *instruction,
                      uint64_t address, unsigned size)
 {
-    if (!cpu->open)
-        return;
     const uintptr_t index =
         ((uintptr_t)instruction - (uintptr_t)cpu->open->instructions) / sizeof *instruction;
     const uint64_t last = address + size - 1;
@@ -237,9 +240,9 @@ static unsigned index_at(const struct vpmu_block *block, uint64_t offset)
 /* Takes the open block's code through the caches. */
 static void fetch(struct vpmu_cpu *cpu, struct vpmu_block *block)
 {
-    const uint64_t start = cpu->end - block->size;
+    const uint64_t start = cpu->start;
 
-    block->pass = open_gate(cpu);
+    block->pass = cpu->gate;
     for (uint64_t at = start; at - start < block->size; at = vpmu_line_tag(at) + 1) {
         if (!vpmu_port_is_unmoved(&cpu->memory.ports[VPMU_CODE], at, 1)) {
             access_line(cpu, index_at(block, at - start), VPMU_CODE, at);
@@ -254,20 +257,21 @@ void vpmu_cpu_open(struct vpmu_cpu *cpu, struct vpmu_block *block, uint64_t addr
         cpu->listener->opening(cpu->listener, block, address);
     cpu->mode = block->mode;
     cpu->open = block;
-    cpu->end = address + block->size;
+    cpu->start = address;
+    set_gate(cpu);
     grant_allowance(cpu);
     if (cpu->machine->parts & VPMU_MEMORY)
         fetch(cpu, block);
 }
 
-bool vpmu_cpu_pass_fetching(struct vpmu_cpu *cpu, struct vpmu_block *block, uint64_t address)
+bool vpmu_cpu_pass_any(struct vpmu_cpu *cpu, struct vpmu_block *block, uint64_t address)
 {
     const unsigned parts = cpu->machine->parts;
 
-    if (!(parts & VPMU_MEMORY) || cpu->gate % VPMU_GATE_MODES != block->mode ||
-        !vpmu_cpu_advance(cpu, block, address, parts))
+    if (block->mode != cpu->mode || !vpmu_cpu_advance(cpu, block, address, parts))
         return false;
-    fetch(cpu, block);
+    if ((parts & VPMU_MEMORY) && block->pass != cpu->gate)
+        fetch(cpu, block);
     return true;
 }
 
@@ -363,12 +367,12 @@ static void charge_misses(struct vpmu_cpu *cpu, unsigned index, struct vpmu_reti
 static void retire_block(struct vpmu_cpu *cpu, unsigned length, uint64_t next)
 {
     const struct vpmu_block *block = cpu->open;
-    const uint64_t start = cpu->end - block->size;
+    const uint64_t start = cpu->start;
 
     drop_stale_misses(cpu);
     settle_allowance(cpu);
     recount_misses(cpu, 0, -1);
-    cpu->open = NULL;
+    cpu->open = &no_block;
     cpu->note = block->note;
     for (unsigned index = 0; index < length; index++) {
         const struct vpmu_instruction *instruction = &block->instructions[index];
@@ -390,7 +394,7 @@ static void retire_block(struct vpmu_cpu *cpu, unsigned length, uint64_t next)
 
 void vpmu_cpu_close(struct vpmu_cpu *cpu, uint64_t next)
 {
-    if (cpu->open)
+    if (cpu->open != &no_block)
         retire_block(cpu, cpu->open->length, next);
 }
 
@@ -398,9 +402,9 @@ const struct vpmu_instruction *vpmu_cpu_find(const struct vpmu_cpu *cpu, uint64_
 {
     const struct vpmu_block *block = cpu->open;
 
-    if (!block)
+    if (block == &no_block)
         return NULL;
-    const uint64_t offset = address - (cpu->end - block->size);
+    const uint64_t offset = address - cpu->start;
     const struct vpmu_instruction *instruction = &block->instructions[index_at(block, offset)];
 
     return instruction->offset == offset ? instruction : NULL;

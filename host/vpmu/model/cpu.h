@@ -15,14 +15,6 @@
 
 #define VPMU_MAX_MISSES 1024 /* in one run of a block; further ones are charged to its start */
 
-/*
- * A CPU's gate is one word that a block's pass must equal to take the fast path. It has the mode in
- * its low bits, or VPMU_GATE_SHUT; and above them the fetch epoch, so that a pass also says that
- * fetching the block would change nothing.
- */
-#define VPMU_GATE_SHUT VPMU_MODES
-#define VPMU_GATE_MODES 4
-
 struct vpmu_machine {
     const struct vpmu_geometry *geometry;
     const struct vpmu_guest *guest;
@@ -64,16 +56,20 @@ struct vpmu_listener {
     void *owner;
 };
 
-/* How much may happen before a watch could be due. */
+/* How much may happen before a watch could be due. With no ticks, no block can pass. */
 struct vpmu_allowance {
     vpmu_counts counts;
-    int64_t branch_misses; /* the gate is shut while it is 0 */
+    int64_t branch_misses; /* there are no ticks while it is 0 */
 };
 
 struct vpmu_cpu {
     struct vpmu_allowance left;
-    const struct vpmu_block *open; /* or NULL */
-    uint64_t end;                  /* the address after it */
+    const struct vpmu_block *open; /* or one of no instructions */
+    uint64_t start;                /* its address */
+    /*
+     * The mode and the fetch epoch. A block whose pass is the same is of this mode, and fetching it
+     * would change nothing.
+     */
     uint64_t gate;
     struct vpmu_predictor predictor;
     struct vpmu_memory memory;
@@ -111,7 +107,10 @@ void vpmu_cpu_destroy(struct vpmu_cpu *cpu);
 /* Asks for parts of the model, which then stay on. They run from this CPU's next block. */
 void vpmu_cpu_need(struct vpmu_cpu *cpu, unsigned parts);
 
-/* The event's total in a set of modes. Exact in a watch's callback, and while no block is open. */
+/*
+ * The event's total in a set of modes. It is up to date in a watch's callback, and while no block
+ * is open. It moves as it should only while the event's parts run.
+ */
 uint64_t vpmu_cpu_total(const struct vpmu_cpu *cpu, enum vpmu_event event, unsigned modes);
 
 /* Has the watch fire at the instruction that brings its total to `target`. Moves it if it is set.
@@ -119,10 +118,21 @@ uint64_t vpmu_cpu_total(const struct vpmu_cpu *cpu, enum vpmu_event event, unsig
 void vpmu_cpu_watch(struct vpmu_cpu *cpu, struct vpmu_watch *watch, uint64_t target);
 void vpmu_cpu_unwatch(struct vpmu_cpu *cpu, const struct vpmu_watch *watch);
 
-/* For the emulator. All but the first do nothing while no block is open. */
+/* For the emulator. */
+
+/* The address after the open block. */
+static inline uint64_t vpmu_cpu_end(const struct vpmu_cpu *cpu)
+{
+    return cpu->start + cpu->open->size;
+}
+
+/* Has the open block retire one instruction at a time. */
+void vpmu_cpu_slow_down(struct vpmu_cpu *cpu);
 
 /* Starts `block` at `address`. No block may be open. */
 void vpmu_cpu_open(struct vpmu_cpu *cpu, struct vpmu_block *block, uint64_t address);
+
+/* The next four do nothing while no block is open. */
 
 /* The open block ran to its end, and led to `next`. */
 void vpmu_cpu_close(struct vpmu_cpu *cpu, uint64_t next);

@@ -29,12 +29,25 @@ static void watch(enum vpmu_event event, unsigned modes, uint64_t target)
 
 static void a_long_loop_has_its_arithmetic_counts(void **state G_GNUC_UNUSED)
 {
+    vpmu_cpu_need(&emulator.cpu, vpmu_event_parts(VPMU_TAKEN_BRANCHES));
     emulator_loop(emulator_block(CODE, VPMU_USER, LOOP), CODE, 100000);
     assert_int_equal(emulator_total(VPMU_INSTRUCTIONS), 500000);
     assert_int_equal(emulator_total(VPMU_BRANCHES), 100000);
     assert_int_equal(emulator_total(VPMU_TAKEN_BRANCHES), 99999);
     assert_int_equal(emulator_total(VPMU_LOADS), 100000);
     assert_int_equal(emulator_total(VPMU_STORES), 100000);
+}
+
+static void the_other_exact_events_need_no_part(void **state G_GNUC_UNUSED)
+{
+    /* rep movsb runs for each of 9,999 bytes, and once more. */
+    emulator_loop(emulator_block(CODE, VPMU_USER, LOOP), CODE, 100000);
+    emulator_loop(emulator_block(CODE, VPMU_USER, "f3a4"), CODE, 10000);
+    assert_int_equal(emulator.machine.parts, 0);
+    assert_int_equal(emulator_total(VPMU_INSTRUCTIONS), 500000 + 1);
+    assert_int_equal(emulator_total(VPMU_BRANCHES), 100000);
+    assert_int_equal(emulator_total(VPMU_LOADS), 100000 + 9999);
+    assert_int_equal(emulator_total(VPMU_STORES), 100000 + 9999);
 }
 
 static void a_watch_fires_on_each_position_in_a_block(void **state G_GNUC_UNUSED)
@@ -82,6 +95,7 @@ static void one_block_runs_at_any_address(void **state G_GNUC_UNUSED)
 {
     struct vpmu_block *block = emulator_block(CODE, VPMU_USER, LOOP);
 
+    vpmu_cpu_need(&emulator.cpu, vpmu_event_parts(VPMU_TAKEN_BRANCHES));
     watch(VPMU_BRANCHES, VPMU_IN_ALL_MODES, 3);
     emulator_loop(block, 7 * CODE, 3);
     assert_int_equal(seen.retired.address, 7 * CODE + 9);
@@ -145,6 +159,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         EMULATOR_TEST(a_long_loop_has_its_arithmetic_counts),
+        EMULATOR_TEST(the_other_exact_events_need_no_part),
         EMULATOR_TEST(a_watch_fires_on_each_position_in_a_block),
         EMULATOR_TEST(a_watch_sees_only_its_modes),
         EMULATOR_TEST(a_cut_retires_only_what_came_before),

@@ -64,7 +64,7 @@ void emulator_enter(struct vpmu_block *block, uint64_t address)
 
     if (machine->parts == machine->wanted_parts &&
         (vpmu_cpu_pass(&emulator.cpu, block, address, machine->parts) ||
-         vpmu_cpu_pass_fetching(&emulator.cpu, block, address)))
+         vpmu_cpu_pass_any(&emulator.cpu, block, address)))
         return;
     vpmu_cpu_close(&emulator.cpu, address);
     machine->parts = machine->wanted_parts;

@@ -61,6 +61,8 @@ static const struct meaning {
 
 unsigned vpmu_event_parts(enum vpmu_event event)
 {
+    if (event == VPMU_TAKEN_BRANCHES)
+        return VPMU_DIRECTIONS;
     if (event < VPMU_STATIC_EVENTS || event == VPMU_NO_EVENT)
         return 0;
     if (event == VPMU_CYCLES)

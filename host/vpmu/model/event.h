@@ -9,7 +9,7 @@
 #include "kernel/counter/event.h"
 
 enum vpmu_event {
-    /* Static events: the code and the way that it branched decide them, and they are always on. */
+    /* Static events: the code and the way that it branched decide them. */
     VPMU_CLOCK, /* one tick for each instruction and each repeat of one, as QEMU's -icount has */
     VPMU_INSTRUCTIONS,
     VPMU_BRANCHES,
@@ -39,9 +39,10 @@ enum vpmu_event {
 
 /* Parts that cost time, and so start only when an event needs them. */
 enum vpmu_part {
-    VPMU_PREDICTOR = 1 << 0,
-    VPMU_MEMORY = 1 << 1,
-    VPMU_ALL_PARTS = VPMU_PREDICTOR | VPMU_MEMORY
+    VPMU_DIRECTIONS = 1 << 0, /* which way each conditional branch went */
+    VPMU_PREDICTOR = 1 << 1,
+    VPMU_MEMORY = 1 << 2,
+    VPMU_ALL_PARTS = VPMU_DIRECTIONS | VPMU_PREDICTOR | VPMU_MEMORY
 };
 
 enum vpmu_mode {

@@ -4,6 +4,10 @@
 
 #include "host/vpmu/model/cpu.h"
 
+#define VPMU_HOT static inline __attribute__((always_inline))
+/* Keeps a rarer path from costing its caller any register. */
+#define VPMU_APART __attribute__((noipa))
+
 /* gcc lays the paths out wrongly with GLib's macros for this. */
 #define VPMU_MOSTLY(condition) __builtin_expect(condition, true)
 #define VPMU_RARELY(condition) __builtin_expect(condition, false)
@@ -30,26 +34,34 @@ static inline void vpmu_cpu_spend_misses(struct vpmu_cpu *cpu, int64_t misses)
 {
     cpu->left.branch_misses -= misses;
     if (VPMU_RARELY(cpu->left.branch_misses == 0))
-        cpu->gate = VPMU_GATE_SHUT;
+        vpmu_cpu_slow_down(cpu);
+}
+
+/* Takes what the open block `counts` from the allowance, if that is enough, and opens the next. */
+VPMU_HOT bool vpmu_cpu_spend(struct vpmu_cpu *cpu, vpmu_counts counts,
+                             const struct vpmu_block *block, uint64_t address)
+{
+    const vpmu_counts left = cpu->left.counts - counts;
+
+    if (VPMU_RARELY(vpmu_any_negative(left)))
+        return false;
+    cpu->left.counts = left;
+    cpu->open = block;
+    cpu->start = address;
+    return true;
 }
 
 /* Passes from the open block to the next, whatever its pass, if the allowance is enough. */
-static inline __attribute__((always_inline)) bool vpmu_cpu_advance(struct vpmu_cpu *cpu,
-                                                                   const struct vpmu_block *block,
-                                                                   uint64_t address, unsigned parts)
+VPMU_HOT bool vpmu_cpu_advance(struct vpmu_cpu *cpu, const struct vpmu_block *block,
+                               uint64_t address, unsigned parts)
 {
     const struct vpmu_block *done = cpu->open;
-    const uint64_t end = cpu->end;
+    const uint64_t end = vpmu_cpu_end(cpu);
     size_t away = address != end;
 
     __asm__("" : "+r"(away)); /* or gcc works it out anew for each use */
-    const vpmu_counts counts = cpu->left.counts - done->counts[away];
-
-    if (VPMU_RARELY(vpmu_any_negative(counts)))
+    if (!vpmu_cpu_spend(cpu, done->counts[away], block, address))
         return false;
-    cpu->left.counts = counts;
-    cpu->open = block;
-    cpu->end = address + block->size;
     if (!(parts & VPMU_PREDICTOR))
         return true;
     if (VPMU_MOSTLY(done->flow == VPMU_FLOW_CONDITIONAL))
@@ -60,18 +72,20 @@ static inline __attribute__((always_inline)) bool vpmu_cpu_advance(struct vpmu_c
 }
 
 /*
- * Does what vpmu_cpu_close() and vpmu_cpu_open() do, if nothing can be due. Otherwise it does
- * nothing, and returns false. Of `parts`, a constant, only the predictor matters.
+ * Does what vpmu_cpu_close() and vpmu_cpu_open() do, if nothing can be due and the case is a usual
+ * one. Otherwise it does nothing, and returns false. `parts` is best a constant. It must say
+ * whether the predictor runs, and may be 0 only if no part does; a REP is then no usual case.
  */
-static inline __attribute__((always_inline)) bool vpmu_cpu_pass(struct vpmu_cpu *cpu,
-                                                                const struct vpmu_block *block,
-                                                                uint64_t address, unsigned parts)
+VPMU_HOT bool vpmu_cpu_pass(struct vpmu_cpu *cpu, const struct vpmu_block *block, uint64_t address,
+                            unsigned parts)
 {
+    if (!parts)
+        return vpmu_cpu_spend(cpu, cpu->open->plain_counts, block, address);
     return VPMU_MOSTLY(block->pass == cpu->gate) && vpmu_cpu_advance(cpu, block, address, parts);
 }
 
-/* The same, for a block that may have failed only because its code must be fetched. */
-bool vpmu_cpu_pass_fetching(struct vpmu_cpu *cpu, struct vpmu_block *block, uint64_t address);
+/* The same for every case. It also fetches the block's code. */
+bool vpmu_cpu_pass_any(struct vpmu_cpu *cpu, struct vpmu_block *block, uint64_t address);
 
 /* Notes an access. If it returns false, vpmu_cpu_access() must follow. */
 static inline bool vpmu_cpu_hits(const struct vpmu_cpu *cpu, struct vpmu_instruction *instruction,

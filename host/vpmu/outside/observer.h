@@ -53,7 +53,7 @@ struct observed {
     uint64_t turn_time;        /* when its turn began, and its clock then */
     uint64_t turn_clock;
 
-    /* The emulator sets these before the instruction, and shuts the model's gate. */
+    /* The emulator sets these before the instruction, and slows the model down. */
     uint64_t sp_before_far;
     bool loads_stack;
     uint64_t printed; /* a bit for each trigger whose text it completes */

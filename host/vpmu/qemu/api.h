@@ -98,6 +98,8 @@ uint32_t cpu_cc_compute_all(struct qemu_env *env, uint32_t operation);
 int x86_cpu_gdb_write_register(struct qemu_cpu *cpu, const void *value, int number);
 void x86_cpu_do_interrupt(struct qemu_cpu *cpu);
 bool x86_cpu_exec_interrupt(struct qemu_cpu *cpu, int requests);
+bool x86_cpu_tlb_fill(struct qemu_cpu *cpu, uint64_t address, int size, int access, int tlb,
+                      bool probe, uintptr_t host_pc);
 void breakpoint_handler(struct qemu_cpu *cpu);
 
 #define QEMU_CLOCK_VIRTUAL 1

@@ -102,7 +102,7 @@ static void before_instruction(unsigned index G_GNUC_UNUSED, void *data)
 
     if (!concerns_pmu(instruction->role))
         return;
-    vcpu_rewind(vcpu, (uintptr_t)__builtin_return_address(0));
+    vcpu_rewind(vcpu, HOST_PC);
     if (!run(instruction->role))
         raise_exception_err(vcpu->registers.env, VECTOR_GP, 0);
 

@@ -1,13 +1,13 @@
 /*
  * The plugin API says when a block starts, but not when one ends early, nor where it led if an
  * interrupt follows. Each of those passes through the CPU's table of operations, TCGCPUOps, so the
- * CPU is given a copy in which five entries are wrapped. They cost nothing while blocks run.
+ * CPU is given a copy in which some entries are wrapped. They cost nothing while blocks run.
  */
 #include <dlfcn.h>
 #include <malloc.h>
 
-#include "host/vpmu/qemu/plugin.h"
 #include "host/vpmu/qemu/port.h"
+#include "host/vpmu/qemu/seat.h"
 
 #define TABLE_ENTRIES 48 /* more than any version has */
 #define NOT_FOUND TABLE_ENTRIES
@@ -44,7 +44,7 @@ static void on_enter(struct qemu_cpu *cpu)
     struct vcpu *vcpu = vcpu_of(cpu);
 
     original.enter(cpu);
-    plugin.running = vcpu;
+    seat_take(vcpu);
     CALL_FACES(resume, vcpu)
 }
 
@@ -130,6 +130,13 @@ static bool on_interrupt_request(struct qemu_cpu *cpu, int requests)
     return served;
 }
 
+static bool on_refill(struct qemu_cpu *cpu, uint64_t address, int size, int access, int tlb,
+                      bool probe, uintptr_t host_pc)
+{
+    plugin.running->refills++;
+    return x86_cpu_tlb_fill(cpu, address, size, access, tlb, probe, host_pc);
+}
+
 static size_t entry_of(void *const *table, const void *function)
 {
     size_t entry = 0;
@@ -177,12 +184,15 @@ bool hooks_install(struct qemu_cpu *cpu)
 
     const size_t debug = entry_of(table, breakpoint_handler);
     const size_t request = entry_of(table, x86_cpu_exec_interrupt);
+    const size_t refill = entry_of(table, x86_cpu_tlb_fill);
 
-    if (debug == NOT_FOUND || debug < RESTORE_DISTANCE || request == NOT_FOUND)
+    if (debug == NOT_FOUND || debug < RESTORE_DISTANCE || request == NOT_FOUND ||
+        refill == NOT_FOUND)
         return false;
     original.restore = wrap(&table[debug - RESTORE_DISTANCE], on_restore);
     original.enter = wrap(&table[debug - ENTER_DISTANCE], on_enter);
     original.exit = wrap(&table[debug - EXIT_DISTANCE], on_exit_loop);
+    table[refill] = on_refill;
     table[request] = on_interrupt_request;
     table[entry_of(table, x86_cpu_do_interrupt)] = on_exception;
     *pointer = table;

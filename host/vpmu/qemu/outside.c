@@ -108,7 +108,7 @@ static void at_exit(int status, void *unused G_GNUC_UNUSED)
     struct vpmu_cpu *model = &plugin.running->model;
 
     observer->ending.status = (uint8_t)status;
-    vpmu_cpu_close(model, model->end);
+    vpmu_cpu_close(model, vpmu_cpu_end(model));
     observer_end(observer, has_triple_faulted() ? OUTSIDE_END_TRIPLE_FAULT : OUTSIDE_END_EXIT);
 }
 
@@ -155,7 +155,7 @@ static void attach(void)
     observe((struct vpmu_cpu *const *)models->pdata);
     plugin.machine.parts = plugin.machine.wanted_parts; /* nothing has been translated yet */
     if (observer->tracks_calls || observer->census)
-        plugin.block_callback = outside_block_callback;
+        plugin.block_callbacks = outside_block_callbacks;
     timer_init_full(timer, NULL, QEMU_CLOCK_VIRTUAL, 1, 0, look, NULL);
     next_look = UINT64_MAX;
     outside_plan_look();

@@ -14,7 +14,7 @@ void outside_plan_look(void);
 /* The face's hook for a block, once there is an observer. */
 void outside_instrument(struct observer *observer, struct vpmu_block *block, struct qemu_tb *tb);
 
-/* For plugin.block_callback, when calls are tracked or counts are exact. */
-qemu_run_fn *outside_block_callback(const struct vpmu_block *block);
+/* For plugin.block_callbacks, when calls are tracked or counts are exact. */
+const struct block_callbacks *outside_block_callbacks(const struct vpmu_block *block);
 
 #endif

@@ -3,6 +3,7 @@
 #include "host/vpmu/model/fast.h"
 #include "host/vpmu/qemu/outside.h"
 #include "host/vpmu/qemu/port.h"
+#include "host/vpmu/qemu/seat.h"
 
 enum opcode {
     OPCODE_OUTSB = 0x6e,
@@ -11,103 +12,106 @@ enum opcode {
     OPCODE_OUT_DX = 0xee,
 };
 
-#define HOST_PC ((uintptr_t)__builtin_return_address(0))
-#define INLINE static inline __attribute__((always_inline))
-
-/* The open block has just taken over from `done`, which ended at `end` in a call or a return. */
-INLINE void track(struct vcpu *vcpu, const struct vpmu_block *done, uint64_t end, uint64_t address)
+VPMU_HOT uint64_t stack_pointer_after(const struct vcpu *vcpu, const struct vpmu_block *done)
 {
-    struct tracker *tracker = &vcpu->observed->tracker;
     uint64_t sp;
 
     /* A machine with 32-bit registers has the next one in the high half. */
     memcpy(&sp, vcpu->registers.sp, sizeof sp);
-    sp &= done->address_mask;
+    return sp & done->address_mask;
+}
+
+static VPMU_APART void track_slowly(struct vcpu *vcpu, const struct vpmu_block *done,
+                                    uint64_t address, uint64_t end)
+{
+    observed_follow(vcpu->observed, done, end,
+                    (struct position){address, stack_pointer_after(vcpu, done), done->mode});
+}
+
+/* The open block, at `address`, has just taken over from `done`, whose flow is a call's or later.
+ */
+static VPMU_APART void track(struct vcpu *vcpu, const struct vpmu_block *done, uint64_t address,
+                             uint64_t done_start)
+{
+    struct tracker *tracker = &vcpu->observed->tracker;
+    const uint64_t end = done_start + done->size;
+    const uint64_t sp = stack_pointer_after(vcpu, done);
+
     if (done->flow == VPMU_FLOW_RETURN) {
         if (VPMU_MOSTLY(tracker_can_pop(tracker, address, sp))) {
             tracker->top--;
             return;
         }
-    } else {
-        if (done->flow == VPMU_FLOW_INDIRECT_JUMP || address == end)
-            return;
+    } else if (done->flow == VPMU_FLOW_INDIRECT_JUMP || address == end) {
+        return;
+    } else if (VPMU_MOSTLY(tracker_can_push(tracker, observed_call_link(done, end, sp).sp))) {
+        struct call_link *link = ++tracker->top;
 
-        struct call_link link = observed_call_link(done, end, sp);
-
-        if (VPMU_MOSTLY(tracker_can_push(tracker, link.sp))) {
-            link.marks = tracker->marks;
-            *++tracker->top = link;
-            return;
-        }
+        *link = observed_call_link(done, end, sp);
+        link->marks = tracker->marks;
+        return;
     }
-    observed_follow(vcpu->observed, done, end, (struct position){address, sp, done->mode});
+    track_slowly(vcpu, done, address, end);
 }
 
 /* Any measurement can take this way; it has no constants to gain by. */
-static __attribute__((noipa)) void start_any_block(struct vcpu *vcpu, struct vpmu_block *block,
-                                                   uint64_t address, uintptr_t host_pc)
+static VPMU_APART void start_any_block(struct vcpu *vcpu, struct vpmu_block *block,
+                                       uint64_t address, uintptr_t host_pc)
 {
     struct vpmu_cpu *model = &vcpu->model;
     struct observed *cpu = vcpu->observed;
     const struct vpmu_block *done = model->open;
-    const uint64_t end = model->end;
+    const uint64_t done_start = model->start;
 
-    if (!vpmu_cpu_pass(model, block, address, plugin.machine.parts) &&
-        !vpmu_cpu_pass_fetching(model, block, address)) {
+    if (!vpmu_cpu_pass(model, block, address, plugin.machine.parts | VPMU_DIRECTIONS) &&
+        !vpmu_cpu_pass_any(model, block, address)) {
         vcpu_open(vcpu, block, address, host_pc);
         return;
     }
     if (cpu->counts_exactly)
-        census_add_block(cpu->observer->census, observed_context(cpu), done, end - done->size,
-                         address != end);
+        census_add_block(cpu->observer->census, observed_context(cpu), done, done_start,
+                         address != done_start + done->size);
     if (done->flow >= VPMU_FLOW_CALL && cpu->observer->tracks_calls)
-        track(vcpu, done, end, address);
+        track(vcpu, done, address, done_start);
 }
 
-INLINE uint64_t address_of(const struct vcpu *vcpu, const struct vpmu_block *block)
+VPMU_HOT void start_any(struct vcpu *vcpu, struct vpmu_block *block, uint64_t address)
 {
-    return (*(const uint64_t *)vcpu->registers.ip + block->segment_base) & block->address_mask;
-}
-
-static void start_block(unsigned index G_GNUC_UNUSED, void *data)
-{
-    start_any_block(plugin.running, data, address_of(plugin.running, data), HOST_PC);
-}
-
-static __attribute__((noipa)) void track_apart(struct vcpu *vcpu, const struct vpmu_block *done,
-                                               uint64_t end, uint64_t address)
-{
-    track(vcpu, done, end, address);
+    start_any_block(vcpu, block, address, HOST_PC);
 }
 
 /* The usual case: chains, and no part of the model that costs time. */
-INLINE void start_tracked(struct vcpu *vcpu, struct vpmu_block *block, uint64_t address)
+VPMU_HOT void start_tracked_with(struct vcpu *vcpu, struct vpmu_block *block, uint64_t address,
+                                 unsigned parts)
 {
     const struct vpmu_block *done = vcpu->model.open;
-    const uint64_t end = vcpu->model.end;
+    const uint64_t done_start = vcpu->model.start;
 
-    if (!vpmu_cpu_pass(&vcpu->model, block, address, 0))
-        vcpu_open(vcpu, block, address, HOST_PC);
-    else if (done->flow >= VPMU_FLOW_CALL)
-        track_apart(vcpu, done, end, address);
+    if (!vpmu_cpu_pass(&vcpu->model, block, address, parts))
+        start_any(vcpu, block, address);
+    else if (VPMU_RARELY(done->flow >= VPMU_FLOW_CALL))
+        track(vcpu, done, address, done_start);
 }
 
-static void start_tracked_block(unsigned index G_GNUC_UNUSED, void *data)
+VPMU_HOT void start_tracked(struct vcpu *vcpu, struct vpmu_block *block, uint64_t address)
 {
-    start_tracked(plugin.running, data, address_of(plugin.running, data));
+    start_tracked_with(vcpu, block, address, 0);
 }
 
-/* In 64-bit code the IP is the linear address. */
-static void start_tracked_block_64(unsigned index G_GNUC_UNUSED, void *data)
+VPMU_HOT void start_repeating(struct vcpu *vcpu, struct vpmu_block *block, uint64_t address)
 {
-    start_tracked(plugin.running, data, *(const uint64_t *)plugin.running->registers.ip);
+    start_tracked_with(vcpu, block, address, VPMU_DIRECTIONS);
 }
 
-qemu_run_fn *outside_block_callback(const struct vpmu_block *block)
+BLOCK_CALLBACKS(any, start_any);
+BLOCK_CALLBACKS(tracked, start_tracked);
+BLOCK_CALLBACKS(repeating, start_repeating);
+
+const struct block_callbacks *outside_block_callbacks(const struct vpmu_block *block)
 {
     if (plugin.machine.parts || plugin.running->observed->observer->census)
-        return start_block;
-    return block->code_bits == 64 ? start_tracked_block_64 : start_tracked_block;
+        return &any;
+    return block->flow == VPMU_FLOW_REPEAT ? &repeating : &tracked;
 }
 
 static void before_far_transfer(unsigned index, void *data)
@@ -168,7 +172,7 @@ static void at_trigger(unsigned index G_GNUC_UNUSED, void *data)
     struct vpmu_block *block = data;
     struct vpmu_cpu *model = &plugin.running->model;
     struct observed *cpu = plugin.running->observed;
-    const uint64_t address = model->end - block->size;
+    const uint64_t address = model->start;
     const uint64_t triggers =
         observer_triggers_at(cpu->observer, block->note, address % VPMU_PAGE_SIZE);
 

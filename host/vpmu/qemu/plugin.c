@@ -5,6 +5,7 @@
 
 #include "host/base/error.h"
 #include "host/vpmu/qemu/port.h"
+#include "host/vpmu/qemu/seat.h"
 
 /* The driver's comes first, so that driver=off can leave it out. */
 static const struct face *const faces[] = {&driver_face,  &hold_face,  &timer_read_face,
@@ -29,11 +30,10 @@ struct vcpu *vcpu_of(struct qemu_cpu *handle)
         if (known->handle == handle)
             return known;
     }
-    struct vcpu *vcpu = g_new0(struct vcpu, 1);
+    struct vcpu *vcpu = seat_new_vcpu(registers_of(handle));
 
     vcpu->handle = handle;
     vcpu->index = plugin.vcpus->len;
-    vcpu->registers = registers_of(handle);
     vpmu_cpu_init(&vcpu->model, &plugin.machine);
     g_ptr_array_add(plugin.vcpus, vcpu);
     CALL_FACES(reset, vcpu)
@@ -72,7 +72,7 @@ static void attach(struct qemu_cpu *first)
     CALL_FACES(attach)
     for (int index = 0; qemu_get_cpu(index); index++)
         vcpu_of(qemu_get_cpu(index));
-    plugin.running = vcpu_of(first);
+    seat_take(vcpu_of(first));
 }
 
 static void reset_machine(void *data G_GNUC_UNUSED)

@@ -17,6 +17,7 @@ struct vcpu {
     unsigned index;
     struct vpmu_watch turn;
     uint64_t resize_due; /* the tick at which QEMU may next resize its own TLB */
+    uint64_t refills;    /* of that TLB, since then */
     /* QEMU has cut a block at `rerun_address`, and will run the instruction there by itself. */
     bool rerunning;
     uint64_t rerun_address;
@@ -54,16 +55,14 @@ struct face {
 
 extern const struct face driver_face, hold_face, outside_face, timer_read_face, turns_face;
 
-typedef qemu_run_fn *block_callback_fn(const struct vpmu_block *block);
-
 struct plugin {
     struct vcpu *running; /* or the last that ran */
     GPtrArray *vcpus;
     struct vpmu_machine machine;
     struct vpmu_cpu_model *cpu_model;
     const struct face *const *faces; /* ends in NULL */
-    /* Chooses what starts each block, in place of the core's own callback; or NULL. */
-    block_callback_fn *block_callback;
+    /* Chooses what starts each block, in place of the core's own callbacks; or NULL. */
+    const struct block_callbacks *(*block_callbacks)(const struct vpmu_block *block);
 };
 
 extern struct plugin plugin __attribute__((visibility("hidden")));
@@ -81,9 +80,12 @@ void plugin_map(struct qemu_region *space, uint64_t address, uint64_t size,
 /* The plugin's side of a CPU, which it makes at first sight. */
 struct vcpu *vcpu_of(struct qemu_cpu *handle);
 
+/* In a callback, or in what is always inlined into one: where QEMU's code called it from. */
+#define HOST_PC ((uintptr_t)__builtin_return_address(0))
+
 /*
  * From a callback, takes the running CPU back to just before the callback's instruction, and cuts
- * the open block there. `host_pc` is the callback's return address. The block cannot go on.
+ * the open block there. `host_pc` is the callback's HOST_PC. The block cannot go on.
  */
 void vcpu_rewind(struct vcpu *vcpu, uintptr_t host_pc);
 

@@ -22,11 +22,11 @@ static void before_rdmsr(unsigned index G_GNUC_UNUSED, void *data)
         return;
 
     /* The rerun has no callback, and cannot fault, so it is counted now. */
-    const uint64_t address = model->end - model->open->size + instruction->offset;
+    const uint64_t address = model->start + instruction->offset;
 
     vpmu_cpu_cut(model, address);
     vpmu_cpu_step(model, instruction, address, address + instruction->length);
-    cpu_io_recompile(vcpu->handle, (uintptr_t)__builtin_return_address(0));
+    cpu_io_recompile(vcpu->handle, HOST_PC);
 }
 
 static void translate(struct vpmu_block *block, struct qemu_tb *tb)

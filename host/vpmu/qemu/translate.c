@@ -3,8 +3,8 @@
 
 #include "hal/x86/field.h"
 #include "host/vpmu/model/fast.h"
-#include "host/vpmu/qemu/plugin.h"
 #include "host/vpmu/qemu/port.h"
+#include "host/vpmu/qemu/seat.h"
 
 /* Every block that QEMU may still run. */
 static GSList *blocks;
@@ -21,58 +21,68 @@ void vcpu_open(struct vcpu *vcpu, struct vpmu_block *block, uint64_t address, ui
 }
 
 /* Its arguments are where a callback has them, which saves the fast path from moving any. */
-static __attribute__((noipa)) void start_block_slowly(struct vcpu *vcpu, struct vpmu_block *block,
-                                                      uint64_t address, uintptr_t host_pc)
+static VPMU_APART void start_block_slowly(struct vcpu *vcpu, struct vpmu_block *block,
+                                          uint64_t address, uintptr_t host_pc)
 {
-    if (!vpmu_cpu_pass_fetching(&vcpu->model, block, address))
+    if (!vpmu_cpu_pass_any(&vcpu->model, block, address))
         vcpu_open(vcpu, block, address, host_pc);
 }
 
-/*
- * A callback with the predictor and without, and each also for 64-bit code, whose IP is its linear
- * address. They run every four instructions or so, and each instruction in them shows in the whole
- * run's time.
- */
-#define BLOCK_CALLBACK(name, parts, linear)                                                        \
-    static void name(unsigned index G_GNUC_UNUSED, void *data)                                     \
-    {                                                                                              \
-        struct vcpu *vcpu = plugin.running;                                                        \
-        struct vpmu_block *block = data;                                                           \
-        const uint64_t ip = *(const uint64_t *)vcpu->registers.ip;                                 \
-        const uint64_t address = (linear) ? ip : (ip + block->segment_base) & block->address_mask; \
-                                                                                                   \
-        if (!vpmu_cpu_pass(&vcpu->model, block, address, parts))                                   \
-            start_block_slowly(vcpu, block, address, (uintptr_t)__builtin_return_address(0));      \
-    }
-
-BLOCK_CALLBACK(start_block, 0, false)
-BLOCK_CALLBACK(start_block_64, 0, true)
-BLOCK_CALLBACK(start_block_predicting, VPMU_PREDICTOR, false)
-BLOCK_CALLBACK(start_block_predicting_64, VPMU_PREDICTOR, true)
-
-static qemu_run_fn *core_block_callback(const struct vpmu_block *block)
+VPMU_HOT void start_with(struct vcpu *vcpu, struct vpmu_block *block, uint64_t address,
+                         unsigned parts)
 {
-    if (plugin.machine.parts & VPMU_PREDICTOR)
-        return block->code_bits == 64 ? start_block_predicting_64 : start_block_predicting;
-    return block->code_bits == 64 ? start_block_64 : start_block;
+    if (!vpmu_cpu_pass(&vcpu->model, block, address, parts))
+        start_block_slowly(vcpu, block, address, HOST_PC);
 }
 
-static __attribute__((noipa)) void access_slowly(unsigned index G_GNUC_UNUSED, uint32_t info,
-                                                 uint64_t address, void *data)
+VPMU_HOT void start_counting(struct vcpu *vcpu, struct vpmu_block *block, uint64_t address)
+{
+    start_with(vcpu, block, address, 0);
+}
+
+VPMU_HOT void start_steering(struct vcpu *vcpu, struct vpmu_block *block, uint64_t address)
+{
+    start_with(vcpu, block, address, VPMU_DIRECTIONS);
+}
+
+VPMU_HOT void start_predicting(struct vcpu *vcpu, struct vpmu_block *block, uint64_t address)
+{
+    start_with(vcpu, block, address, VPMU_PREDICTOR);
+}
+
+BLOCK_CALLBACKS(counting, start_counting);
+BLOCK_CALLBACKS(steering, start_steering);
+BLOCK_CALLBACKS(predicting, start_predicting);
+
+static const struct block_callbacks *core_callbacks(const struct vpmu_block *block)
+{
+    if (plugin.machine.parts & VPMU_PREDICTOR)
+        return &predicting;
+    return plugin.machine.parts || block->flow == VPMU_FLOW_REPEAT ? &steering : &counting;
+}
+
+static VPMU_APART void access_slowly(struct vcpu *vcpu, uint32_t info, uint64_t address, void *data)
 {
     const struct vpmu_instruction *instruction = data;
     const bool within_line = address % VPMU_LINE_SIZE + instruction->width <= VPMU_LINE_SIZE;
 
     /* QEMU may make several smaller accesses of one operand. */
-    vpmu_cpu_access(&plugin.running->model, instruction, address,
+    vpmu_cpu_access(&vcpu->model, instruction, address,
                     within_line ? 1 : 1U << qemu_plugin_mem_size_shift(info));
 }
 
-static void on_access(unsigned index, uint32_t info, uint64_t address, void *data)
-{
-    if (VPMU_RARELY(!vpmu_cpu_hits(&plugin.running->model, data, address)))
-        access_slowly(index, info, address, data);
-}
+#define ACCESS_CALLBACK(seat)                                                                   \
+    static void on_access_##seat(unsigned index G_GNUC_UNUSED, uint32_t info, uint64_t address, \
+                                 void *data)                                                    \
+    {                                                                                           \
+        if (VPMU_RARELY(!vpmu_cpu_hits(&seats[seat].vcpu->model, data, address)))               \
+            access_slowly(seats[seat].vcpu, info, address, data);                               \
+    }
+
+ACCESS_CALLBACK(0)
+ACCESS_CALLBACK(1)
+
+static qemu_access_fn *const on_access[SEATS] = {on_access_0, on_access_1};
 
 /* An instruction that QEMU reruns for a device access is a block with no callback but this. */
 static void on_lone_access(unsigned index G_GNUC_UNUSED, uint32_t info G_GNUC_UNUSED,
@@ -87,7 +97,7 @@ static void on_lone_access(unsigned index G_GNUC_UNUSED, uint32_t info G_GNUC_UN
     if (block->instructions[0].role == VPMU_ROLE_SEARCH)
         vpmu_block_set_searching(block, true);
     vpmu_cpu_open(&vcpu->model, block, vcpu->rerun_address);
-    vcpu->model.gate = VPMU_GATE_SHUT; /* a restart may be due */
+    vpmu_cpu_slow_down(&vcpu->model); /* a restart may be due */
 }
 
 static void before_search(unsigned index G_GNUC_UNUSED, void *data)
@@ -101,7 +111,7 @@ static void before_search(unsigned index G_GNUC_UNUSED, void *data)
 
 void go_slowly(unsigned index G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
 {
-    plugin.running->model.gate = VPMU_GATE_SHUT;
+    vpmu_cpu_slow_down(&plugin.running->model);
 }
 
 static void before_remap(unsigned index G_GNUC_UNUSED, void *data)
@@ -126,8 +136,8 @@ static void instrument(struct vpmu_block *block, struct vpmu_instruction *instru
     if (!(plugin.machine.parts & VPMU_MEMORY))
         return;
     if (instruction->width)
-        qemu_plugin_register_vcpu_mem_cb(insn, on_access, QEMU_NO_REGISTERS, QEMU_ALL_ACCESSES,
-                                         instruction);
+        qemu_plugin_register_vcpu_mem_cb(insn, on_access[seat_choice()], QEMU_NO_REGISTERS,
+                                         QEMU_ALL_ACCESSES, instruction);
     if (role == VPMU_ROLE_NEW_PAGE_TABLES || role == VPMU_ROLE_INVLPG)
         qemu_plugin_register_vcpu_insn_exec_cb(insn, before_remap, QEMU_NO_REGISTERS, instruction);
 }
@@ -155,10 +165,11 @@ static struct vpmu_block *decode_block(const struct qemu_tb *tb)
 void translate_block(struct qemu_tb *tb)
 {
     struct vpmu_block *block = decode_block(tb);
-    block_callback_fn *choose = plugin.block_callback ? plugin.block_callback : core_block_callback;
+    qemu_run_fn *start = block_callback_of(
+        plugin.block_callbacks ? plugin.block_callbacks(block) : core_callbacks(block), block);
 
     blocks = g_slist_prepend(blocks, block);
-    qemu_plugin_register_vcpu_tb_exec_cb(tb, choose(block), QEMU_NO_REGISTERS, block);
+    qemu_plugin_register_vcpu_tb_exec_cb(tb, start, QEMU_NO_REGISTERS, block);
     for (unsigned i = 0; i < block->length; i++)
         instrument(block, &block->instructions[i], qemu_plugin_tb_get_insn(tb, i),
                    block->length == 1);

@@ -6,6 +6,8 @@
 
 /* Some milliseconds of the host's: long against refilling QEMU's TLB, and short against a run. */
 #define RESIZE_TICKS 2000000
+/* These cost the host more than a flush does. */
+#define RESIZE_REFILLS 8192
 
 static void ask_to_yield(struct vpmu_watch *watch, const struct vpmu_retired *retired G_GNUC_UNUSED)
 {
@@ -43,8 +45,9 @@ static void keep_host_out_of_turns(void)
  */
 static void let_host_tlb_grow(struct vcpu *vcpu, uint64_t now)
 {
-    if (now < vcpu->resize_due)
+    if (now < vcpu->resize_due || vcpu->refills < RESIZE_REFILLS)
         return;
+    vcpu->refills = 0;
     vcpu->resize_due = now + RESIZE_TICKS;
     tlb_flush(vcpu->handle);
 }
