@@ -11,9 +11,17 @@
 
 #define LATENCY_FILTER (BP_IBS_OP_LATENCY_THRESHOLD | BP_IBS_OP_LATENCY_ENABLE)
 
+/* Those of a unit's sample, which has them in the order of their numbers, after the control. */
+#define FETCH_REGISTERS                                                                      \
+    (BP_IBS_REGISTER(BP_MSR_IBS_FETCH_LINEAR) | BP_IBS_REGISTER(BP_MSR_IBS_FETCH_PHYSICAL) | \
+     BP_IBS_REGISTER(BP_MSR_IBS_FETCH_EXTENDED))
+#define OP_REGISTERS                                             \
+    (~(FETCH_REGISTERS | BP_IBS_REGISTER(BP_MSR_IBS_FETCH_CTL) | \
+       BP_IBS_REGISTER(BP_MSR_IBS_OP_CTL) | BP_IBS_REGISTER(BP_MSR_IBS_CTL)))
+
 static uint32_t control_msr(const struct bp_counter *counter)
 {
-    return counter->slot == BP_IBS_OP ? BP_MSR_IBS_OP_CTL : BP_MSR_IBS_FETCH_CTL;
+    return BP_MSR_IBS_FETCH_CTL + counter->slot * (BP_MSR_IBS_OP_CTL - BP_MSR_IBS_FETCH_CTL);
 }
 
 static bool has_sample(const struct bp_counter *counter, uint64_t ctl)
@@ -51,18 +59,19 @@ static bool accept_ibs(struct bp_cpu *cpu, struct bp_counter *counter)
     const uint32_t caps = x86->caps.ibs;
     uint64_t mode = event->config;
 
-    if (!event->period)
-        return false;
     if (event->type == BP_TYPE_IBS_FETCH) {
+        if (!(caps & BP_IBS_CAP_FETCH) || (mode & ~fetch_modes(caps)))
+            return false;
         counter->slot = BP_IBS_FETCH;
         counter->code = mode | BP_IBS_FETCH_ENABLE;
-        return (caps & BP_IBS_CAP_FETCH) && !(mode & ~fetch_modes(caps));
+    } else {
+        if ((event->type != BP_TYPE_IBS_OP && !precise_mode(x86, event, &mode)) ||
+            !(caps & BP_IBS_CAP_OP) || (mode & ~op_modes(caps)))
+            return false;
+        counter->slot = BP_IBS_OP;
+        counter->code = mode | BP_IBS_OP_ENABLE;
     }
-    if (event->type != BP_TYPE_IBS_OP && !precise_mode(x86, event, &mode))
-        return false;
-    counter->slot = BP_IBS_OP;
-    counter->code = mode | BP_IBS_OP_ENABLE;
-    return (caps & BP_IBS_CAP_OP) && !(mode & ~op_modes(caps));
+    return event->period;
 }
 
 /* `head_start` is an op count to start from, in place; it is less than any period. */
@@ -106,38 +115,29 @@ static uint32_t take_progress(const struct bp_x86 *x86, struct bp_counter *count
     return progress - known;
 }
 
-/* Appends the registers from `first` to `last`, which are consecutive. */
-static void read_registers(struct bp_ibs_sample *sample, uint32_t first, uint32_t last)
+static void read_registers(struct bp_ibs_sample *sample, uint64_t ctl, uint32_t registers)
 {
-    for (uint32_t msr = first; msr <= last; msr++)
-        sample->registers[sample->count++] = bp_x86_read_msr(msr);
+    sample->registers[0] = ctl;
+    sample->count = 1;
+    for (; registers; registers &= registers - 1)
+        sample->registers[sample->count++] =
+            bp_x86_read_msr(BP_MSR_IBS_FETCH_CTL + __builtin_ctz(registers));
+    _Static_assert((int)BP_FETCH_LINADDR == BP_OP_RIP, "both units have the address first");
+    sample->pc = sample->registers[BP_OP_RIP];
 }
 
 /* This and the next return whether the sample is worth keeping. */
-static bool read_fetch(const struct bp_x86 *x86, struct bp_ibs_sample *sample)
+static bool finish_fetch(const struct bp_x86 *x86, struct bp_ibs_sample *sample)
 {
     sample->unit = BP_MASK_IBS_FETCH;
-    read_registers(sample, BP_MSR_IBS_FETCH_LINEAR, BP_MSR_IBS_FETCH_PHYSICAL);
-    if (x86->caps.ibs & BP_IBS_CAP_FETCH_EXTENDED)
-        read_registers(sample, BP_MSR_IBS_FETCH_EXTENDED, BP_MSR_IBS_FETCH_EXTENDED);
-    sample->pc = sample->registers[BP_FETCH_LINADDR];
     return sample->pc || !(x86->caps.errata & BP_ERRATUM_IBS_FETCH_ZERO);
 }
 
-static bool read_op(const struct bp_x86 *x86, struct bp_ibs_sample *sample,
-                    const struct bp_frame *interrupted)
+static bool finish_op(const struct bp_x86 *x86, struct bp_ibs_sample *sample,
+                      const struct bp_frame *interrupted)
 {
-    const uint32_t caps = x86->caps.ibs;
-
     sample->unit = BP_MASK_IBS_OP;
-    read_registers(sample, BP_MSR_IBS_OP_RIP, BP_MSR_IBS_DATA_PHYSICAL);
-    if (caps & BP_IBS_CAP_BRANCH_TARGET) {
-        read_registers(sample, BP_MSR_IBS_BRANCH_TARGET, BP_MSR_IBS_BRANCH_TARGET);
-        if (caps & BP_IBS_CAP_OP_DATA4)
-            read_registers(sample, BP_MSR_IBS_OP_DATA4, BP_MSR_IBS_OP_DATA4);
-    }
-    sample->pc = sample->registers[BP_OP_RIP];
-    if (!(caps & BP_IBS_CAP_RIP_INVALID) ||
+    if (!(x86->caps.ibs & BP_IBS_CAP_RIP_INVALID) ||
         !(sample->registers[BP_OP_DATA] & BP_IBS_DATA_RIP_INVALID))
         return true;
     /* The op has no address. The interrupt's is near it. */
@@ -146,18 +146,24 @@ static bool read_op(const struct bp_x86 *x86, struct bp_ibs_sample *sample,
     return interrupted;
 }
 
-static void take_sample(struct bp_cpu *cpu, struct bp_counter *counter, uint64_t ctl,
-                        const struct bp_frame *interrupted)
+/* Gives the core the sample that the unit holds, and returns its control register; or else 0. */
+static uint64_t take_sample(struct bp_cpu *cpu, struct bp_counter *counter,
+                            const struct bp_frame *interrupted)
 {
     struct bp_x86 *x86 = bp_x86_of(cpu);
     struct bp_ibs_sample *sample = &x86->ibs_sample;
+    const bool op = counter->slot == BP_IBS_OP;
+    const uint64_t ctl = bp_x86_read_msr(control_msr(counter));
 
-    sample->registers[0] = ctl;
-    sample->count = 1;
-    const bool keep =
-        counter->slot == BP_IBS_OP ? read_op(x86, sample, interrupted) : read_fetch(x86, sample);
+    if (!has_sample(counter, ctl))
+        return 0;
+    read_registers(sample, ctl, x86->ibs_registers & (op ? OP_REGISTERS : FETCH_REGISTERS));
+
+    const bool keep = op ? finish_op(x86, sample, interrupted) : finish_fetch(x86, sample);
+
     bp_overflow_ibs(cpu, counter, take_progress(x86, counter, ctl), interrupted,
                     keep ? sample : NULL);
+    return ctl;
 }
 
 static enum bp_status start_ibs(struct bp_cpu *cpu, struct bp_counter *counter)
@@ -181,13 +187,10 @@ void bp_ibs_disable(const struct bp_x86 *x86, uint32_t msr, uint64_t enable)
 static void stop_ibs(struct bp_cpu *cpu, struct bp_counter *counter)
 {
     struct bp_x86 *x86 = bp_x86_of(cpu);
-    const uint32_t msr = control_msr(counter);
-    const uint64_t ctl = bp_x86_read_msr(msr);
 
     /* Its registers stay as they are only until the valid bit is cleared. */
-    if (has_sample(counter, ctl))
-        take_sample(cpu, counter, ctl, NULL);
-    bp_ibs_disable(x86, msr, counter->code);
+    take_sample(cpu, counter, NULL);
+    bp_ibs_disable(x86, control_msr(counter), counter->code);
     x86->ibs_owners[counter->slot] = NULL;
     bp_x86_expect_late_nmi(x86);
 }
@@ -214,13 +217,10 @@ static bool serve_ibs(struct bp_cpu *cpu, const struct bp_frame *interrupted)
     /* One NMI may stand for both units. */
     for (unsigned unit = 0; unit < BP_IBS_UNITS; unit++) {
         struct bp_counter *counter = x86->ibs_owners[unit];
+        const uint64_t ctl = counter ? take_sample(cpu, counter, interrupted) : 0;
 
-        if (!counter)
+        if (!ctl)
             continue;
-        const uint64_t ctl = bp_x86_read_msr(control_msr(counter));
-        if (!has_sample(counter, ctl))
-            continue;
-        take_sample(cpu, counter, ctl, interrupted);
         arm_unit(x86, counter, head_start(x86, counter, ctl));
         bp_x86_expect_late_nmi(x86);
         served = true;

@@ -28,7 +28,7 @@ static void assign_lvt(void)
 }
 
 /* Tries every register that the driver will use. Returns an enum bp_finding, or 0. */
-static uint32_t try_units(const struct bp_x86_caps *caps)
+static uint32_t try_units(struct bp_x86 *x86)
 {
     /* What each needs, from BP_MSR_IBS_FETCH_CTL on. */
     static const uint16_t needs[] = {
@@ -43,17 +43,19 @@ static uint32_t try_units(const struct bp_x86_caps *caps)
         BP_IBS_CAP_OP,
         BP_IBS_CAP_OP,
         BP_IBS_CAP_VALID,
-        BP_IBS_CAP_BRANCH_TARGET,
-        BP_IBS_CAP_FETCH_EXTENDED,
-        BP_IBS_CAP_OP_DATA4,
+        BP_IBS_CAP_OP | BP_IBS_CAP_BRANCH_TARGET,
+        BP_IBS_CAP_FETCH | BP_IBS_CAP_FETCH_EXTENDED,
+        /* A sample has no place for this one without the branch target before it. */
+        BP_IBS_CAP_OP | BP_IBS_CAP_BRANCH_TARGET | BP_IBS_CAP_OP_DATA4,
     };
 
     for (unsigned i = 0; i < sizeof needs / sizeof *needs; i++) {
         const uint32_t msr = BP_MSR_IBS_FETCH_CTL + i;
         uint64_t value;
 
-        if (!(caps->ibs & needs[i]))
+        if (needs[i] & ~x86->caps.ibs)
             continue;
+        x86->ibs_registers |= BP_IBS_REGISTER(msr);
         if (!bp_x86_try_read_msr(msr, &value))
             return BP_FOUND_MSR_FAULT;
         if (msr != BP_MSR_IBS_FETCH_CTL && msr != BP_MSR_IBS_OP_CTL)
@@ -68,7 +70,7 @@ static uint32_t try_units(const struct bp_x86_caps *caps)
 
 uint32_t bp_ibs_set_up(struct bp_x86 *x86)
 {
-    const uint32_t finding = try_units(&x86->caps);
+    const uint32_t finding = try_units(x86);
 
     if (finding)
         return finding;

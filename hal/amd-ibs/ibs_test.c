@@ -63,6 +63,18 @@ static void modes_need_their_capabilities(void **state)
     assert_null(offer(op(0, 1000)));
 }
 
+static void a_cpu_with_no_fetch_unit_needs_none_of_its_registers(void **state)
+{
+    struct fake_cpu no_fetch = fake_zen3;
+
+    (void)state;
+    no_fetch.ibs = 0x3FD; /* as some Zen 3 clients have it: the extended register's bit is set */
+    fake_x86_reset(&no_fetch);
+    fake_x86.faulting_msr = 0xC001103C;
+    boot_as_is(fake_x86.apic);
+    assert_non_null(offer(op(0, 1000)));
+}
+
 static void precise_cycles_and_ops_become_op_samples(void **state)
 {
     (void)state;
@@ -205,6 +217,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(periods_are_rounded_and_kept_in_range),
         cmocka_unit_test(modes_need_their_capabilities),
+        cmocka_unit_test(a_cpu_with_no_fetch_unit_needs_none_of_its_registers),
         cmocka_unit_test(precise_cycles_and_ops_become_op_samples),
         cmocka_unit_test(an_op_sample_has_its_registers_and_keeps_the_random_count),
         cmocka_unit_test(one_nmi_serves_both_units),

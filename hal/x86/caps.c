@@ -33,7 +33,6 @@ static void read_identity(struct bp_x86_caps *caps, struct cpuid_reader *reader)
 {
     const struct bp_cpuid *leaf = read_leaf(reader, BP_CPUID_FEATURES);
 
-    caps->stepping = BP_FIELD_GET(leaf->eax, BP_CPUID_EAX_STEPPING);
     caps->model = BP_FIELD_GET(leaf->eax, BP_CPUID_EAX_MODEL);
     caps->family = BP_FIELD_GET(leaf->eax, BP_CPUID_EAX_FAMILY);
     if (caps->family >= FAMILY_P6)
@@ -41,10 +40,13 @@ static void read_identity(struct bp_x86_caps *caps, struct cpuid_reader *reader)
     if (caps->family == FAMILY_EXTENDED)
         caps->family += BP_FIELD_GET(leaf->eax, BP_CPUID_EAX_EXTENDED_FAMILY);
 
-    if (leaf->edx & BP_CPUID_EDX_APIC)
-        caps->features |= BP_X86_APIC;
-    if (leaf->ecx & BP_CPUID_ECX_X2APIC)
-        caps->features |= BP_X86_X2APIC;
+    if (BP_WITH_PROBE) {
+        caps->stepping = BP_FIELD_GET(leaf->eax, BP_CPUID_EAX_STEPPING);
+        if (leaf->edx & BP_CPUID_EDX_APIC)
+            caps->features |= BP_X86_APIC;
+        if (leaf->ecx & BP_CPUID_ECX_X2APIC)
+            caps->features |= BP_X86_X2APIC;
+    }
     if (leaf->ecx & BP_CPUID_ECX_HYPERVISOR)
         caps->features |= BP_X86_HYPERVISOR;
     if (!BP_SMALLEST && (read_leaf(reader, BP_CPUID_POWER)->ecx & BP_CPUID_ECX_MPERF))
@@ -85,7 +87,7 @@ static void read_ibs_caps(struct bp_x86_caps *caps, struct cpuid_reader *reader,
     if (offered) {
         caps->ibs = ibs & BP_IBS_CAP_VALID ? ibs : BP_IBS_CAPS_DEFAULT;
         caps->errata = bp_x86_ibs_errata(caps->family, caps->model);
-    } else if (ibs & BP_IBS_CAP_VALID) {
+    } else if (BP_WITH_PROBE && (ibs & BP_IBS_CAP_VALID)) {
         caps->features |= BP_X86_IBS_HIDDEN;
     }
 }

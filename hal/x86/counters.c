@@ -7,7 +7,6 @@
  */
 #include "hal/x86/counters.h"
 
-#include "hal/x86/apic.h"
 #include "hal/x86/drivers.h"
 
 /* Intel's counters take 32 bits, and extend the sign. A longer period is armed in stretches. */
@@ -49,43 +48,35 @@ bool bp_x86_can_sample_clocks(const struct bp_x86 *x86)
 {
     uint64_t select;
 
-    return x86->counters_interrupt && bp_x86_event_select(&x86->caps, &reference_cycles, &select) &&
-           (bp_x86_event_slots(&x86->caps, select) & x86->usable);
+    return x86->counters_interrupt &&
+           (bp_x86_event_select(&x86->caps, &reference_cycles, &select) & x86->usable);
 }
 
 static bool accept_event(struct bp_cpu *cpu, struct bp_counter *counter)
 {
     const struct bp_x86 *x86 = bp_x86_of(cpu);
     const struct bp_event *event = counter->event;
-    uint64_t select;
-
-    if (!bp_x86_event_select(&x86->caps, samples_a_clock(event) ? &reference_cycles : event,
-                             &select))
-        return false;
-    /* The same count, without the limits that erratum HSW11 puts on the period. */
-    if (BP_WITH_ALL_EVENTS && bp_x86_is_intel(&x86->caps) &&
-        select == BP_INTEL_EVENT_INSTRUCTIONS_PRECISE)
-        select = BP_INTEL_EVENT_INSTRUCTIONS;
-
-    counter->detail = bp_x86_event_slots(&x86->caps, select) & x86->usable;
-    if (bp_x86_event_is_paired(&x86->caps, select))
-        counter->detail = (counter->detail & x86->usable >> 1) | PAIRED;
+    const struct bp_event *counted = samples_a_clock(event) ? &reference_cycles : event;
+    uint32_t controls = BP_SELECT_ENABLE;
 
     if (event->flags & BP_EVENT_USER)
-        select |= BP_SELECT_USER;
+        controls |= BP_SELECT_USER;
     if (event->flags & BP_EVENT_KERNEL)
-        select |= BP_SELECT_KERNEL;
+        controls |= BP_SELECT_KERNEL;
     if (event->period) {
         if ((event->flags & BP_EVENT_PRECISE) || !x86->counters_interrupt)
             return false;
-        select |= BP_SELECT_INTERRUPT;
+        controls |= BP_SELECT_INTERRUPT;
     }
-    counter->code = select | BP_SELECT_ENABLE;
+    counter->detail = bp_x86_event_select(&x86->caps, counted, &counter->code) & x86->usable;
+    counter->code |= controls;
+    if (bp_x86_event_is_paired(&x86->caps, counter->code))
+        counter->detail = (counter->detail & x86->usable >> 1) | PAIRED;
     return counter->detail & ~PAIRED;
 }
 
-static inline __attribute__((always_inline)) uint64_t
-take_count(const struct bp_x86 *x86, const struct bp_x86_slot *slot, struct bp_counter *counter)
+static inline uint64_t take_count(const struct bp_x86 *x86, const struct bp_x86_slot *slot,
+                                  struct bp_counter *counter)
 {
     const uint64_t now = bp_x86_read_pmc(slot->pmc);
     const uint64_t events = (now - counter->last) & x86->counter_mask;
@@ -101,8 +92,7 @@ static uint64_t read_counter(struct bp_cpu *cpu, struct bp_counter *counter)
     return take_count(x86, &x86->slots[counter->slot], counter);
 }
 
-static inline __attribute__((always_inline)) void arm_counter(const struct bp_x86 *x86,
-                                                              struct bp_counter *counter)
+static inline void arm_counter(const struct bp_x86 *x86, struct bp_counter *counter)
 {
     const struct bp_x86_slot *slot = &x86->slots[counter->slot];
     int64_t period = counter->left;
@@ -115,11 +105,6 @@ static inline __attribute__((always_inline)) void arm_counter(const struct bp_x8
     bp_x86_write_msr(slot->counter_msr, counter->last);
     if (__builtin_expect(counter->detail & PAIRED, 0))
         bp_x86_write_msr(slot[1].counter_msr, BP_AMD_MERGE_COUNT);
-}
-
-static void unmask_lvt(const struct bp_x86 *x86)
-{
-    bp_apic_write(x86->xapic, BP_APIC_LVT_COUNTERS, BP_APIC_NMI);
 }
 
 static enum bp_status start_counter(struct bp_cpu *cpu, struct bp_counter *counter)
@@ -141,9 +126,9 @@ static enum bp_status start_counter(struct bp_cpu *cpu, struct bp_counter *count
         x86->armed |= 1U << index;
         arm_counter(x86, counter);
         if (bp_x86_is_intel(&x86->caps))
-            unmask_lvt(x86); /* a late NMI may have masked it since */
+            bp_x86_route_nmi(x86, BP_APIC_LVT_COUNTERS); /* a late NMI may have masked it since */
     } else {
-        counter->last = bp_x86_read_pmc(slot->pmc);
+        read_counter(cpu, counter);
     }
     if (paired)
         bp_x86_select(x86, index + 1, MERGE_SELECT);
@@ -171,54 +156,45 @@ static void stop_counter(struct bp_cpu *cpu, struct bp_counter *counter)
     }
 }
 
-/* With no status register, an armed counter has wrapped if its top bit is clear. */
-static uint32_t wrapped_slots(const struct bp_x86 *x86)
+static inline void serve_slot(struct bp_cpu *cpu, struct bp_x86 *x86, unsigned index,
+                              const struct bp_frame *interrupted)
 {
-    uint32_t wrapped = 0;
+    const struct bp_x86_slot *slot = &x86->slots[index];
+    struct bp_counter *counter = slot->owner;
 
-    for (uint32_t rest = x86->armed; rest; rest &= rest - 1) {
-        if (bp_x86_read_pmc(x86->slots[__builtin_ctz(rest)].pmc) <= x86->counter_mask / 2)
-            wrapped |= rest & -rest;
-    }
-    return wrapped;
-}
-
-static inline __attribute__((always_inline)) void serve_slots(struct bp_cpu *cpu,
-                                                              struct bp_x86 *x86, uint32_t slots,
-                                                              const struct bp_frame *interrupted)
-{
-    for (; slots; slots &= slots - 1) {
-        const struct bp_x86_slot *slot = &x86->slots[(unsigned)__builtin_ctz(slots)];
-        struct bp_counter *counter = slot->owner;
-
-        bp_overflow(cpu, counter, take_count(x86, slot, counter), interrupted);
-        arm_counter(x86, counter);
-        bp_x86_expect_late_nmi(x86);
-    }
+    bp_overflow(cpu, counter, take_count(x86, slot, counter), interrupted);
+    arm_counter(x86, counter);
+    bp_x86_expect_late_nmi(x86);
 }
 
 /* Our counters are stopped meanwhile, where the CPU can, so that they do not count the handler. */
 static BP_OFF_HOT_PATH bool serve_any_cpu(struct bp_cpu *cpu, const struct bp_frame *interrupted)
 {
     struct bp_x86 *x86 = bp_x86_of(cpu);
-    const uint32_t status_msr = x86->status_msr;
-    uint32_t overflowed;
+    uint32_t suspects = x86->armed;
+    bool served = false;
 
-    if (status_msr) {
-        bp_x86_write_msr(status_msr + BP_X86_GLOBAL_CONTROL, x86->frozen);
-        const uint64_t status = bp_x86_read_msr(status_msr) & x86->ours;
-        bp_x86_write_msr(status_msr + BP_X86_GLOBAL_CLEAR, status);
-        overflowed = bp_x86_global_slots(status) & x86->armed;
-    } else {
-        overflowed = wrapped_slots(x86);
+    if (x86->status_msr) {
+        bp_x86_write_msr(x86->status_msr + BP_X86_GLOBAL_CONTROL, x86->frozen);
+        const uint64_t status = bp_x86_read_msr(x86->status_msr) & x86->ours;
+        bp_x86_write_msr(x86->status_msr + BP_X86_GLOBAL_CLEAR, status);
+        suspects &= bp_x86_global_slots(status);
     }
-    serve_slots(cpu, x86, overflowed, interrupted);
+    for (; suspects; suspects &= suspects - 1) {
+        const unsigned index = __builtin_ctz(suspects);
+
+        /* With no status register, an armed counter has wrapped if its top bit is clear. */
+        if (!x86->status_msr && bp_x86_read_pmc(x86->slots[index].pmc) > x86->counter_mask / 2)
+            continue;
+        serve_slot(cpu, x86, index, interrupted);
+        served = true;
+    }
     /* Before the reloads it would cause stray NMIs; after the thaw it could miss a real one. */
     if (x86->unmask_lvt)
-        unmask_lvt(x86);
-    if (status_msr)
-        bp_x86_write_msr(status_msr + BP_X86_GLOBAL_CONTROL, x86->running);
-    return overflowed;
+        bp_x86_route_nmi(x86, BP_APIC_LVT_COUNTERS);
+    if (x86->status_msr)
+        bp_x86_write_msr(x86->status_msr + BP_X86_GLOBAL_CONTROL, x86->running);
+    return served;
 }
 
 /* The same, less all that PerfMonV2 does not need. Its bits are the slots' own. */
@@ -232,7 +208,8 @@ static BP_HOT_PATH bool serve_overflows(struct bp_cpu *cpu, const struct bp_fram
     bp_x86_write_msr(BP_MSR_AMD_GLOBAL_CONTROL, (uint32_t)x86->frozen);
     const uint32_t overflowed = (uint32_t)bp_x86_read_msr(BP_MSR_AMD_GLOBAL_STATUS) & x86->armed;
     bp_x86_write_msr(BP_MSR_AMD_GLOBAL_CLEAR, overflowed);
-    serve_slots(cpu, x86, overflowed, interrupted);
+    for (uint32_t rest = overflowed; rest; rest &= rest - 1)
+        serve_slot(cpu, x86, __builtin_ctz(rest), interrupted);
     bp_x86_write_msr(BP_MSR_AMD_GLOBAL_CONTROL, (uint32_t)x86->running);
     return overflowed;
 }

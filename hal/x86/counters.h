@@ -29,7 +29,7 @@ static inline uint64_t bp_x86_global_bits(uint32_t slots)
     if (!BP_X86_WITH_FIXED)
         return slots;
     return (slots & BP_X86_GENERAL_SLOTS) |
-           BP_FIELD_MAKE(BP_INTEL_GLOBAL_FIXED, slots >> BP_X86_FIXED_SLOT(0));
+           BP_FIELD_MAKE(BP_INTEL_GLOBAL_FIXED, (uint8_t)(slots >> BP_X86_FIXED_SLOT(0)));
 }
 
 static inline uint32_t bp_x86_global_slots(uint64_t bits)

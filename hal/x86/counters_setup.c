@@ -137,8 +137,11 @@ uint32_t bp_x86_set_up_counters(struct bp_x86 *x86)
         findings |= slot->finding;
     }
     x86->free = x86->usable;
-    x86->counters_interrupt = x86->usable && bp_x86_route_nmi(x86, BP_APIC_LVT_COUNTERS);
-    /* AMD's own parts leave the entry unmasked, but hypervisors without PerfMonV2 may not. */
-    x86->unmask_lvt = x86->counters_interrupt && !(caps->features & BP_X86_PERFMON_V2);
+    if (x86->usable && bp_x86_route_nmi(x86, BP_APIC_LVT_COUNTERS)) {
+        x86->counters_interrupt = true;
+        /* AMD's own parts leave the entry unmasked, but hypervisors without PerfMonV2 may not. */
+        if (!(caps->features & BP_X86_PERFMON_V2))
+            x86->unmask_lvt = true;
+    }
     return findings;
 }

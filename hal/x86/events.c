@@ -1,4 +1,4 @@
-/* The event table, and the rules on which counter may count what. */
+/* The event table. */
 #include "hal/x86/events.h"
 
 #include "hal/x86/registers.h"
@@ -15,24 +15,28 @@ enum generation {
     AMD = PRE_ZEN | ZEN,
 };
 
-/* Cache events are numbered after the hardware events. */
-#define CACHE_KEY(cache, operation, result) \
-    (BP_HARDWARE_EVENTS + ((cache)*BP_CACHE_OPERATIONS + (operation)) * 2 + (result))
+/* A hardware event's key is its number. A cache event's has its three fields side by side. */
+#define CACHE_KEY(cache, operation, result) (1 << 6 | (result) << 5 | (operation) << 3 | (cache))
 #define CACHE(cache, operation, result) \
     CACHE_KEY(BP_CACHE_##cache, BP_CACHE_##operation, BP_CACHE_##result)
-#define CONFIG_CACHE BP_BITS(7, 0)
-#define CONFIG_OPERATION BP_BITS(15, 8)
-#define CONFIG_RESULT BP_BITS(63, 16)
+#define CONFIG_CACHE BP_BITS(2, 0)
+#define CONFIG_OPERATION BP_BITS(9, 8)
+#define CONFIG_RESULT BP_BIT(16)
 #define NO_KEY (~0U)
 
 #define RAW_FIELDS                                                               \
     (BP_SELECT_EVENT | BP_SELECT_UNIT_MASK | BP_SELECT_EDGE | BP_SELECT_INVERT | \
      BP_SELECT_THRESHOLD)
 
+/* As in perf, these are the driver's to set, and a raw event's are ignored. */
+#define DRIVER_FIELDS                                                                  \
+    (BP_SELECT_USER | BP_SELECT_KERNEL | BP_SELECT_PIN_CONTROL | BP_SELECT_INTERRUPT | \
+     BP_SELECT_ENABLE)
+
 static const struct event_code {
-    uint32_t key : 6;
-    uint32_t generations : 6;
-    uint32_t event : 12;
+    uint32_t key : 8;
+    uint32_t generations : 7;
+    uint32_t event : 9;
     uint32_t unit_mask : 8;
 } event_codes[] = {
     {BP_CYCLES, AMD, BP_AMD_EVENT_CYCLES, 0x00},
@@ -134,15 +138,13 @@ static unsigned key_of(const struct bp_x86_caps *caps, const struct bp_event *ev
         [BP_BUS_CYCLES] = 1 << BP_INTEL_ARCH_BUS_CYCLES,
     };
     const uint64_t config = event->config;
-    const unsigned cache = BP_FIELD_GET(config, CONFIG_CACHE);
-    const unsigned operation = BP_FIELD_GET(config, CONFIG_OPERATION);
-    const uint64_t result = BP_FIELD_GET(config, CONFIG_RESULT);
 
     if (event->type == BP_TYPE_HARDWARE && config < BP_HARDWARE_EVENTS)
         return BP_WITH_INTEL && (caps->missing_events & architectural[config]) ? NO_KEY : config;
-    if (BP_WITH_ALL_EVENTS && event->type == BP_TYPE_CACHE && cache < BP_CACHES &&
-        operation < BP_CACHE_OPERATIONS && result <= BP_CACHE_MISS)
-        return CACHE_KEY(cache, operation, result);
+    if (BP_WITH_ALL_EVENTS && event->type == BP_TYPE_CACHE &&
+        !(config & ~(CONFIG_CACHE | CONFIG_OPERATION | CONFIG_RESULT)))
+        return CACHE_KEY(BP_FIELD_GET(config, CONFIG_CACHE), BP_FIELD_GET(config, CONFIG_OPERATION),
+                         BP_FIELD_GET(config, CONFIG_RESULT));
     return NO_KEY;
 }
 
@@ -162,67 +164,19 @@ static bool look_up(const struct bp_x86_caps *caps, const struct bp_event *event
     return false;
 }
 
-bool bp_x86_event_select(const struct bp_x86_caps *caps, const struct bp_event *event,
-                         uint64_t *select)
+uint32_t bp_x86_event_select(const struct bp_x86_caps *caps, const struct bp_event *event,
+                             uint64_t *select)
 {
     if (BP_WITH_ALL_EVENTS && event->type == BP_TYPE_RAW) {
-        /* A reserved bit would raise #GP. As in perf, the driver's own bits are ignored. */
-        *select = event->config & (RAW_FIELDS | (bp_x86_is_intel(caps) ? 0 : BP_SELECT_EVENT_HIGH));
+        *select = event->config & ~DRIVER_FIELDS;
+        /* A reserved bit would raise #GP, and to drop any bit would count something else. */
+        if (*select & ~(RAW_FIELDS | (bp_x86_is_intel(caps) ? 0 : BP_SELECT_EVENT_HIGH)))
+            return 0;
+        /* The same count, without the limits that erratum HSW11 puts on the period. */
+        if (bp_x86_is_intel(caps) && *select == BP_INTEL_EVENT_INSTRUCTIONS_PRECISE)
+            *select = BP_INTEL_EVENT_INSTRUCTIONS;
     } else if (!look_up(caps, event, select)) {
-        return false;
+        return 0;
     }
-    return bp_x86_event_slots(caps, *select) != 0;
-}
-
-/* Family 15h wires each of its units to some of the counters. */
-static uint32_t family_15h_slots(uint64_t select)
-{
-    enum {
-        LOW = 0x07,
-        HIGH = 0x38,
-        ANY = LOW | HIGH,
-        EVENT_DTLB_MISS = 0x046,
-        EVENTS_PER_UNIT = 16,
-    };
-    static const uint8_t by_unit[] = {HIGH, HIGH, ANY, ANY, ANY, ANY, LOW, LOW,
-                                      LOW,  LOW,  0,   0,   ANY, LOW, 0,   0};
-
-    if (BP_SELECT_EVENT_OF(select) == EVENT_DTLB_MISS)
-        return LOW;
-    return by_unit[BP_FIELD_GET(select, BP_SELECT_EVENT) / EVENTS_PER_UNIT];
-}
-
-static uint32_t intel_slots(const struct bp_x86_caps *caps, uint64_t select, uint32_t general)
-{
-    static const uint16_t fixed_events[BP_INTEL_FIXED_COUNTERS] = {
-        [BP_INTEL_FIXED_INSTRUCTIONS] = BP_INTEL_EVENT_INSTRUCTIONS,
-        [BP_INTEL_FIXED_CYCLES] = BP_INTEL_EVENT_CYCLES,
-        [BP_INTEL_FIXED_REF_CYCLES] = BP_INTEL_EVENT_REF_CYCLES,
-        [BP_INTEL_FIXED_SLOTS] = BP_INTEL_EVENT_SLOTS,
-    };
-    uint32_t slots = select & BP_SELECT_EVENT ? general : 0;
-
-    for (unsigned n = 0; n < BP_INTEL_FIXED_COUNTERS; n++) {
-        if (select == fixed_events[n])
-            slots |= (caps->fixed_counters & 1U << n) << BP_X86_FIXED_SLOT(0);
-    }
-    return slots;
-}
-
-uint32_t bp_x86_event_slots(const struct bp_x86_caps *caps, uint64_t select)
-{
-    const uint32_t even = 0x55;
-    const uint32_t general = (1U << caps->counters) - 1;
-
-    if (bp_x86_is_intel(caps))
-        return BP_X86_WITH_FIXED ? intel_slots(caps, select, general) : general;
-    if (caps->family == 0x15 && (caps->features & BP_X86_EXTENDED_COUNTERS))
-        return general & family_15h_slots(select);
-    return bp_x86_event_is_paired(caps, select) ? general >> 1 & even : general;
-}
-
-bool bp_x86_event_is_paired(const struct bp_x86_caps *caps, uint64_t select)
-{
-    return BP_WITH_ALL_EVENTS && !bp_x86_is_intel(caps) && caps->family >= 0x17 &&
-           (select & (BP_SELECT_EVENT | BP_SELECT_EVENT_HIGH)) == BP_AMD_EVENT_FLOPS;
+    return bp_x86_event_slots(caps, *select);
 }

@@ -14,10 +14,11 @@ extern "C" {
 
 /*
  * Gives the select register for a hardware, cache or raw event, less its mode, interrupt and
- * enable bits. Returns false for another type, and for an event that this CPU lacks.
+ * enable bits. Returns the counters that can count it: none for another type, and for an event
+ * that this CPU lacks.
  */
-bool bp_x86_event_select(const struct bp_x86_caps *caps, const struct bp_event *event,
-                         uint64_t *select);
+uint32_t bp_x86_event_select(const struct bp_x86_caps *caps, const struct bp_event *event,
+                             uint64_t *select);
 
 /* The counters that can count `select`. */
 uint32_t bp_x86_event_slots(const struct bp_x86_caps *caps, uint64_t select);

@@ -90,23 +90,49 @@ static void an_event_that_the_cpu_lacks_is_unsupported(void **state)
     assert_true(select_on(&fake_icelake, (struct bp_event)CACHE(L1D, READ, MISS)) == UNSUPPORTED);
 }
 
-static void a_raw_event_cannot_set_reserved_or_mode_bits(void **state)
+static struct bp_event raw(uint64_t config)
 {
-    const struct bp_event event = {.type = BP_TYPE_RAW, .config = UINT64_MAX};
+    return (struct bp_event){.type = BP_TYPE_RAW, .config = config};
+}
 
+static void a_raw_event_loses_the_drivers_bits_and_is_refused_for_others(void **state)
+{
     (void)state;
-    assert_int_equal(select_on(&fake_zen4, event), 0xFFF84FFFF);
-    assert_int_equal(select_on(&fake_skylake, event), 0xFF84FFFF);
+    assert_int_equal(select_on(&fake_zen4, raw(0xFFFDFFFFF)), 0xFFF84FFFF);
+    assert_int_equal(select_on(&fake_skylake, raw(0xFFDFFFFF)), 0xFF84FFFF);
+    assert_int_equal(select_on(&fake_skylake, raw(0x3C | BP_SELECT_ANY_THREAD)), UNSUPPORTED);
+    assert_int_equal(select_on(&fake_skylake, raw(0x10000003C)), UNSUPPORTED); /* IN_TX */
+    assert_int_equal(select_on(&fake_zen4, raw(0x76 | BP_SELECT_GUEST_ONLY)), UNSUPPORTED);
+}
+
+static void only_architectural_events_go_past_intels_fourth_counter(void **state)
+{
+    (void)state;
+    fake_x86_reset(&fake_skylake);
+    fake_x86.caps.counters = 8;
+    assert_int_equal(bp_x86_event_slots(&fake_x86.caps, 0x412E), 0xFF);
+    assert_int_equal(bp_x86_event_slots(&fake_x86.caps, 0x00C5), 0xFF);
+    assert_int_equal(bp_x86_event_slots(&fake_x86.caps, 0x81D0), 0x0F);
 }
 
 static void family_15h_places_events_by_unit(void **state)
 {
     (void)state;
     assert_int_equal(slots_on(&fake_bulldozer, 0x76), 0x07);
-    assert_int_equal(slots_on(&fake_bulldozer, 0x03), 0x38);
+    assert_int_equal(slots_on(&fake_bulldozer, 0x05), 0x38);
     assert_int_equal(slots_on(&fake_bulldozer, 0xC0), 0x3F);
     assert_int_equal(slots_on(&fake_bulldozer, 0x746), 0x07);
     assert_int_equal(slots_on(&fake_bulldozer, 0xE0), 0);
+}
+
+static void family_15h_has_events_that_fit_fewer_counters_than_their_unit(void **state)
+{
+    (void)state;
+    assert_int_equal(slots_on(&fake_bulldozer, 0xFF03), 0x08);
+    assert_int_equal(slots_on(&fake_bulldozer, 0x2E), 0x09);
+    assert_int_equal(slots_on(&fake_bulldozer, 0x43), 0x07);
+    assert_int_equal(slots_on(&fake_bulldozer, 0x100000087), 0x01);
+    assert_int_equal(slots_on(&fake_bulldozer, 0x1000000C0), 0x38);
 }
 
 static void flops_need_an_even_counter_from_zen_on(void **state)
@@ -130,8 +156,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(codes_agree_with_libpfm),
         cmocka_unit_test(an_event_that_the_cpu_lacks_is_unsupported),
-        cmocka_unit_test(a_raw_event_cannot_set_reserved_or_mode_bits),
+        cmocka_unit_test(a_raw_event_loses_the_drivers_bits_and_is_refused_for_others),
+        cmocka_unit_test(only_architectural_events_go_past_intels_fourth_counter),
         cmocka_unit_test(family_15h_places_events_by_unit),
+        cmocka_unit_test(family_15h_has_events_that_fit_fewer_counters_than_their_unit),
         cmocka_unit_test(flops_need_an_even_counter_from_zen_on),
         cmocka_unit_test(fixed_counters_take_only_their_own_plain_event),
     };

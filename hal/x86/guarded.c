@@ -25,15 +25,23 @@ extern const char bp_x86_guarded_fault[] __attribute__((visibility("hidden")));
                      : "c"(index)                              \
                      : "memory")
 
-bool bp_x86_try_read_msr(uint32_t msr, uint64_t *value)
+static inline bool try_read(bool pmc, uint32_t index, uint64_t *value)
 {
     uint32_t low = 0;
     uint32_t high = 0;
     bool faulted;
 
-    GUARDED("rdmsr", msr, low, high, faulted);
+    if (pmc)
+        GUARDED("rdpmc", index, low, high, faulted);
+    else
+        GUARDED("rdmsr", index, low, high, faulted);
     *value = (uint64_t)high << 32 | low;
     return !faulted;
+}
+
+bool bp_x86_try_read_msr(uint32_t msr, uint64_t *value)
+{
+    return try_read(false, msr, value);
 }
 
 bool bp_x86_try_write_msr(uint32_t msr, uint64_t value)
@@ -48,13 +56,7 @@ bool bp_x86_try_write_msr(uint32_t msr, uint64_t value)
 
 bool bp_x86_try_read_pmc(uint32_t index, uint64_t *value)
 {
-    uint32_t low = 0;
-    uint32_t high = 0;
-    bool faulted;
-
-    GUARDED("rdpmc", index, low, high, faulted);
-    *value = (uint64_t)high << 32 | low;
-    return !faulted;
+    return try_read(true, index, value);
 }
 
 uintptr_t bp_x86_fix_fault(uintptr_t ip)

@@ -1,4 +1,4 @@
-/* Sets up one CPU: its clocks, its PMUs, and the report of what was found. */
+/* Sets up one CPU: its clocks, its PMUs and their NMIs. */
 #include "hal/x86/hal.h"
 
 #include "hal/x86/apic.h"
@@ -46,42 +46,6 @@ bool bp_x86_route_nmi(const struct bp_x86 *x86, unsigned lvt)
     return true;
 }
 
-static void report_identity(struct bp_pmu_report *report)
-{
-    struct bp_cpuid leaf;
-
-    bp_x86_cpuid(BP_CPUID_VENDOR, 0, &leaf);
-    const uint32_t vendor[] = {leaf.ebx, leaf.edx, leaf.ecx};
-    __builtin_memcpy(report->vendor, vendor, sizeof vendor);
-    bp_x86_cpuid(BP_CPUID_FEATURES, 0, &leaf);
-    report->signature = leaf.eax;
-
-    bp_x86_cpuid(BP_CPUID_EXTENDED, 0, &leaf);
-    if (leaf.eax < BP_CPUID_BRAND + BP_CPUID_BRAND_LEAVES - 1)
-        return;
-    for (unsigned i = 0; i < BP_CPUID_BRAND_LEAVES; i++) {
-        bp_x86_cpuid(BP_CPUID_BRAND + i, 0, &leaf);
-        __builtin_memcpy(report->brand + i * sizeof leaf, &leaf, sizeof leaf);
-    }
-}
-
-static void report_pmus(struct bp_pmu_report *report, const struct bp_x86 *x86)
-{
-    for (unsigned slot = 0; slot < BP_X86_SLOTS; slot++) {
-        uint8_t *count = slot < BP_X86_MAX_COUNTERS ? &report->counters : &report->fixed_counters;
-
-        *count += x86->usable >> slot & 1;
-    }
-    report->samples_clocks = BP_WITH_SOFTWARE_EVENTS && bp_x86_can_sample_clocks(x86);
-    report->counter_width = x86->caps.counter_bits;
-    report->ibs_capabilities = BP_WITH_IBS && !x86->ibs_finding ? x86->caps.ibs : 0;
-}
-
-void bp_x86_report(const struct bp_cpu *cpu, uint32_t findings)
-{
-    __atomic_fetch_or(&cpu->system->control->target.pmu.findings, findings, __ATOMIC_RELAXED);
-}
-
 /* NOLINTNEXTLINE(readability-non-const-parameter): it is written through x86->xapic */
 void bp_x86_init(struct bp_x86 *x86, struct bp_cpu *cpu, volatile uint32_t *xapic)
 {
@@ -103,10 +67,8 @@ void bp_x86_init(struct bp_x86 *x86, struct bp_cpu *cpu, volatile uint32_t *xapi
         else
             bp_cpu_add_pmu(cpu, &bp_ibs);
     }
-    if (cpu->index == 0) {
-        report_identity(&cpu->system->control->target.pmu);
-        report_pmus(&cpu->system->control->target.pmu, x86);
-    }
+    if (cpu->index == 0)
+        bp_x86_describe(x86, &cpu->system->control->target.pmu);
 }
 
 bool bp_x86_claim_late_nmi(struct bp_cpu *cpu)

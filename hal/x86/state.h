@@ -27,10 +27,9 @@ struct bp_x86_slot {
 
 struct bp_x86 {
     struct bp_x86_caps caps;
+    volatile uint32_t unexplained_nmis;
     volatile uint32_t *xapic;
     uint64_t last_cause; /* the TSC, when there was last a reason for an NMI */
-    bool claims_all;     /* a source is in use whose NMIs leave no trace: the timer, or a probe */
-    volatile uint32_t unexplained_nmis;
 
     /* These three are sets of slots. */
     uint32_t usable;
@@ -38,18 +37,20 @@ struct bp_x86 {
     uint32_t armed; /* those that sample */
     uint32_t min_period;
     uint64_t counter_mask;
+    bool claims_all; /* a source is in use whose NMIs leave no trace: the timer, or a probe */
     bool counters_interrupt;
     bool unmask_lvt;     /* delivering the interrupt may mask it */
     uint32_t status_msr; /* global status, then control, then clear; 0 without them */
     uint64_t ours;       /* the bits of the usable slots in those three */
     uint64_t running;    /* values for the global control */
     uint64_t frozen;
-    struct bp_x86_slot slots[BP_X86_SLOTS];
 
-    uint32_t ibs_finding; /* the enum bp_finding that keeps IBS from being used, or 0 */
+    uint32_t ibs_finding;   /* the enum bp_finding that keeps IBS from being used, or 0 */
+    uint32_t ibs_registers; /* a BP_IBS_REGISTER() for each that this CPU has */
     struct bp_counter *ibs_owners[BP_IBS_UNITS];
-    struct bp_ibs_sample ibs_sample; /* here, since an NMI has little stack */
 
+    struct bp_x86_slot slots[BP_X86_SLOTS];
+    struct bp_ibs_sample ibs_sample; /* here, since an NMI has little stack */
     struct bp_x86_timer *timer;
     struct bp_counter *timer_owner;
 };

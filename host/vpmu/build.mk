@@ -6,8 +6,9 @@ PRODUCTS += $(VPMU_PLUGINS) $(VPMU_MODELS)
 
 # The linker drops what the plugin does not call, such as the code that launches QEMU.
 VPMU_SOURCES := $(filter-out %/port.c,$(call product_sources,host/vpmu)) host/base/error.c \
-	host/base/budget.c host/base/intern.c host/base/socket.c host/base/text.c hal/x86/caps.c hal/x86/events.c \
-	kernel/counter/buffer.c kernel/counter/control.c
+	host/base/budget.c host/base/intern.c host/base/socket.c host/base/text.c \
+	$(addprefix hal/x86/,caps.c events.c placement.c) \
+	$(addprefix kernel/counter/,buffer.c control.c ring.c)
 VPMU_CFLAGS = $(HOST_CFLAGS) -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections \
 	-fcf-protection=none -fno-plt -falign-functions=64 -flto
 

@@ -3,23 +3,15 @@
 
 #include "kernel/counter/freestanding.h"
 
-static struct bp_state *state_of(const struct bp_agent *agent)
-{
-    return &agent->system->control->state;
-}
-
-static struct bp_mailbox *mailbox_of(const struct bp_agent *agent)
-{
-    return (struct bp_mailbox *)((uint8_t *)agent->system->control + BP_AREA_ALIGNMENT);
-}
-
 void bp_agent_init(struct bp_agent *agent, struct bp_system *system,
                    const struct bp_agent_port *port)
 {
-    static const struct bp_agent_port no_services;
+    static struct bp_agent_port no_services; /* not const, so that its zeros take no room */
 
     memset(agent, 0, sizeof *agent);
     agent->system = system;
+    agent->state = &system->control->state;
+    agent->mailbox = (struct bp_mailbox *)((uint8_t *)system->control + BP_AREA_ALIGNMENT);
     agent->port = port ? port : &no_services;
     agent->news = true;
 }
@@ -42,7 +34,7 @@ static void stop(struct bp_agent *agent)
 
     if (program != 0)
         agent->port->kill(program);
-    BP_PUBLISH(state_of(agent)->input_wanted, 0);
+    BP_PUBLISH(agent->state->input_wanted, 0);
 }
 
 static void finish(struct bp_agent *agent)
@@ -52,28 +44,24 @@ static void finish(struct bp_agent *agent)
     BP_PUBLISH(agent->news, true);
 }
 
-static enum bp_status serve_start(struct bp_agent *agent, struct bp_bytes body,
+static enum bp_status serve_start(struct bp_agent *agent, struct bp_settings *settings, size_t size,
                                   struct bp_reply *reply)
 {
-    const struct bp_settings *sent = body.data;
-    struct bp_settings settings;
-
-    if (body.size < sizeof settings)
+    if (size < sizeof *settings)
         return BP_INVALID;
-    settings = *sent;
-    if (settings.event_count > BP_EVENT_CODES)
+    if (settings->event_count > BP_EVENT_CODES)
         return BP_TOO_MANY;
-    if (body.size != sizeof settings + settings.event_count * sizeof(struct bp_event))
+    if (size != sizeof *settings + settings->event_count * sizeof(struct bp_event))
         return BP_INVALID;
-    settings.flags |= BP_STREAM;
+    settings->flags |= BP_STREAM;
 
     /* A host that was killed has left its measurement behind. */
     stop(agent);
     if (agent->stage != BP_AGENT_IDLE)
         finish(agent);
 
-    const enum bp_status status =
-        bp_open(&agent->measurement, agent->system, &settings, (const struct bp_event *)(sent + 1));
+    const enum bp_status status = bp_open(&agent->measurement, agent->system, settings,
+                                          (const struct bp_event *)(settings + 1));
 
     reply->value = agent->measurement.culprit;
     reply->unsupported = agent->measurement.unsupported;
@@ -81,45 +69,39 @@ static enum bp_status serve_start(struct bp_agent *agent, struct bp_bytes body,
         kill_spawned(agent);
         return status;
     }
-    BP_PUBLISH(state_of(agent)->program_ended, 0);
+    BP_PUBLISH(agent->state->program_ended, 0);
     BP_PUBLISH(agent->program, agent->spawned);
     agent->spawned = 0;
     agent->stage = BP_AGENT_NAMING;
     return BP_OK;
 }
 
-static enum bp_status serve_load(const struct bp_agent *agent, struct bp_bytes body)
+static enum bp_status serve_load(const struct bp_agent *agent, const struct bp_load *piece,
+                                 size_t size)
 {
-    struct bp_load piece;
+    const struct bp_bytes bytes = {piece + 1, size - sizeof *piece};
 
     if (!agent->port->load)
         return BP_FORBIDDEN;
-    if (body.size < sizeof piece)
+    if (size < sizeof *piece || piece->name[BP_PATH_MAX] != '\0' ||
+        (uint64_t)piece->offset + bytes.size > piece->file_size)
         return BP_INVALID;
-    memcpy(&piece, body.data, sizeof piece);
-
-    const struct bp_bytes bytes = {(const uint8_t *)body.data + sizeof piece,
-                                   body.size - sizeof piece};
-
-    if (piece.name[BP_PATH_MAX] != '\0' || piece.offset > piece.file_size ||
-        bytes.size > piece.file_size - piece.offset)
-        return BP_INVALID;
-    return agent->port->load(&piece, bytes);
+    return agent->port->load(piece, bytes);
 }
 
-static enum bp_status serve_spawn(struct bp_agent *agent, struct bp_bytes body,
+static enum bp_status serve_spawn(struct bp_agent *agent, const char *file, size_t size,
                                   struct bp_reply *reply)
 {
-    const char *file = body.data;
-
     if (!agent->port->spawn)
         return BP_FORBIDDEN;
-    if (body.size == 0 || file[body.size - 1] != '\0')
+    if (size == 0 || file[size - 1] != '\0')
         return BP_INVALID;
+
+    const size_t name_size = bp_text_length(file, size - 1) + 1;
+    const struct bp_bytes arguments = {file + name_size, size - name_size};
+
     kill_spawned(agent);
 
-    const size_t name_size = bp_text_length(file, body.size - 1) + 1;
-    const struct bp_bytes arguments = {file + name_size, body.size - name_size};
     const enum bp_status status = agent->port->spawn(file, arguments, &reply->value);
 
     if (status == BP_OK)
@@ -131,9 +113,9 @@ static enum bp_status serve_input(const struct bp_agent *agent, struct bp_bytes 
 {
     if (!agent->port->input)
         return BP_FORBIDDEN;
-    if (body.size > BP_INPUT_MAX || !BP_OBSERVE(state_of(agent)->input_wanted))
+    if (body.size > BP_INPUT_MAX || !BP_OBSERVE(agent->state->input_wanted))
         return BP_INVALID;
-    BP_PUBLISH(state_of(agent)->input_wanted, 0);
+    BP_PUBLISH(agent->state->input_wanted, 0);
     agent->port->input(body);
     return BP_OK;
 }
@@ -148,37 +130,41 @@ static enum bp_status serve_probe(const struct bp_agent *agent, void *report, si
     return agent->port->probe(report, size);
 }
 
-size_t bp_agent_serve(struct bp_agent *agent, void *message, size_t size)
+/* A request is checked where it lies: a host that can change it meanwhile has all of memory. */
+static enum bp_status serve(struct bp_agent *agent, struct bp_request *request, size_t size,
+                            struct bp_reply *reply, size_t *reply_body)
 {
-    const struct bp_request *request = message;
-    const bool whole = size >= sizeof *request && size <= BP_MESSAGE_MAX;
-    const struct bp_bytes body = {request + 1, size - sizeof *request};
-    struct bp_reply reply = {.status = BP_OK};
-    size_t reply_body = 0;
+    void *body = request + 1;
 
-    switch (whole ? request->type : 0) {
+    if (size < sizeof *request || size > BP_MESSAGE_MAX)
+        return BP_INVALID;
+    size -= sizeof *request;
+    switch (request->type) {
     case BP_REQUEST_START:
-        reply.status = serve_start(agent, body, &reply);
-        break;
+        return serve_start(agent, body, size, reply);
     case BP_REQUEST_STOP:
         stop(agent);
         kill_spawned(agent);
-        break;
+        return BP_OK;
     case BP_REQUEST_LOAD:
-        reply.status = serve_load(agent, body);
-        break;
+        return serve_load(agent, body, size);
     case BP_REQUEST_SPAWN:
-        reply.status = serve_spawn(agent, body, &reply);
-        break;
+        return serve_spawn(agent, body, size, reply);
     case BP_REQUEST_INPUT:
-        reply.status = serve_input(agent, body);
-        break;
+        return serve_input(agent, (struct bp_bytes){body, size});
     case BP_REQUEST_PROBE:
-        reply.status = serve_probe(agent, (uint8_t *)message + sizeof reply, &reply_body);
-        break;
+        return serve_probe(agent, (uint8_t *)request + sizeof *reply, reply_body);
     default:
-        reply.status = BP_INVALID;
+        return BP_INVALID;
     }
+}
+
+size_t bp_agent_serve(struct bp_agent *agent, void *message, size_t size)
+{
+    struct bp_reply reply = {0};
+    size_t reply_body = 0;
+
+    reply.status = serve(agent, message, size, &reply, &reply_body);
     memcpy(message, &reply, sizeof reply);
     return sizeof reply + (reply.status == BP_OK ? reply_body : 0);
 }
@@ -192,7 +178,7 @@ static bool is_over(const struct bp_agent *agent)
         agent->system->first_cpu->hal.now() - measurement->start_time >= settings->duration)
         return true;
     if (BP_OBSERVE(agent->program) != 0)
-        return BP_OBSERVE(state_of(agent)->program_ended);
+        return BP_OBSERVE(agent->state->program_ended);
     return settings->pid_count + settings->tid_count != 0 && BP_OBSERVE(measurement->tasks) == 0;
 }
 
@@ -223,7 +209,7 @@ bool bp_agent_has_work(const struct bp_agent *agent)
 {
     const enum bp_agent_stage stage = BP_OBSERVE(agent->stage);
 
-    if (BP_OBSERVE(agent->news) || has_mail(mailbox_of(agent)))
+    if (BP_OBSERVE(agent->news) || has_mail(agent->mailbox))
         return true;
     if (stage == BP_AGENT_MEASURING)
         return bp_is_behind(agent->system) || is_over(agent);
@@ -232,7 +218,7 @@ bool bp_agent_has_work(const struct bp_agent *agent)
 
 static void answer_mail(struct bp_agent *agent)
 {
-    struct bp_mailbox *mailbox = mailbox_of(agent);
+    struct bp_mailbox *mailbox = agent->mailbox;
 
     if (!has_mail(mailbox))
         return;
@@ -258,7 +244,7 @@ static bool tell_news(struct bp_agent *agent)
 
 void bp_agent_poll(struct bp_agent *agent)
 {
-    BP_PUBLISH(state_of(agent)->agent, 1);
+    BP_PUBLISH(agent->state->agent, 1);
     do {
         /* The host hears of a reply before the work that its request began. */
         do
@@ -272,12 +258,12 @@ void bp_agent_process_ended(struct bp_agent *agent, uint32_t pid, uint32_t statu
 {
     if (pid == 0 || pid != BP_OBSERVE(agent->program))
         return;
-    state_of(agent)->program_status = status;
-    BP_PUBLISH(state_of(agent)->program_ended, 1);
+    agent->state->program_status = status;
+    BP_PUBLISH(agent->state->program_ended, 1);
 }
 
 void bp_agent_want_input(struct bp_agent *agent)
 {
-    BP_PUBLISH(state_of(agent)->input_wanted, 1);
+    BP_PUBLISH(agent->state->input_wanted, 1);
     BP_PUBLISH(agent->news, true);
 }

@@ -36,6 +36,8 @@ enum bp_agent_stage {
 
 struct bp_agent {
     struct bp_system *system;
+    struct bp_state *state; /* in the control block */
+    struct bp_mailbox *mailbox;
     const struct bp_agent_port *port;
     enum bp_agent_stage stage;
     bool news;        /* the state has changed since the host was last given the machine */

@@ -1,10 +1,10 @@
-/* The encoder, and the writer's side of the ring. */
+/* Encodes samples and records. */
 #include "kernel/counter/buffer.h"
 
 #include "kernel/counter/freestanding.h"
+#include "kernel/counter/ring.h"
 
 enum {
-    MODE_UNSTATED = 2, /* equal to neither value of a bool */
     VARINT_MORE = 0x80,
     VARINT_BITS = 7,
     /* The code, the mask, the length and a task. */
@@ -12,77 +12,10 @@ enum {
     PLAIN_SAMPLE_MAX = 1 + 2 * BP_VARINT_MAX,
     COPY_PIECE = 40,
     SHORT_CHAIN_MAX = 2 * COPY_PIECE,
-    USUAL_SAMPLE_MAX = 4 + SHORT_CHAIN_MAX + PLAIN_SAMPLE_MAX,
-    TASK_RECORDS = BP_MASK_FORK | BP_MASK_EXIT | BP_MASK_COMM | BP_MASK_MMAP,
 };
 
-static uint32_t reserve_of(const struct bp_buffer *buffer)
-{
-    return buffer->geometry.block_count / 4;
-}
-
-/* How many blocks could be opened after this one. */
-static uint32_t free_blocks(const struct bp_buffer *buffer)
-{
-    const uint32_t most = buffer->geometry.block_count - 1;
-
-    if (buffer->overwrite)
-        return most;
-
-    /* The reader is done with a block before it moves the tail, which the host may also garble. */
-    const uint32_t waiting = buffer->block->sequence - BP_OBSERVE(buffer->ring->tail);
-
-    return waiting < most ? most - waiting : 0;
-}
-
-static void open_block(struct bp_buffer *buffer, const struct bp_block *header)
-{
-    uint8_t *start = (uint8_t *)buffer->ring + bp_block_offset(&buffer->geometry, header->sequence);
-
-    buffer->block = (struct bp_block *)start;
-    *buffer->block = *header;
-    buffer->next = start + sizeof *header;
-    buffer->end = start + buffer->geometry.block_size;
-    buffer->usual_end = start;
-    buffer->time = header->time;
-    buffer->pc = 0;
-    buffer->other_pc = 0;
-    buffer->task = (struct bp_task_id){0, 0};
-    buffer->mode = MODE_UNSTATED;
-    memset(buffer->periods, 0, sizeof buffer->periods);
-
-    /* One store seals the last block and offers this one, so a crash finds a header at the head. */
-    BP_PUBLISH(buffer->ring->head, header->sequence);
-}
-
-static void seal_block(struct bp_buffer *buffer, uint64_t time)
-{
-    struct bp_block header = *buffer->block;
-
-    buffer->block->end_time = time;
-    header.sequence++;
-    header.length = 0;
-    header.time = time;
-    open_block(buffer, &header);
-    if (buffer->sealed)
-        buffer->sealed();
-}
-
-/* Finds `size` bytes, in a new block if need be, leaving `spare` blocks free. */
-static __attribute__((noinline)) bool make_room(struct bp_buffer *buffer, size_t size,
-                                                uint32_t spare, uint64_t time)
-{
-    const bool fits = size <= (size_t)(buffer->end - buffer->next);
-    const uint32_t available = free_blocks(buffer);
-
-    if (available < spare + !fits || size > buffer->geometry.block_size - sizeof(struct bp_block))
-        return false;
-    if (!fits)
-        seal_block(buffer, time);
-    if (BP_FOR_SPEED && available >= reserve_of(buffer) + !fits)
-        buffer->usual_end = buffer->end - USUAL_SAMPLE_MAX;
-    return true;
-}
+_Static_assert(4 + SHORT_CHAIN_MAX + PLAIN_SAMPLE_MAX <= BP_USUAL_SAMPLE_MAX,
+               "a short chain's escape and its sample need no test for room");
 
 /* The reader may be copying the open block, so even a loss count is stored in one piece. */
 #define COUNT_LOSS(field) BP_PUBLISH(field, (field) + 1)
@@ -234,7 +167,7 @@ static BP_OFF_HOT_PATH bool put_any_sample(struct bp_buffer *buffer, const struc
     const size_t bound = sample_bound(sample);
     uint32_t mask = BP_SMALLEST ? 0 : sample->parts;
 
-    if (!make_room(buffer, bound, reserve_of(buffer), sample->time)) {
+    if (!bp_ring_make_room(buffer, bound, BP_RANK_ORDINARY, sample->time)) {
         COUNT_LOSS(buffer->block->lost_samples);
         return false;
     }
@@ -249,8 +182,7 @@ static BP_OFF_HOT_PATH bool put_any_sample(struct bp_buffer *buffer, const struc
     return true;
 }
 
-/* The whole escape for a sample whose only news is a short chain, whose lengths take a byte each.
- */
+/* The whole escape of a sample whose only news is a chain so short that lengths take a byte. */
 static inline uint8_t *put_short_chain(uint8_t *at, const struct bp_chain *chain)
 {
     const uint32_t size = (uint32_t)chain_size(chain);
@@ -284,7 +216,7 @@ bool bp_buffer_sample(struct bp_buffer *buffer, const struct bp_sample *sample)
 
 static void lose_record(struct bp_buffer *buffer, enum bp_mask kind)
 {
-    if (!(kind & (enum bp_mask)TASK_RECORDS)) {
+    if (!(kind & BP_TASK_RECORDS)) {
         COUNT_LOSS(buffer->block->lost_other_records);
         return;
     }
@@ -308,8 +240,7 @@ bool bp_buffer_record(struct bp_buffer *buffer, const struct bp_record *record, 
 
     for (unsigned i = 0; i < record->string_count; i++)
         bound += 2 + record->strings[i].size;
-    if (!make_room(buffer, bound, rank == BP_RANK_ORDINARY ? reserve_of(buffer) : 0,
-                   record->time)) {
+    if (!bp_ring_make_room(buffer, bound, rank, record->time)) {
         if (rank != BP_RANK_RETRIED)
             lose_record(buffer, record->kind);
         return false;
@@ -331,28 +262,4 @@ bool bp_buffer_record(struct bp_buffer *buffer, const struct bp_record *record, 
     end_escape(section, at, bound);
     commit(buffer, at);
     return true;
-}
-
-void bp_buffer_flush(struct bp_buffer *buffer, uint64_t time)
-{
-    if (free_blocks(buffer) > reserve_of(buffer))
-        seal_block(buffer, time);
-}
-
-bool bp_buffer_has_room(const struct bp_buffer *buffer)
-{
-    return free_blocks(buffer) > reserve_of(buffer) / 2;
-}
-
-void bp_buffer_reset(struct bp_buffer *buffer, struct bp_control *control, uint32_t cpu,
-                     uint64_t time, void (*sealed)(void))
-{
-    const struct bp_block first = {.cpu = (uint16_t)cpu, .time = time};
-
-    buffer->ring = bp_ring_of(control, cpu);
-    buffer->geometry = control->geometry;
-    buffer->overwrite = (control->settings.flags & BP_OVERWRITE) != 0;
-    buffer->sealed = sealed;
-    BP_PUBLISH(buffer->ring->tail, 0);
-    open_block(buffer, &first);
 }

@@ -34,12 +34,18 @@ static inline void bp_chain_restart(struct bp_chain *chain, uint64_t pc)
     chain->pc = pc;
 }
 
-/* The same, in `size` new bytes. */
-static inline void bp_chain_reset(struct bp_chain *chain, uint8_t *bytes, unsigned size,
-                                  uint64_t pc)
+/* Gives it `size` bytes, for bp_chain_restart(). */
+static inline void bp_chain_init(struct bp_chain *chain, uint8_t *bytes, unsigned size)
 {
     chain->start = bytes;
     chain->limit = bytes + size - BP_CHAIN_SLACK;
+}
+
+/* Both at once. */
+static inline void bp_chain_reset(struct bp_chain *chain, uint8_t *bytes, unsigned size,
+                                  uint64_t pc)
+{
+    bp_chain_init(chain, bytes, size);
     bp_chain_restart(chain, pc);
 }
 

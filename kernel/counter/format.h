@@ -65,6 +65,9 @@ enum bp_mask {
     BP_MASK_COUNTS = 1 << 17,
 };
 
+/* The records whose loss would misname all that follows. */
+#define BP_TASK_RECORDS (BP_MASK_FORK | BP_MASK_EXIT | BP_MASK_COMM | BP_MASK_MMAP)
+
 enum bp_fetch_register {
     BP_FETCH_CTL,
     BP_FETCH_LINADDR,

@@ -45,6 +45,14 @@ static inline unsigned bp_lowest_bit(uint64_t bits)
 #endif
 }
 
+/* The same from bit `first` upwards, and then round from bit 0. */
+static inline unsigned bp_next_bit(uint64_t bits, unsigned first)
+{
+    const uint64_t later = bits >> first << first;
+
+    return bp_lowest_bit(later ? later : bits);
+}
+
 /* Declares `index`, and runs the next statement for each bit set in `bits`, lowest first. */
 #define BP_FOR_EACH_BIT(index, bits)                                                         \
     for (uint64_t index##_rest = (bits), index = 0; /* NOLINT(bugprone-macro-parentheses) */ \

@@ -1,41 +1,16 @@
 /* What running code puts into the stream of itself: payloads, regions and fatal faults. */
 #include "kernel/counter/core.h"
 
-static void write_mark(struct bp_cpu *cpu, struct bp_record *record, enum bp_rank rank)
-{
-    if (!bp_streams_task(cpu, cpu->task))
-        return;
-    bp_enter(cpu);
-    bp_write_record(cpu, cpu->task, record, rank);
-    bp_leave(cpu);
-}
-
 void bp_task_fault(struct bp_cpu *cpu, uint32_t vector, uintptr_t pc, uintptr_t address)
 {
-    const uint64_t numbers[] = {vector, pc, address};
-    struct bp_record record = {
-        .kind = BP_MASK_FAULT,
-        .number_count = sizeof numbers / sizeof *numbers,
-        .numbers = numbers,
-    };
-
-    write_mark(cpu, &record, BP_RANK_RESERVED);
+    bp_announce(cpu, cpu->task, BP_MASK_FAULT, (const uint64_t[]){vector, pc, address}, NULL);
 }
 
 enum bp_status bp_emit(struct bp_cpu *cpu, uint32_t tag, struct bp_bytes payload)
 {
-    const uint64_t number = tag;
-    struct bp_record record = {
-        .kind = BP_MASK_CUSTOM,
-        .number_count = 1,
-        .string_count = 1,
-        .numbers = &number,
-        .strings = {payload},
-    };
-
     if (payload.size > BP_PAYLOAD_MAX)
         return BP_INVALID;
-    write_mark(cpu, &record, BP_RANK_ORDINARY);
+    bp_announce(cpu, cpu->task, BP_MASK_CUSTOM, (const uint64_t[]){tag}, &payload);
     return BP_OK;
 }
 
@@ -58,10 +33,15 @@ enum bp_status bp_label_samples(struct bp_cpu *cpu, uint32_t tag, struct bp_byte
     return BP_OK;
 }
 
-/* The tally that marks are read from: the running task's, or with no task the CPU's. */
-static struct bp_tally *own_tally(struct bp_cpu *cpu, uint64_t slot)
+/* Adds the counts as they are now to the marks' share of them, `sign` times. */
+static void charge_marks(struct bp_cpu *cpu, int64_t sign)
 {
-    return cpu->task ? &cpu->task->tallies[slot] : &cpu->counters[slot].tally;
+    BP_FOR_EACH_COUNTER(counter, cpu, cpu->stream->events)
+    {
+        struct bp_tally *tally = bp_tally_of(counter, cpu->task);
+
+        tally->marks += tally->count * (uint64_t)sign;
+    }
 }
 
 /*
@@ -76,11 +56,9 @@ static void mark_region(struct bp_cpu *cpu, enum bp_counts_kind kind, enum bp_ma
     bp_enter(cpu);
     bp_account(cpu);
     bp_write_counts(cpu, cpu->task, kind, origin, name, BP_RANK_ORDINARY);
-    BP_FOR_EACH_BIT (slot, cpu->stream->events)
-        own_tally(cpu, slot)->marks -= own_tally(cpu, slot)->count;
+    charge_marks(cpu, -1);
     bp_account(cpu);
-    BP_FOR_EACH_BIT (slot, cpu->stream->events)
-        own_tally(cpu, slot)->marks += own_tally(cpu, slot)->count;
+    charge_marks(cpu, 1);
     bp_leave(cpu);
 }
 

@@ -1,54 +1,60 @@
 /* Starts, stops, reads and closes a measurement. */
 #include "kernel/counter/core.h"
 
+static void set_enabled(struct bp_cpu *cpu, bp_event_set enabled)
+{
+    bp_account(cpu);
+    cpu->enabled = enabled & cpu->open;
+    bp_refresh(cpu);
+}
+
+static bool has_ended(const struct bp_measurement *measurement)
+{
+    return measurement->system->stream == measurement && measurement->system->stream_stopped;
+}
+
 static void start_on_cpu(struct bp_cpu *cpu, void *argument)
 {
     const struct bp_measurement *measurement = argument;
 
-    if (cpu->stream == measurement)
-        bp_stream_mark(cpu, true);
-    bp_account(cpu);
-    cpu->enabled |= measurement->events & cpu->open;
-    bp_refresh(cpu);
+    if (cpu->stream == measurement) {
+        bp_write_cpu_counts(cpu, BP_COUNTS_START, 0);
+        cpu->started = true;
+    }
+    set_enabled(cpu, cpu->enabled | measurement->events);
 }
 
 void bp_start(struct bp_measurement *measurement)
 {
-    const struct bp_system *system = measurement->system;
-
-    if (system->stream == measurement && system->stream_stopped)
+    if (has_ended(measurement))
         return;
-    measurement->start_time = system->first_cpu->hal.now();
-    bp_visit_cpus(system, start_on_cpu, measurement);
-}
-
-static void disable(struct bp_cpu *cpu, bp_event_set events)
-{
-    bp_account(cpu);
-    cpu->enabled &= ~events;
-    bp_refresh(cpu);
+    measurement->start_time = measurement->system->first_cpu->hal.now();
+    bp_visit_cpus(measurement->system, start_on_cpu, measurement);
 }
 
 static void stop_on_cpu(struct bp_cpu *cpu, void *argument)
 {
     const struct bp_measurement *measurement = argument;
 
-    disable(cpu, measurement->events);
-    if (cpu->stream == measurement)
-        bp_stream_mark(cpu, false);
+    set_enabled(cpu, cpu->enabled & ~measurement->events);
+    if (cpu->stream == measurement) {
+        cpu->started = false;
+        bp_write_final_counts(cpu);
+    }
 }
 
 void bp_stop(struct bp_measurement *measurement)
 {
     struct bp_system *system = measurement->system;
 
-    if (system->stream == measurement && system->stream_stopped)
+    if (has_ended(measurement))
         return;
     bp_visit_cpus(system, stop_on_cpu, measurement);
     if (system->stream != measurement)
         return;
-    BP_PUBLISH(system->report, (measurement->settings.flags & BP_PER_THREAD) != 0);
     BP_PUBLISH(system->stream_stopped, true);
+    if (measurement->settings.flags & BP_PER_THREAD)
+        bp_ask_for_round(system, &system->reported);
     bp_catch_up(system);
 }
 
@@ -60,16 +66,15 @@ struct reading {
 static void read_on_cpu(struct bp_cpu *cpu, void *argument)
 {
     const struct reading *reading = argument;
-    struct bp_tally *total = reading->totals;
 
     bp_account(cpu);
-    BP_FOR_EACH_BIT (slot, reading->measurement->events) {
-        const struct bp_tally *tally = &cpu->counters[slot].tally;
+    BP_FOR_EACH_COUNTER(counter, cpu, reading->measurement->events)
+    {
+        struct bp_tally *total = &reading->totals[counter->event_code];
 
-        total->count += tally->count;
-        total->enabled += tally->enabled;
-        total->running += tally->running;
-        total++;
+        total->count += counter->tally.count;
+        total->enabled += counter->tally.enabled;
+        total->running += counter->tally.running;
     }
 }
 
@@ -83,27 +88,34 @@ void bp_read(const struct bp_measurement *measurement, struct bp_tally *totals)
 
 static void remove_from_cpu(struct bp_cpu *cpu, void *argument)
 {
-    const bp_event_set events = ((const struct bp_measurement *)argument)->events;
+    const bp_event_set others = ~((const struct bp_measurement *)argument)->events;
 
-    disable(cpu, events);
-    cpu->open &= ~events;
-    cpu->own &= ~events;
-    cpu->sampling &= ~events;
-    cpu->software &= ~events;
+    cpu->open &= others;
+    set_enabled(cpu, cpu->enabled);
+    cpu->own &= others;
+    cpu->sampling &= others;
+    cpu->software &= others;
+    for (struct bp_counter **link = &cpu->open_counters; *link;) {
+        if ((*link)->bit & others)
+            link = &(*link)->next;
+        else
+            *link = (*link)->next;
+    }
 }
 
 static void detach_task(struct bp_cpu *cpu, struct bp_task *task, void *argument)
 {
-    const bp_event_set events = ((const struct bp_measurement *)argument)->events;
+    const bp_event_set others = ~((const struct bp_measurement *)argument)->events;
 
     (void)cpu;
-    task->events &= ~events;
-    task->paused &= ~events;
+    task->events &= others;
+    task->paused &= others;
 }
 
 void bp_close(struct bp_measurement *measurement)
 {
     struct bp_system *system = measurement->system;
+    const bp_event_set others = ~measurement->events;
 
     bp_visit_cpus(system, remove_from_cpu, measurement);
     if (system->stream == measurement) {
@@ -113,7 +125,7 @@ void bp_close(struct bp_measurement *measurement)
     /* After this walk no fork or exit looks at the measurement, so the caller may free it. */
     if (BP_WITH_TASKS)
         bp_visit_tasks(system, detach_task, measurement);
-    system->open &= ~measurement->events;
-    system->inherited &= ~measurement->events;
-    system->inherited_threads &= ~measurement->events;
+    system->open &= others;
+    system->inherited &= others;
+    system->inherited_threads &= others;
 }

@@ -1,73 +1,32 @@
-/* Hands an NMI to the PMUs, and throttles sampling if NMIs crowd out the work. */
+/* Hands an NMI to the PMUs: at once, or as soon as the core is not at work. */
 #include "kernel/counter/core.h"
-
-enum {
-    THROTTLE_MAX = 15, /* BP_PERIOD_MAX, stretched so far, still fits counter->left */
-    SWAMPED_STEP = 4,  /* doublings at once for a CPU that does next to nothing else */
-    TIMED_ONE_IN = 64, /* reading the run clock twice in every NMI would add a sixth to its cost */
-};
-
-/* Halving a period at most doubles the share of NMIs, so the two limits cannot oscillate. */
-static void judge_load(struct bp_cpu *cpu, uint64_t now)
-{
-    const uint64_t window = now - cpu->window_end + cpu->window_length;
-    const uint32_t before = cpu->throttle;
-
-    if (cpu->nmi_time > window - window / 8 && cpu->throttle + SWAMPED_STEP <= THROTTLE_MAX)
-        cpu->throttle += SWAMPED_STEP;
-    else if (cpu->nmi_time > window / 2 && cpu->throttle < THROTTLE_MAX)
-        cpu->throttle++;
-    else if (cpu->nmi_time < window / 4 && cpu->throttle > 0)
-        cpu->throttle--;
-    cpu->nmi_time = 0;
-    cpu->window_end = now + cpu->window_length;
-    if (cpu->throttle == before)
-        return;
-    BP_FOR_EACH_BIT (slot, cpu->sampling)
-        bp_plan_period(cpu, &cpu->counters[slot]);
-
-    const uint64_t throttle = cpu->throttle;
-    struct bp_record record = {.kind = BP_MASK_THROTTLE, .number_count = 1, .numbers = &throttle};
-
-    bp_write_record(cpu, cpu->task, &record, BP_RANK_RESERVED);
-}
-
-/* Out of line, so that its frame is not on the stack while a sample is written. */
-static __attribute__((noinline)) void count_nmi_time(struct bp_cpu *cpu, uint64_t start)
-{
-    const uint64_t now = cpu->hal.run_clock();
-    const uint64_t cost = now - start;
-
-    /* One slow NMI, say one that a hypervisor interrupted, must not stand for all the others. */
-    cpu->nmi_time += TIMED_ONE_IN * (cost < cpu->nmi_cost ? cost : cpu->nmi_cost);
-    cpu->nmi_cost = cost;
-    cpu->untimed_nmis = TIMED_ONE_IN - 1;
-    if (now >= cpu->window_end)
-        judge_load(cpu, now);
-}
 
 static BP_OFF_HOT_PATH bool ask_samplers(struct bp_cpu *cpu, const struct bp_frame *interrupted)
 {
-    const uint64_t start = cpu->untimed_nmis < 0 ? cpu->hal.run_clock() : 0;
+    const bool timed = cpu->nmi_load.untimed < 0;
+    const uint64_t start = timed ? cpu->hal.run_clock() : 0;
     bool handled = false;
 
-    for (const struct bp_pmu *const *pmu = cpu->samplers; *pmu; pmu++)
-        handled |= (*pmu)->overflow(cpu, interrupted);
-    if (cpu->untimed_nmis < 0)
-        count_nmi_time(cpu, start);
+    for (unsigned i = 0; cpu->samplers >> i; i++) {
+        if (cpu->samplers >> i & 1)
+            handled |= cpu->pmus[i]->overflow(cpu, interrupted);
+    }
+    if (timed)
+        bp_set_throttle(cpu,
+                        bp_judge_load(&cpu->nmi_load, start, cpu->hal.run_clock(), cpu->throttle));
     return handled;
 }
 
 static inline bool serve_nmi(struct bp_cpu *cpu, const struct bp_frame *interrupted)
 {
-    if (--cpu->untimed_nmis < 0 || cpu->samplers[1] || !BP_FOR_SPEED)
+    if (--cpu->nmi_load.untimed < 0 || !BP_FOR_SPEED || !cpu->sole_sampler)
         return ask_samplers(cpu, interrupted);
-    return cpu->samplers[0]->overflow(cpu, interrupted);
+    return cpu->sole_sampler->overflow(cpu, interrupted);
 }
 
 bool bp_nmi(struct bp_cpu *cpu, const struct bp_frame *interrupted)
 {
-    if (!cpu->samplers[0])
+    if (!cpu->samplers)
         return false;
     if (!cpu->busy)
         return serve_nmi(cpu, interrupted);
@@ -90,8 +49,7 @@ void bp_serve_put_off_nmi(struct bp_cpu *cpu)
         };
 
         /* At a short period this overflows the counter again, until the throttle ends that. */
-        if (cpu->samplers[0])
-            serve_nmi(cpu, &frame);
+        serve_nmi(cpu, &frame);
         BP_NMI_FENCE();
         cpu->busy = false;
     }

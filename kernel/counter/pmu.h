@@ -10,6 +10,12 @@
 #include "kernel/counter/port.h"
 #include "kernel/counter/status.h"
 
+/*
+ * Each open event has one of BP_MAX_EVENTS slots, the same on every CPU and in every task, so a
+ * set of events is a bit mask.
+ */
+typedef uint64_t bp_event_set;
+
 /* Times are in ticks of the run clock. Where running < enabled, the event was multiplexed. */
 struct bp_tally {
     uint64_t count;
@@ -21,7 +27,7 @@ struct bp_tally {
 /* One event on one CPU. */
 struct bp_counter {
     const struct bp_event *event; /* it samples if event->period is not 0 */
-    const struct bp_pmu *pmu;
+    const struct bp_pmu *pmu;     /* NULL for a software event that the core counts itself */
     /*
      * Events until the next sample is due, for the PMU to arm. It may be beyond the hardware's
      * range, or 0 or less if the sample is overdue: arm the nearest that the hardware allows.
@@ -35,19 +41,23 @@ struct bp_counter {
     uint32_t detail;
 
     /* The core's own. */
-    uint64_t unsettled; /* events that are not in the tally yet */
+    struct bp_counter *next; /* among those that are open on this CPU */
+    bp_event_set bit;
+    uint8_t index;       /* of that bit */
+    uint8_t event_code;  /* its index within its measurement */
+    uint32_t burst_left; /* samples until the period is raised without waiting for a tick */
+    uint64_t unsettled;  /* events that are not in the tally yet */
+    uint64_t period;     /* before throttling */
+    uint64_t weight;     /* of a sample: the period after throttling */
+    int64_t span;        /* from one sample to the next: the weight after dithering */
     struct bp_tally tally;
     uint64_t samples;
-    uint64_t group;       /* the events that must run with it, itself included */
-    uint64_t weight;      /* of the sample that is being counted towards */
-    uint64_t period;      /* for the samples after that one, before throttling and dithering */
-    uint64_t next_weight; /* after throttling */
-    int64_t next_span;    /* after both */
-    uint64_t rate_count;  /* the tally when the period was last adapted */
+    struct bp_counter *leader; /* the first of its group */
+    bp_event_set group;        /* in a leader: the events that run together, itself included */
+    uint64_t rate_count;       /* the tally when the period was last adapted */
     uint64_t rate_time;
     uint64_t burst_time; /* by the run clock, when burst_left last ran out */
-    uint32_t burst_left; /* samples until the period is raised without waiting for a tick */
-    uint8_t event_code;
+    uint64_t ibs_count;  /* all events up to the last sample of IBS */
 };
 
 /*

@@ -12,6 +12,7 @@ static void add_record(struct summary *summary, const struct record *record)
         summary->least_weight = MIN(summary->least_weight, record->sample.period);
         summary->most_weight = MAX(summary->most_weight, record->sample.period);
         summary->kernel_samples += record->sample.kernel;
+        summary->kernel_weight += record->sample.kernel ? record->sample.period : 0;
         summary->labelled_samples += (record->sample.parts & BP_MASK_CUSTOM) != 0;
     } else if (record->kind == RECORD_COMM) {
         summary->restated_tasks += record->comm.cause == BP_COMM_RESTATED;

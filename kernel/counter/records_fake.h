@@ -10,6 +10,7 @@ struct summary {
     uint64_t least_weight;
     uint64_t most_weight;
     uint64_t kernel_samples;
+    uint64_t kernel_weight;
     uint64_t labelled_samples;
     uint64_t lost_samples;
     uint64_t lost_task_records;

@@ -103,6 +103,52 @@ static void a_frequency_is_reached_from_a_bad_first_guess(void **state)
     }
 }
 
+/* Page faults in one mode, `gap` ticks of the clock apart, among the timer's interrupts. */
+static void fault(bool kernel, unsigned count, uint64_t gap, uint64_t *clock)
+{
+    const struct bp_frame frame = {.pc = MACHINE_USER_PC, .kernel = kernel};
+
+    for (unsigned i = 0; i < count; i++) {
+        machine_run(0, gap);
+        for (*clock += gap; *clock >= MACHINE_TICK; *clock -= MACHINE_TICK)
+            bp_tick(machine_cpu(0), &frame);
+        bp_page_fault(machine_cpu(0), &frame, 0, false);
+    }
+}
+
+static void what_follows_a_burst_is_not_charged_for_it(void **state)
+{
+    static const struct {
+        unsigned burst; /* faults of the user, on average; then the kernel has a few */
+        uint64_t burst_gap;
+        unsigned few;
+        uint64_t few_gap;
+    } rows[] = {{1000, 500, 30, 200000}, {300, 1000, 10, 900000}, {600, 100, 20, 3000000}};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        g_autoptr(GRand) random = g_rand_new_with_seed(1);
+        struct bp_event event = at_rate(BP_PAGE_FAULTS, 4000, 1);
+        const unsigned rounds = 1000;
+        uint64_t clock = 0;
+
+        event.type = BP_TYPE_SOFTWARE;
+        start((struct bp_settings){0}, event);
+        for (unsigned round = 0; round < rounds; round++) {
+            fault(false, rows[i].burst * g_rand_double_range(random, 0.5, 1.5), rows[i].burst_gap,
+                  &clock);
+            fault(true, rows[i].few, rows[i].few_gap, &clock);
+        }
+
+        const struct summary got = finish();
+
+        assert_in_range(got.kernel_weight, rounds * rows[i].few * 0.85,
+                        rounds * rows[i].few * 1.15);
+        assert_in_range(got.weight, got.final_count * 0.96, got.final_count * 1.04);
+        machine_halt(state);
+        machine_boot(state);
+    }
+}
+
 static void a_frequency_is_kept_while_interrupts_are_off(void **state)
 {
     (void)state;
@@ -300,6 +346,7 @@ int main(void)
         MACHINE_TEST(weights_add_up_when_the_period_is_shorter_than_the_skid),
         MACHINE_TEST(tasks_shorter_than_the_period_get_their_share),
         MACHINE_TEST(a_frequency_is_reached_from_a_bad_first_guess),
+        MACHINE_TEST(what_follows_a_burst_is_not_charged_for_it),
         MACHINE_TEST(a_frequency_is_kept_while_interrupts_are_off),
         MACHINE_TEST(sampling_is_throttled_only_past_half_of_the_time),
         MACHINE_TEST(most_samples_of_a_short_run_are_in_sealed_blocks),

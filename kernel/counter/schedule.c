@@ -7,85 +7,94 @@
  */
 #include "kernel/counter/core.h"
 
-static inline void credit(struct bp_tally *tally, uint64_t events, uint64_t elapsed)
+static inline void credit(struct bp_tally *tally, uint64_t events, uint64_t enabled,
+                          uint64_t running)
 {
     tally->count += events;
-    tally->enabled += elapsed;
-    tally->running += elapsed;
+    tally->enabled += enabled;
+    tally->running += running;
+}
+
+static inline uint64_t take_events(struct bp_cpu *cpu, struct bp_counter *counter, uint64_t elapsed)
+{
+    uint64_t events = 0;
+
+    if (counter->pmu)
+        events = counter->pmu->read(cpu, counter);
+    else if (counter->event->config <= BP_TASK_CLOCK)
+        events = elapsed;
+    counter->left -= (int64_t)events;
+    events += counter->unsettled;
+    counter->unsettled = 0;
+    return events;
 }
 
 void bp_account(struct bp_cpu *cpu)
 {
-    const uint64_t now = cpu->hal.run_clock();
-    const uint64_t elapsed = now - cpu->accounted;
-    struct bp_task *task = BP_WITH_TASKS ? cpu->task : NULL;
+    const uint64_t elapsed = cpu->hal.run_clock() - cpu->accounted;
 
-    cpu->accounted = now;
-    BP_FOR_EACH_BIT (slot, cpu->loaded) {
-        struct bp_counter *counter = &cpu->counters[slot];
-        const uint64_t fresh = counter->pmu->read(cpu, counter);
-        const uint64_t events = fresh + counter->unsettled;
+    cpu->accounted += elapsed;
+    for (struct bp_counter *counter = cpu->open_counters; counter; counter = counter->next) {
+        uint64_t events = 0;
+        uint64_t running = 0;
 
-        counter->left -= (int64_t)fresh;
-        counter->unsettled = 0;
-        if (!(cpu->wanted & bp_slot_bit(slot)))
+        if (counter->bit & cpu->loaded) {
+            events = take_events(cpu, counter, elapsed);
+            running = elapsed;
+        }
+        if (!(counter->bit & cpu->wanted))
             continue;
-        credit(&counter->tally, events, elapsed);
-        if (task)
-            credit(&task->tallies[slot], events, elapsed);
-    }
-    BP_FOR_EACH_BIT (slot, cpu->wanted & ~cpu->loaded) {
-        cpu->counters[slot].tally.enabled += elapsed;
-        if (task)
-            task->tallies[slot].enabled += elapsed;
+        credit(&counter->tally, events, elapsed, running);
+        if (BP_WITH_TASKS && cpu->task)
+            credit(&cpu->task->tallies[counter->index], events, elapsed, running);
     }
 }
 
-static void unload(struct bp_cpu *cpu, bp_event_set events)
+/* None of `events` comes before `counter`. */
+static void unload(struct bp_cpu *cpu, struct bp_counter *counter, bp_event_set events)
 {
-    BP_FOR_EACH_BIT (slot, events & cpu->loaded) {
-        struct bp_counter *counter = &cpu->counters[slot];
-
-        counter->pmu->stop(cpu, counter);
+    for (; events & cpu->loaded; counter++) {
+        if ((counter->bit & events & cpu->loaded) == 0)
+            continue;
+        cpu->loaded &= ~counter->bit;
+        if (counter->pmu)
+            counter->pmu->stop(cpu, counter);
     }
-    cpu->loaded &= ~events;
 }
 
 /* All of the group, or none of it. */
-static bool load(struct bp_cpu *cpu, bp_event_set group)
+static bool load(struct bp_cpu *cpu, struct bp_counter *leader)
 {
-    BP_FOR_EACH_BIT (slot, group) {
-        struct bp_counter *counter = &cpu->counters[slot];
-
-        if (counter->pmu->start(cpu, counter) != BP_OK) {
-            unload(cpu, group);
+    for (struct bp_counter *counter = leader; leader->group & ~cpu->loaded; counter++) {
+        if (!(counter->bit & leader->group))
+            continue;
+        if (counter->pmu && counter->pmu->start(cpu, counter) != BP_OK) {
+            unload(cpu, leader, leader->group);
             return false;
         }
-        cpu->loaded |= bp_slot_bit(slot);
+        cpu->loaded |= counter->bit;
     }
     return true;
 }
 
 void bp_schedule(struct bp_cpu *cpu)
 {
-    const bp_event_set first = ~(bp_slot_bit(cpu->first_turn) - 1);
-
-    unload(cpu, cpu->loaded);
+    unload(cpu, cpu->counters, cpu->loaded);
     cpu->planned = cpu->wanted;
     for (bp_event_set waiting = cpu->wanted; waiting;) {
-        const unsigned slot = bp_lowest_bit(waiting & first ? waiting & first : waiting);
-        const bp_event_set group = cpu->counters[slot].group & waiting;
+        struct bp_counter *leader = cpu->counters[bp_next_bit(waiting, cpu->first_turn)].leader;
 
-        load(cpu, group);
-        waiting &= ~group;
+        load(cpu, leader);
+        waiting &= ~leader->group;
     }
 }
 
-bool bp_group_fits(struct bp_cpu *cpu, bp_event_set group)
+bool bp_group_fits(struct bp_cpu *cpu, struct bp_counter *leader)
 {
-    unload(cpu, cpu->loaded);
+    bp_account(cpu);
+    unload(cpu, cpu->counters, cpu->loaded);
 
-    const bool fits = load(cpu, group);
+    const bool fits = load(cpu, leader);
 
     bp_schedule(cpu);
     return fits;
@@ -119,7 +128,7 @@ static inline void count_in_caller(struct bp_cpu *cpu, enum bp_software_event ev
 {
     const struct bp_frame frame = {.pc = frame_record[1], .fp = frame_record[0], .kernel = true};
 
-    bp_count_software(cpu, event, &frame, NULL);
+    bp_count_software(cpu, 1U << event, &frame, NULL);
 }
 
 void bp_switch_counters(struct bp_cpu *cpu, struct bp_task *next)

@@ -60,8 +60,7 @@ void bp_crashed(struct bp_system *system)
 }
 
 struct visit {
-    bp_cpu_visitor *cpu;
-    bp_task_visitor *task;
+    bp_cpu_visitor *visit;
     void *argument;
 };
 
@@ -70,13 +69,13 @@ static void visit_entered(struct bp_cpu *cpu, void *argument)
     const struct visit *visit = argument;
 
     bp_enter(cpu);
-    visit->cpu(cpu, visit->argument);
+    visit->visit(cpu, visit->argument);
     bp_leave(cpu);
 }
 
 void bp_visit_cpus(const struct bp_system *system, bp_cpu_visitor *visit, void *argument)
 {
-    struct visit entered = {.cpu = visit, .argument = argument};
+    struct visit entered = {visit, argument};
 
     if (system->port->each_cpu)
         system->port->each_cpu(visit_entered, &entered);
@@ -84,18 +83,8 @@ void bp_visit_cpus(const struct bp_system *system, bp_cpu_visitor *visit, void *
         visit_entered(system->first_cpu, &entered);
 }
 
-static void visit_if_alive(struct bp_cpu *cpu, struct bp_task *task, void *argument)
-{
-    const struct visit *visit = argument;
-
-    if (!task->exited)
-        visit->task(cpu, task, visit->argument);
-}
-
 void bp_visit_tasks(const struct bp_system *system, bp_task_visitor *visit, void *argument)
 {
-    struct visit alive = {.task = visit, .argument = argument};
-
     if (system->port->each_task)
-        system->port->each_task(visit_if_alive, &alive);
+        system->port->each_task(visit, argument);
 }

@@ -6,48 +6,46 @@ enum {
     LINE_BYTES = 48, /* with the prefix, 76 columns */
 };
 
-static void print_line(const struct bp_port *port, enum bp_text_kind kind, const uint8_t *bytes,
-                       size_t size)
+/* Returns `crc`, taken on over the line's bytes. */
+static uint32_t print_line(void (*put_char)(char), enum bp_text_kind kind, const void *bytes,
+                           unsigned size, uint32_t crc)
 {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    uint8_t line[LINE_BYTES + 1];
 
+    /* It is copied first, so the CRC fits what was printed even if the object changes. */
+    memcpy(line, bytes, size);
+    line[size] = 0;
     for (const char *prefix = BP_TEXT_PREFIX; *prefix; prefix++)
-        port->put_char(*prefix);
-    port->put_char((char)kind);
-    port->put_char(' ');
-    for (size_t start = 0; start < size; start += 3) {
-        uint32_t group = 0;
+        put_char(*prefix);
+    put_char((char)kind);
+    put_char(' ');
+    for (unsigned digit = 0; digit * 6 < size * 8 || digit % 4 != 0; digit++) {
+        const unsigned byte = digit * 6 / 8;
+        const unsigned shift = 10 - digit * 6 % 8;
 
-        for (size_t i = start; i < start + 3; i++)
-            group = group << 8 | (i < size ? bytes[i] : 0);
-        for (size_t digit = 0; digit < 4; digit++, group <<= 6)
-            port->put_char(start + digit <= size ? digits[group >> 18 & 63] : '=');
+        put_char(byte < size ? digits[(line[byte] << 8 | line[byte + 1]) >> shift & 63] : '=');
     }
-    port->put_char('\n');
+    put_char('\n');
+    return bp_crc32(crc, line, size);
 }
 
 static void print_object(const struct bp_port *port, enum bp_text_kind kind, const void *object,
-                         size_t size)
+                         unsigned size)
 {
+    const uint8_t *next = object;
     uint32_t crc = 0;
 
-    /* Each line is copied first, so the CRC fits what was printed even if the object changes. */
-    for (size_t start = 0; start < size; start += LINE_BYTES) {
-        const size_t length = size - start < LINE_BYTES ? size - start : LINE_BYTES;
-        uint8_t line[LINE_BYTES];
-
-        memcpy(line, (const uint8_t *)object + start, length);
-        crc = bp_crc32(crc, line, length);
-        print_line(port, start == 0 ? kind : BP_TEXT_MORE, line, length);
-    }
-    print_line(port, BP_TEXT_CRC, (const uint8_t *)&crc, sizeof crc);
+    for (; size > LINE_BYTES; size -= LINE_BYTES, next += LINE_BYTES, kind = BP_TEXT_MORE)
+        crc = print_line(port->put_char, kind, next, LINE_BYTES, crc);
+    crc = print_line(port->put_char, kind, next, size, crc);
+    print_line(port->put_char, BP_TEXT_CRC, &crc, sizeof crc, 0);
 }
 
 /* `ended`: the open block will not grow, so it is printed too. */
-static void print_ring(const struct bp_system *system, uint32_t cpu, bool ended)
+static void print_ring(const struct bp_system *system, struct bp_ring *ring, bool ended)
 {
     const struct bp_geometry *geometry = &system->control->geometry;
-    struct bp_ring *ring = bp_ring_of(system->control, cpu);
     const uint32_t end = BP_OBSERVE(ring->head) + ended;
     uint32_t sequence = ring->tail;
 
@@ -64,24 +62,23 @@ static void print_ring(const struct bp_system *system, uint32_t cpu, bool ended)
 
 static void print_rings(struct bp_system *system)
 {
-    const struct bp_control *control = system->control;
-    const struct bp_state state = control->state;
-    const bool ended = state.phase == BP_PHASE_FINISHED || state.crashed;
-    const bool new_run = state.run != system->printed.run;
-    const bool was_ended = system->printed.phase == BP_PHASE_FINISHED || system->printed.crashed;
+    struct bp_control *control = system->control;
+    const bool ended = control->state.phase == BP_PHASE_FINISHED || control->state.crashed;
+    const bool new_run = control->state.run != system->printed_run;
 
-    if (was_ended && !new_run)
+    if (system->printed_end && !new_run)
         return;
+    system->printed_run = control->state.run;
+    system->printed_end = ended;
     if (new_run || ended)
         print_object(system->port, BP_TEXT_CONTROL, control,
                      offsetof(struct bp_control, events) +
                          control->settings.event_count * sizeof *control->events);
-    system->printed = state;
     /* A flight recorder's blocks are only safe to read once it has stopped. */
     if (!ended && (control->settings.flags & BP_OVERWRITE))
         return;
     for (uint32_t cpu = 0; cpu < control->target.cpus; cpu++)
-        print_ring(system, cpu, ended);
+        print_ring(system, bp_ring_of(control, cpu), ended);
 }
 
 void bp_print_blocks(struct bp_system *system)
@@ -95,6 +92,5 @@ void bp_print_blocks(struct bp_system *system)
         if (!BP_SMALLEST && !state->crashed)
             bp_catch_up(system);
         print_rings(system);
-    } while (!BP_SMALLEST && !state->crashed && system->stream_stopped &&
-             state->phase == BP_PHASE_OPEN);
+    } while (!BP_SMALLEST && system->stream_stopped && !system->printed_end);
 }

@@ -11,7 +11,8 @@ LIBRARY_SWITCHES := hal/amd-ibs/%:BP_WITH_IBS hal/x86/walk.c:BP_WITH_CHAINS \
 	kernel/counter/marks.c:BP_WITH_MARKS kernel/counter/task.c:BP_WITH_TASKS \
 	kernel/counter/tick.c:BP_WITH_TICK kernel/counter/software.c:BP_WITH_SOFTWARE_EVENTS \
 	kernel/counter/flat.c:BP_SMALLEST \
-	$(patsubst %,kernel/counter/%.c:!BP_SMALLEST,measurement nmi open records sample schedule stream)
+	$(patsubst %,kernel/counter/%.c:!BP_SMALLEST, \
+		catch_up measurement nmi open period records sample schedule stream throttle)
 switch_of = $(firstword $(foreach row,$(LIBRARY_SWITCHES), \
 	$(if $(filter $(word 1,$(subst :, ,$(row))),$(1)),$(word 2,$(subst :, ,$(row))))))
 

@@ -14,12 +14,14 @@ STACK_LIMIT = 512
 FLAT_PORT = """bp_init bp_cpu_init bp_x86_init bp_open bp_start bp_stop bp_print_blocks bp_nmi
     bp_x86_claim_late_nmi bp_x86_fix_fault""".split()
 EXTRAS_OFF = ["-DBP_WITH_STREAM_LINK=0", "-DBP_WITH_PROBE=0", "-DBP_WITH_TIMER=0"]
+RARER_OFF = ["-DBP_WITH_IBS=0", "-DBP_WITH_MARKS=0", "-DBP_WITH_ALL_EVENTS=0"]
 
 # Name, flags, the functions that a port calls (None for all), and the limit in bytes.
 BUILDS = [
     ("smallest", ["-DBP_SMALLEST=1"], FLAT_PORT, 6 * KB),
-    ("core, HAL and agent", EXTRAS_OFF, None, 22 * KB),
-    ("with UART link, timer and probe", [], None, 32 * KB),
+    ("no IBS, marks or further events", EXTRAS_OFF + RARER_OFF, None, 16 * KB),
+    ("core, HAL and agent", EXTRAS_OFF, None, 19 * KB + 256),
+    ("with UART link, timer and probe", [], None, 27 * KB),
 ]
 
 # Calls through pointers, which the compiler's graph leaves open. A port's own hooks are extra.
