@@ -27,11 +27,14 @@ $(BUILD)/obj/kernel/%.o: %.S
 $(BUILD)/obj/kernel/kernel.ld: linker/kernel.ld boards/layout.h
 	$(call step,CPP) $(CC) -E -P -x assembler-with-cpp -I. $< -o $@
 
+link_kernel = $(call step,LINK) ld -z max-page-size=4096 -z noexecstack --build-id --eh-frame-hdr \
+	-T $^ -o $@
+
 $(LIBDIR)/kernel.elf: $(BUILD)/obj/kernel/kernel.ld $(KERNEL_OBJECTS)
-	$(call step,LINK) ld -z max-page-size=4096 -z noexecstack --build-id --eh-frame-hdr -T $^ -o $@
+	$(link_kernel)
 
 # Multiboot loaders take only ELF32. They go by physical addresses, which fit.
-$(LIBDIR)/kernel.boot: $(LIBDIR)/kernel.elf
+%/kernel.boot: %/kernel.elf
 	$(call step,COPY) objcopy --strip-all -O elf32-i386 $< $@
 
 # The sysroot: newlib, our headers over its own, and our glue.

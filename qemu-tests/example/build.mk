@@ -16,3 +16,11 @@ $(BUILD)/example/smallest.elf: $(EXAMPLE_FILES) qemu-tests/example/port_console.
 	$(call link_example,-DBP_SMALLEST=1)
 
 $(BUILD)/tidy/qemu-tests/example/%.ok: TIDY_CFLAGS = $(EXAMPLE_CFLAGS)
+
+# The reference kernel again, with the x86-64 archive in place of its own build of the library.
+TEST_PRODUCTS += $(BUILD)/example/on-archive/kernel.elf $(BUILD)/example/on-archive/kernel.boot
+
+$(BUILD)/example/on-archive/kernel.elf: $(BUILD)/obj/kernel/kernel.ld \
+		$(filter-out %/core-and-hal.o $(BUILD)/obj/kernel/kernel/agent/%,$(KERNEL_OBJECTS)) \
+		$(LIBRARY)/x86_64/libbareperf.a
+	$(link_kernel)
