@@ -141,3 +141,27 @@ def test_where_every_event_was_counted_the_count_is_shown(tmp_path):
     data.sample([program.symbols["f"]], period=123456)
     last = bareperf("annotate", data.write(tmp_path / "perf.data")).stdout.splitlines()[-1]
     assert last.split()[:2] == ["100.00%", "123456"]
+
+
+@pytest.mark.parametrize(
+    "bits, start, target", [(16, 0xF1000, 0xF1000), (32, 0x100000, 0xC0100000)]
+)
+def test_a_jump_wraps_as_the_cpu_has_it(tmp_path, bits, start, target):
+    """Within its 64 KiB in real mode; and past 0, into a kernel's higher half."""
+    program = assembly(tmp_path, bits, f"jmp f + {target - start}", "-m32", f"-Wl,-Ttext={start:x}")
+    (row,) = listing(record(tmp_path, program, [start]), "--bits", bits)["instructions"]
+    assert row["text"] == f"jmp {target:#x}" + " <f>" * (target == start)
+
+
+def test_an_indirect_call_does_not_read_as_a_direct_one(tmp_path):
+    lines = ["call *%rax", "call *0x1000", "jmp *0x8(%rbx)", "jmp *0x1000(,%rax,8)", "call 0x1000"]
+    program = assembly(tmp_path, 64, "\n".join(lines))
+    rows = listing(record(tmp_path, program, [program.symbols["f"]]))["instructions"]
+    assert [row["text"].replace("q ", " ") for row in rows] == lines
+
+
+def test_overloads_with_no_code_are_refused_once(tmp_path):
+    program = Program.of_names(tmp_path / "code", ["_Z1fi", "_Z1fl"])
+    data = record(tmp_path, program, program.chain("_Z1fi;_Z1fl"))
+    subprocess.run(["objcopy", "--only-keep-debug", program.path], check=True)
+    assert bareperf("annotate", data, "-s", "f", status=2).stderr.count("cannot annotate") == 1

@@ -35,6 +35,41 @@ static bool decode(const struct machine_code *code, size_t offset, struct decode
                                                decoded->operands));
 }
 
+/*
+ * Outside long mode a branch wraps within its 64 KiB or 4 GiB. Zydis drops the bits above the
+ * first, and keeps a borrow from above the second. So it is given the sum to do as in long mode.
+ */
+static void wrap_branch(struct decoded *decoded, uint64_t address)
+{
+    ZydisDecodedInstruction *instruction = &decoded->instruction;
+    ZydisDecodedOperand *operand = &decoded->operands[0];
+
+    if (instruction->machine_mode == ZYDIS_MACHINE_MODE_LONG_64 ||
+        instruction->operand_count_visible == 0 || operand->type != ZYDIS_OPERAND_TYPE_IMMEDIATE ||
+        !operand->imm.is_relative)
+        return;
+
+    const uint64_t mask = instruction->operand_width == 16 ? UINT16_MAX : UINT32_MAX;
+    const uint64_t next = address + instruction->length;
+
+    operand->imm.value.u = ((address & ~mask) | ((next + operand->imm.value.u) & mask)) - next;
+    instruction->machine_mode = ZYDIS_MACHINE_MODE_LONG_64;
+}
+
+/* Zydis 4.0 leaves out AT&T's star, so a call through a pointer reads as a call of the pointer. */
+static char *mark_indirect(const struct decoded *decoded, const char *text)
+{
+    const ZydisMnemonic mnemonic = decoded->instruction.mnemonic;
+    const ZydisOperandType type = decoded->operands[0].type;
+    const char *blank = strrchr(text, ' ');
+
+    if ((mnemonic != ZYDIS_MNEMONIC_CALL && mnemonic != ZYDIS_MNEMONIC_JMP) ||
+        (type != ZYDIS_OPERAND_TYPE_REGISTER && type != ZYDIS_OPERAND_TYPE_MEMORY) || !blank ||
+        strchr(text, '*'))
+        return g_strdup(text);
+    return g_strdup_printf("%.*s *%s", (int)(blank - text), text, blank + 1);
+}
+
 static char *format(const struct decoded *decoded, uint64_t address, enum syntax syntax)
 {
     static const ZydisFormatterProperty turned_off[] = {
@@ -53,7 +88,7 @@ static char *format(const struct decoded *decoded, uint64_t address, enum syntax
     ZydisFormatterFormatInstruction(&formatter, &decoded->instruction, decoded->operands,
                                     decoded->instruction.operand_count_visible, text, sizeof text,
                                     address, NULL);
-    return g_strdup(text);
+    return syntax == SYNTAX_ATT ? mark_indirect(decoded, text) : g_strdup(text);
 }
 
 static bool find_target(const struct decoded *decoded, size_t index, uint64_t address,
@@ -74,6 +109,7 @@ struct instruction disassemble(const struct machine_code *code, uint64_t address
 
     if (!decode(code, address - code->address, &decoded))
         return (struct instruction){1, .text = g_strdup("(bad)")};
+    wrap_branch(&decoded, address);
 
     struct instruction result = {decoded.instruction.length,
                                  .text = format(&decoded, address, syntax)};

@@ -76,6 +76,27 @@ static void write_listings(const GPtrArray *listings, bool as_json, struct outpu
     }
 }
 
+/* Overloads have one name, and so the same cause. It is said once: with no listing, as the error.
+ */
+static bool add_listings(GPtrArray *listings, const struct listing_plan *plan,
+                         const GPtrArray *functions, GError **error)
+{
+    g_autoptr(GPtrArray) causes = g_ptr_array_new_with_free_func(g_free);
+
+    for (uint32_t i = 0; i < functions->len; i++) {
+        g_autoptr(GError) cause = NULL;
+        struct listing *const listing = listing_new(plan, functions->pdata[i], &cause);
+
+        if (listing)
+            g_ptr_array_add(listings, listing);
+        else if (!g_ptr_array_find_with_equal_func(causes, cause->message, g_str_equal, NULL))
+            g_ptr_array_add(causes, g_strdup(cause->message));
+    }
+    for (uint32_t i = listings->len == 0; i < causes->len; i++)
+        warning("%s", (const char *)causes->pdata[i]);
+    return listings->len != 0 || refuse(error, "%s", (const char *)causes->pdata[0]);
+}
+
 static bool finish(void *state, GError **error)
 {
     static const unsigned bits[] = {[WIDTH_16] = 16, [WIDTH_32] = 32, [WIDTH_64] = 64};
@@ -91,19 +112,8 @@ static bool finish(void *state, GError **error)
     g_autoptr(GPtrArray) functions = spots_find_functions(plan.spots, choice->symbol, error);
     g_autoptr(GPtrArray) listings = g_ptr_array_new_with_free_func((GDestroyNotify)listing_free);
 
-    if (!functions)
+    if (!functions || !add_listings(listings, &plan, functions, error))
         return false;
-    for (uint32_t i = 0; i < functions->len; i++) {
-        g_autoptr(GError) cause = NULL;
-        struct listing *const listing = listing_new(&plan, functions->pdata[i], &cause);
-
-        if (listing)
-            g_ptr_array_add(listings, listing);
-        else if (listings->len || i + 1 < functions->len)
-            warning("%s", cause->message);
-        else
-            return refuse(error, "%s", cause->message);
-    }
     write_listings(listings, choice->json, annotation->viewing->output);
     return true;
 }

@@ -217,6 +217,7 @@ static bool begin(const struct viewing *viewing, struct sink *sink, GError **err
     sink->record = print_other;
     sink->chains = !script->options->hide_chains;
     sink->data = true;
+    sink->lines = script->options->inlines;
     return true;
 }
 

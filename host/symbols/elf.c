@@ -1,9 +1,12 @@
 /* ELF files, of 32 and 64 bits, through elfutils. */
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
+#include <fcntl.h>
 #include <gelf.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "host/symbols/object.h"
 #include "host/symbols/plt.h"
@@ -11,12 +14,15 @@
 enum {
     DWARF_ESP = 4, /* the stack pointer's number, in each ABI */
     DWARF_RSP = 7,
+    DWARF_RIP = 16, /* of the return address on x86-64 */
     SEGMENTS_MAX = 256,
 };
 
 struct elf_file {
     Elf *elf;
+    struct stat status;
     Elf_Scn *symbol_table;
+    Elf_Scn *far_indexes; /* of the symbols' sections, where 16 bits are too few */
     GStringChunk *stub_names;
     bool dwarf_tried;
     Dwarf *dwarf;
@@ -52,6 +58,8 @@ static void survey_sections(struct object *object, struct elf_file *file)
             file->symbol_table = section;
         if (header.sh_type == SHT_SYMTAB)
             object->has_names = true;
+        if (header.sh_type == SHT_SYMTAB_SHNDX)
+            file->far_indexes = section;
         /* A separate debug file keeps the headers of the code, and none of its bytes. */
         if (header.sh_type == SHT_NOBITS && g_strcmp0(name, ".text") == 0)
             object->has_code = false;
@@ -70,7 +78,8 @@ static bool open_elf(struct object *object, int descriptor)
     file->stub_names = g_string_chunk_new(BUFSIZ);
     (void)elf_version(EV_CURRENT);
     file->elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
-    if (!gelf_getehdr(file->elf, &header) || elf_cntl(file->elf, ELF_C_FDREAD) != 0 ||
+    if (fstat(descriptor, &file->status) != 0 || !gelf_getehdr(file->elf, &header) ||
+        elf_cntl(file->elf, ELF_C_FDREAD) != 0 ||
         (header.e_machine != EM_X86_64 && header.e_machine != EM_386) ||
         (header.e_type != ET_EXEC && header.e_type != ET_DYN))
         return false;
@@ -101,14 +110,15 @@ static void close_elf(struct object *object)
 }
 
 /* Takes functions, variables, and the untyped labels of assembly code. */
-static bool convert_symbol(Elf *elf, const GElf_Sym *raw, struct object_symbol *symbol)
+static bool convert_symbol(Elf *elf, const GElf_Sym *raw, GElf_Word far_index,
+                           struct object_symbol *symbol)
 {
     const int type = GELF_ST_TYPE(raw->st_info);
     const int binding = GELF_ST_BIND(raw->st_info);
+    const size_t index = raw->st_shndx < SHN_LORESERVE ? raw->st_shndx : far_index;
     GElf_Shdr section;
 
-    if (raw->st_shndx == SHN_UNDEF || raw->st_shndx >= SHN_LORESERVE ||
-        !gelf_getshdr(elf_getscn(elf, raw->st_shndx), &section) ||
+    if (index == SHN_UNDEF || !gelf_getshdr(elf_getscn(elf, index), &section) ||
         !(section.sh_flags & SHF_ALLOC) || raw->st_value - section.sh_addr >= section.sh_size)
         return false;
 
@@ -128,20 +138,44 @@ static void read_symbols(struct object *object, GArray *symbols)
     const struct elf_file *file = object->state;
     GElf_Shdr table;
     GElf_Sym raw;
+    GElf_Word far_index;
 
     plt_read_symbols(file->elf, file->stub_names, symbols);
     if (!gelf_getshdr(file->symbol_table, &table))
         return;
 
     Elf_Data *data = elf_getdata(file->symbol_table, NULL);
+    Elf_Data *far_indexes = elf_getdata(file->far_indexes, NULL);
 
-    for (int i = 0; gelf_getsym(data, i, &raw); i++) {
+    for (int i = 0; gelf_getsymshndx(data, far_indexes, i, &raw, &far_index); i++) {
         struct object_symbol symbol = {.name = elf_strptr(file->elf, table.sh_link, raw.st_name)};
 
         if (symbol.name && symbol.name[0] != '\0' && !g_str_has_prefix(symbol.name, ".L") &&
-            convert_symbol(file->elf, &raw, &symbol))
+            convert_symbol(file->elf, &raw, far_index, &symbol))
             g_array_append_val(symbols, symbol);
     }
+}
+
+/*
+ * libdw finds dwz's and split files from the descriptor's folder, and none was kept: a folder of
+ * images may have thousands. So the file is opened again, unless another has taken its place.
+ */
+static Dwarf *begin_dwarf(const struct object *object, const struct elf_file *file)
+{
+    const int descriptor = open(object->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct stat now;
+    Dwarf *dwarf;
+
+    if (descriptor >= 0 && fstat(descriptor, &now) == 0 && now.st_dev == file->status.st_dev &&
+        now.st_ino == file->status.st_ino) {
+        dwarf = dwarf_begin(descriptor, DWARF_C_READ);
+        (void)elf_cntl(dwarf_getelf(dwarf), ELF_C_FDREAD);
+    } else {
+        dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    }
+    if (descriptor >= 0)
+        close(descriptor);
+    return dwarf;
 }
 
 static Dwarf *dwarf_of(struct object *object)
@@ -149,7 +183,7 @@ static Dwarf *dwarf_of(struct object *object)
     struct elf_file *file = object->state;
 
     if (!file->dwarf_tried)
-        file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+        file->dwarf = begin_dwarf(object, file);
     file->dwarf_tried = true;
     return file->dwarf;
 }
@@ -169,9 +203,11 @@ static Dwarf_Frame *frame_at(struct object *object, uint64_t address)
 }
 
 /* The return address lies just below the CFA. If that follows the stack pointer, so does it. */
-static enum return_hint hint_of(Dwarf_Frame *frame, int return_register, unsigned bits)
+static enum return_hint hint_of(Dwarf_Frame *frame, int return_register)
 {
-    const unsigned word = bits / 8;
+    /* Not by the header: a 64-bit kernel is often copied to ELF32, for a Multiboot loader. */
+    const bool wide = return_register == DWARF_RIP;
+    const unsigned word = wide ? sizeof(uint64_t) : sizeof(uint32_t);
     Dwarf_Op room[3];
     Dwarf_Op *rule;
     size_t length;
@@ -180,7 +216,7 @@ static enum return_hint hint_of(Dwarf_Frame *frame, int return_register, unsigne
     if (dwarf_frame_register(frame, return_register, room, &rule, &length) != 0 || length == 0)
         return RETURN_IN_FRAME;
     if (dwarf_frame_cfa(frame, &rule, &length) != 0 || length != 1 || rule->atom != DW_OP_bregx ||
-        rule->number != (bits == 32 ? DWARF_ESP : DWARF_RSP))
+        rule->number != (wide ? DWARF_RSP : DWARF_ESP))
         return RETURN_IN_FRAME;
     if (rule->number2 == word)
         return RETURN_IN_WORD0;
@@ -197,7 +233,7 @@ static bool return_hint(struct object *object, uint64_t address, enum return_hin
 
     const int return_register = dwarf_frame_info(frame, NULL, end, NULL);
 
-    *hint = hint_of(frame, return_register, object->bits);
+    *hint = hint_of(frame, return_register);
     free(frame);
     return *end > address;
 }

@@ -5,7 +5,9 @@
 #include "host/symbols/lines.h"
 
 #include <dwarf.h>
+#include <elfutils/libdwelf.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "host/base/sorted.h"
 #include "host/base/text.h"
@@ -22,6 +24,7 @@ struct span {
 };
 
 struct lines {
+    struct object *object;
     GArray *units;         /* struct span */
     GHashTable *functions; /* from a unit's DIE to its functions' spans */
     GPtrArray *found;      /* struct source_line */
@@ -30,16 +33,52 @@ struct lines {
 
 const struct source_line unknown_line = {.text = "??:0"};
 
-static void add_spans(GArray *spans, Dwarf_Die *die)
+struct span_list {
+    struct object *object;
+    GArray *spans;
+};
+
+/* The linker moves the code that it discards to 0. But firmware may really start there. */
+static bool is_discarded(struct object *object, const struct span *span)
 {
+    if (span->start != 0)
+        return false;
+
+    const struct object_symbol *first = object_symbol_at(object, 0);
+    const struct object_symbol *last = object_symbol_at(object, span->end - 1);
+
+    return !first || first->data || !last || last->start + last->size != span->end;
+}
+
+static int add_spans(Dwarf_Die *die, void *context)
+{
+    const struct span_list *list = context;
     struct span span = {.die = *die};
     Dwarf_Addr base;
 
     for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &span.start, &span.end)) > 0;) {
-        /* The linker moves the code that it discards to 0. */
-        if (span.start != 0 && span.start < span.end)
-            g_array_append_val(spans, span);
+        if (span.start < span.end && !is_discarded(list->object, &span))
+            g_array_append_val(list->spans, span);
     }
+    return DWARF_CB_OK;
+}
+
+static const char *text_of(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+/* libdw opens whatever debug data names, and would hang on a FIFO. `within` may be relative. */
+static bool is_safe_to_open(const struct object *object, const char *within, const char *name)
+{
+    g_autofree char *real = realpath(object->path, NULL);
+    g_autofree char *beside = g_path_get_dirname(real ? real : object->path);
+    g_autofree char *folder = g_canonicalize_filename(within, beside);
+    g_autofree char *path = g_canonicalize_filename(name, folder);
+
+    return !g_file_test(path, G_FILE_TEST_EXISTS) || g_file_test(path, G_FILE_TEST_IS_REGULAR);
 }
 
 static int compare_spans(const void *left, const void *right)
@@ -57,26 +96,54 @@ static Dwarf_Die *die_at(const GArray *spans, uint64_t address)
     return span && address < span->end ? &span->die : NULL;
 }
 
-static struct lines *index_units(Dwarf *dwarf)
+static Dwarf *dwarf_of(struct object *object)
 {
+    Dwarf *dwarf = object->format->dwarf(object);
+    const char *shared;
+    const void *id;
+
+    if (dwarf && dwelf_dwarf_gnu_debugaltlink(dwarf, &shared, &id) > 0 &&
+        !is_safe_to_open(object, ".", shared))
+        return NULL;
+    return dwarf;
+}
+
+bool lines_are_readable(struct object *object)
+{
+    Dwarf_CU *unit;
+
+    return dwarf_get_units(dwarf_of(object), NULL, &unit, NULL, NULL, NULL, NULL) == 0;
+}
+
+static struct lines *index_units(struct object *object)
+{
+    Dwarf *dwarf = dwarf_of(object);
     struct lines *lines = g_new(struct lines, 1);
     Dwarf_CU *unit = NULL;
     Dwarf_Die die;
 
+    lines->object = object;
     lines->units = g_array_new(false, false, sizeof(struct span));
     lines->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     lines->found = g_ptr_array_new_with_free_func(g_free);
     lines->strings = g_string_chunk_new(BUFSIZ);
     while (dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0)
-        add_spans(lines->units, &die);
+        (void)add_spans(&die, &(struct span_list){object, lines->units});
     g_array_sort(lines->units, compare_spans);
     return lines;
 }
 
-static int add_function(Dwarf_Die *function, void *spans)
+/* With -gsplit-dwarf a unit keeps its lines, and its functions are in a file of their own. */
+static Dwarf_Die unit_of_functions(const struct object *object, Dwarf_Die *unit)
 {
-    add_spans(spans, function);
-    return DWARF_CB_OK;
+    const char *name = text_of(unit, DW_AT_dwo_name) ?: text_of(unit, DW_AT_GNU_dwo_name);
+    Dwarf_Die split;
+
+    if (name && is_safe_to_open(object, ".", name) &&
+        is_safe_to_open(object, text_of(unit, DW_AT_comp_dir) ?: ".", name) &&
+        dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 && split.addr)
+        return split;
+    return *unit;
 }
 
 static Dwarf_Die *function_at(struct lines *lines, Dwarf_Die *unit, uint64_t address)
@@ -84,8 +151,10 @@ static Dwarf_Die *function_at(struct lines *lines, Dwarf_Die *unit, uint64_t add
     GArray *spans = g_hash_table_lookup(lines->functions, unit->addr);
 
     if (!spans) {
+        Dwarf_Die holder = unit_of_functions(lines->object, unit);
+
         spans = g_array_new(false, false, sizeof(struct span));
-        (void)dwarf_getfuncs(unit, add_function, spans, 0);
+        (void)dwarf_getfuncs(&holder, add_spans, &(struct span_list){lines->object, spans}, 0);
         g_array_sort(spans, compare_spans);
         g_hash_table_insert(lines->functions, unit->addr, spans);
     }
@@ -114,19 +183,27 @@ static const char *keep(struct lines *lines, char *text)
     return kept;
 }
 
+/* libdw puts the unit's folder before some paths, and not before others. */
+static char *whole_path(Dwarf_Die *unit, const char *path)
+{
+    const char *folder = text_of(unit, DW_AT_comp_dir);
+
+    if (!folder || g_path_is_absolute(path) ||
+        (g_str_has_prefix(path, folder) && path[strlen(folder)] == '/'))
+        return g_strdup(path);
+    return g_build_filename(folder, path, NULL);
+}
+
 static void set_position(struct lines *lines, struct source_line *line, Dwarf_Die *unit,
                          const char *path, uint64_t number)
 {
     if (!path)
         return;
 
-    Dwarf_Attribute attribute;
-    const char *folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
-    const bool relative = folder && !g_path_is_absolute(path);
     g_autofree char *base = g_path_get_basename(path);
     g_autofree char *name = text_printable(base, -1);
 
-    line->path = keep(lines, relative ? g_build_filename(folder, path, NULL) : g_strdup(path));
+    line->path = keep(lines, whole_path(unit, path));
     line->line = (uint32_t)number;
     line->text = keep(lines, g_strdup_printf("%s:%u", name, line->line));
 }
@@ -145,15 +222,13 @@ static void set_call_site(struct lines *lines, struct source_line *line, Dwarf_D
         set_position(lines, line, unit, dwarf_filesrc(files, file, NULL, NULL), number);
 }
 
-static const char *function_name(struct lines *lines, Dwarf_Die *function)
+const char *lines_function_name(Dwarf_Die *function)
 {
-    Dwarf_Attribute attribute;
-    const char *name =
-        dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
+    /* Before DWARF 4, only a vendor's attribute had it. */
+    const char *linked =
+        text_of(function, DW_AT_linkage_name) ?: text_of(function, DW_AT_MIPS_linkage_name);
 
-    if (!name)
-        name = dwarf_diename(function);
-    return keep(lines, demangle(name ? name : "??"));
+    return linked ?: dwarf_diename(function);
 }
 
 static struct source_line *new_line(struct lines *lines, const struct source_line *outer)
@@ -181,7 +256,7 @@ static struct source_line *follow_inlining(struct lines *lines, Dwarf_Die *unit,
             continue;
         set_call_site(lines, line, unit, &scope);
         line = new_line(lines, line);
-        line->function = function_name(lines, &scope);
+        line->function = keep(lines, demangle(lines_function_name(&scope) ?: "??"));
     }
     return line;
 }
@@ -191,7 +266,7 @@ const struct source_line *lines_find(struct object *object, uint64_t address)
     if (!object || !object->has_lines)
         return &unknown_line;
     if (!object->lines)
-        object->lines = index_units(object->format->dwarf(object));
+        object->lines = index_units(object);
 
     Dwarf_Die *unit = die_at(object->lines->units, address);
 

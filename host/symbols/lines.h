@@ -14,6 +14,12 @@ const struct source_line *lines_find(struct object *object, uint64_t address);
 const struct source_line *lines_add_inlining(struct object *object, uint64_t address,
                                              const struct source_line *found);
 
+/* Whether libdw makes anything of the object's debug sections. */
+bool lines_are_readable(struct object *object);
+
+/* As the linker has it, and so mangled; NULL if it has none. */
+const char *lines_function_name(Dwarf_Die *function);
+
 void lines_free(struct lines *lines);
 
 #endif

@@ -1,8 +1,9 @@
 /* Wraps the sections in an ELF file, in memory. */
 #include "host/symbols/sections.h"
 
-#include <dwarf.h>
 #include <libelf.h>
+
+#include "host/symbols/lines.h"
 
 enum {
     /* Sections may overlap, and each is copied. */
@@ -93,19 +94,10 @@ Dwarf *loose_sections_dwarf(struct loose_sections *sections)
     return sections->dwarf;
 }
 
-static const char *name_of(Dwarf_Die *function)
-{
-    Dwarf_Attribute attribute;
-    const char *mangled =
-        dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
-
-    return mangled ? mangled : dwarf_diename(function);
-}
-
 /* A function that the linker dropped is left at address 0. */
 static int add_function(Dwarf_Die *function, void *symbols)
 {
-    const char *name = name_of(function);
+    const char *name = lines_function_name(function);
     Dwarf_Addr base;
     Dwarf_Addr start;
     Dwarf_Addr end;

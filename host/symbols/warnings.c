@@ -1,5 +1,6 @@
 /* Says why an image's addresses have no names, or no source lines. */
 #include "host/base/error.h"
+#include "host/symbols/lines.h"
 #include "host/symbols/registry.h"
 
 enum {
@@ -52,6 +53,11 @@ static bool has_no_lines(struct image *image)
     return image_find_files(image) && !image->debug && !is_stripped(image);
 }
 
+static bool has_unreadable_lines(struct image *image)
+{
+    return image_find_files(image) && image->debug && !lines_are_readable(image->debug);
+}
+
 /* One warning for all the sampled images that lack `what`. */
 static void warn_of_all(const struct images *images, bool (*lacks)(struct image *image),
                         const char *what, const char *advice)
@@ -100,4 +106,7 @@ void images_warn_of_lines(struct images *images)
 {
     warn_of_all(images, has_no_lines, "source lines or inlining",
                 "no debug information (build with -g, or give the debug file with --image)");
+    warn_of_all(images, has_unreadable_lines, "source lines or inlining",
+                "libdw cannot read the debug information (if zstd compressed it, run objcopy "
+                "--decompress-debug-sections)");
 }

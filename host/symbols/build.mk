@@ -1,0 +1,2 @@
+# For the tests of host/symbols.
+TEST_NEEDS += dwz=command:dwz
