@@ -165,3 +165,13 @@ def test_overloads_with_no_code_are_refused_once(tmp_path):
     data = record(tmp_path, program, program.chain("_Z1fi;_Z1fl"))
     subprocess.run(["objcopy", "--only-keep-debug", program.path], check=True)
     assert bareperf("annotate", data, "-s", "f", status=2).stderr.count("cannot annotate") == 1
+
+
+def test_the_function_may_be_an_operand_as_in_perf(summed, tmp_path):
+    folder = tmp_path / "where no file is called sum"
+    folder.mkdir()
+    data = summed[1].rename(folder / "bareperf.data")
+    expected = bareperf("annotate", data, "-s", "sum").stdout
+    for words in ["--stdio", "sum"], [data, "sum"], ["-i", data, "sum"]:
+        assert bareperf("annotate", *words, cwd=folder).stdout == expected
+    assert "cannot read gone.data" in bareperf("annotate", "gone.data", status=2).stderr

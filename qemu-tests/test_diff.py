@@ -102,3 +102,9 @@ def test_the_page_never_replaces_a_recording(tmp_path):
     content = old.read_bytes()
     assert "being read" in bareperf("diff", old, old, "--html", old, status=2).stderr
     assert old.read_bytes() == content
+
+
+def test_with_no_files_the_last_two_recordings_are_compared(tmp_path):
+    recording(tmp_path, "old", {"main": 100}).rename(tmp_path / "bareperf.data.old")
+    recording(tmp_path, "new", {"main": 150}).rename(tmp_path / "bareperf.data")
+    assert "+50.00%" in bareperf("diff", cwd=tmp_path).stdout

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from browser import open_page, start_browser
-from harness import bareperf
+from harness import bareperf, info
 from perfdata import CYCLES, INSTRUCTIONS, PerfData, Program
 
 HOSTILE = "</script><b>"
@@ -204,3 +204,13 @@ def test_a_differential_graph_is_red_for_growth_and_blue_for_a_fall(browser, tmp
     assert page.tooltip(0.25, 2)[-1] == "+150.00%"
     assert page.tooltip(0.9, 2)[-1] == "+3.33%, within sampling noise"
     assert page.table()["print"] == ("−31.00%", "50.00%", "19.00%")
+
+
+@pytest.mark.slow
+def test_exact_counts_are_not_shown_as_samples(browser, tmp_path):
+    bareperf("record", "--exact", "--", "true", cwd=tmp_path)
+    bareperf("export", "-o", "page.html", cwd=tmp_path)
+    page = Page(browser, tmp_path / "page.html")
+    count = info(tmp_path / "bareperf.data")["events"][0]["weight"]
+    assert page["zoom"].text == f"{count:,} instructions"
+    assert not page["timeline"].is_displayed()

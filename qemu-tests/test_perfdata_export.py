@@ -60,6 +60,14 @@ def test_an_export_reads_back_the_same(forked):
     assert folded(forked / "perf.data") == folded(forked / "own.data")
 
 
+def test_modelled_events_are_marked_for_perf_and_read_back_so(tmp_path):
+    export(tmp_path, "-e", "instructions,cycles", "--", "true")
+    assert "virtual PMU zen4, modelled: cycles\n" in ask_perf(tmp_path, "report", "--header-only")
+    back = info(tmp_path / "perf.data")
+    assert [event["modelled"] for event in back["events"]] == [False, True]
+    assert back["cpu_model"] == "zen4"
+
+
 def test_clock_periods_become_nanoseconds(tmp_path):
     export(tmp_path, "-e", "cpu-clock", "-F", 10000, "--", "split")
     lines = ask_perf(tmp_path, "script", "-F", "time,period", "--ns").splitlines()

@@ -5,8 +5,10 @@ import os
 import pty
 import subprocess
 
+import chunks
 import pytest
 from harness import BAREPERF, bareperf, compile_program, info
+from perfdata import PerfData, Program
 
 INLINING = r"""
 volatile long sink;
@@ -227,3 +229,52 @@ def test_a_terminal_gets_the_pager_and_colour_and_a_pipe_neither(split, tmp_path
     for end in ends:
         os.close(end)
     assert "\033[31m" in paged.read_text()
+
+
+@pytest.fixture
+def known(tmp_path):
+    """Four samples, of a thousand events each."""
+    program = Program.of_names(tmp_path / "p", ["main", "a", "b", "leaf"])
+    data = PerfData()
+    data.start(1, program)
+    for path in "main;a;leaf", "main;a;leaf", "main;a", "main;b":
+        data.sample(program.chain(path))
+    return data.write(tmp_path / "perf.data")
+
+
+@pytest.mark.parametrize(
+    "words, expected",
+    [
+        ("graph,function", "main |--75.00%--a | `--50.00%--leaf `--25.00%--b"),
+        ("fractal", "main |--75.00%--a | `--66.67%--leaf `--25.00%--b"),
+        ("period", "main |--3000--a | `--2000--leaf `--1000--b"),
+        ("flat,30", "50.00% main a leaf"),
+        ("folded,0,count", "1 main;a 2 main;a;leaf 1 main;b"),
+        ("none", ""),
+    ],
+)
+def test_a_tree_has_each_of_perfs_layouts(known, words, expected):
+    text = bareperf("report", known, "-q", "--no-children", "-s", "comm", "-g", f"{words},caller")
+    assert text.stdout.split() == ["100.00%", "p", *expected.split()]
+
+
+@pytest.mark.parametrize(
+    "perfs, ours",
+    [("overhead", "comm,dso,sym"), ("overhead,sym", "sym"), ("+cpu", "comm,dso,sym,cpu")],
+)
+def test_perfs_ways_of_naming_keys_work(known, perfs, ours):
+    assert report(known, "--sort", perfs) == report(known, "--sort", ours)
+
+
+def test_a_clocks_period_is_in_nanoseconds_in_every_view(tmp_path):
+    """The sample stands for 3,000 ticks at 3 GHz."""
+    description = {
+        "machine": {"clock_hz": 3 * 10**9},
+        "events": [{"name": "cpu-clock", "type": 1}],
+    }
+    data = chunks.write(
+        tmp_path / "data", [chunks.escape(chunks.PERIOD, 3000) + b"\0\2\0"], description
+    )
+    assert "1 sample, for about 1000 events" in bareperf("report", data).stdout
+    assert bareperf("script", data, "-F", "period").stdout.split() == ["1000"]
+    assert bareperf("export", data, "--periods").stdout.split()[-1] == "1000"

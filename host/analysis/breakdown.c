@@ -111,7 +111,6 @@ static bool key_of(const struct breakdown *breakdown, const struct sample *sampl
     case BY_PAGE:
         return access && address_key(breakdown, sample, PAGE_BYTES, key);
     case BY_CACHE_LINE:
-    case BY_SHARED_LINE:
         return access && address_key(breakdown, sample, LINE_BYTES, key);
     case BY_BRANCH:
         key->thing = place;
@@ -276,13 +275,13 @@ static void clear_group(void *data)
     g_free(((struct group *)data)->label);
 }
 
-GArray *breakdown_groups(const struct breakdown *breakdown, int lead, uint64_t most)
+GArray *breakdown_groups(const struct breakdown *breakdown, int lead, bool shared, uint64_t most)
 {
     g_autoptr(GArray) ids = g_array_new(false, false, sizeof(uint32_t));
     GArray *groups = g_array_new(false, false, sizeof(struct group));
 
     for (uint32_t id = 0; id < intern_count(breakdown->groups); id++) {
-        if (breakdown->grouping != BY_SHARED_LINE || group_of(breakdown, id)->writers > 1)
+        if (!shared || group_of(breakdown, id)->writers > 1)
             g_array_append_val(ids, id);
     }
     g_array_sort_with_data(ids, compare_groups, &(struct ranking){breakdown, lead});

@@ -18,10 +18,10 @@ enum grouping {
     BY_DATA_SYMBOL,
     BY_PAGE,
     BY_CACHE_LINE,
-    BY_SHARED_LINE, /* only those that several CPUs stored to */
     BY_BRANCH,
     BY_FETCH_LATENCY,
     BY_FETCHED_FUNCTION,
+    GROUPINGS
 };
 
 struct field_sum {
@@ -47,8 +47,9 @@ uint64_t breakdown_samples(const struct breakdown *breakdown);
 
 /*
  * Up to `most` struct group: in their natural order, or else by the sum of field number `lead`
- * (none if negative) and then by samples. Free it.
+ * (none if negative) and then by samples. With `shared`, only those that several CPUs stored to.
+ * Free it.
  */
-GArray *breakdown_groups(const struct breakdown *breakdown, int lead, uint64_t most);
+GArray *breakdown_groups(const struct breakdown *breakdown, int lead, bool shared, uint64_t most);
 
 #endif

@@ -44,18 +44,23 @@ static bool find_key(const char *word, enum key *found, GError **error)
 
 bool key_list_parse(struct key_list *list, const char *text, GError **error)
 {
-    g_auto(GStrv) words = g_strsplit(text[0] != '\0' ? text : " ", ",", -1);
+    g_autofree char *whole =
+        text[0] == '+' ? g_strconcat(KEYS_USUAL ",", text + 1, NULL) : g_strdup(text);
+    g_auto(GStrv) words = g_strsplit(whole[0] != '\0' ? whole : " ", ",", -1);
 
     list->count = 0;
     for (char **word = words; *word; word++) {
         enum key key;
 
-        if (!find_key(g_strstrip(*word), &key, error))
+        /* perf's name for the order that rows always have. */
+        if (strcmp(g_strstrip(*word), "overhead") == 0)
+            continue;
+        if (!find_key(*word, &key, error))
             return false;
         if (!key_list_has(list, key))
             list->keys[list->count++] = key;
     }
-    return true;
+    return list->count != 0 || key_list_parse(list, KEYS_USUAL, error);
 }
 
 bool key_list_has(const struct key_list *list, enum key key)

@@ -47,7 +47,9 @@ struct key_values {
     const struct code_values *code;
 };
 
-/* Parses "comm,dso,symbol", with perf's names and their usual short forms. */
+#define KEYS_USUAL "comm,image,symbol"
+
+/* Parses "comm,dso,symbol", with perf's names and short forms. "+cpu" adds to KEYS_USUAL. */
 bool key_list_parse(struct key_list *list, const char *text, GError **error);
 bool key_list_has(const struct key_list *list, enum key key);
 

@@ -34,6 +34,7 @@ struct part {
     uint32_t count;
     uint32_t start;
     uint64_t weight;
+    uint64_t own;
 };
 
 struct forest {
@@ -83,9 +84,8 @@ struct forest *forest_new(struct profile *profile, const GArray *rows, const str
                               g_new0(uint32_t, profile_node_count(profile) + 1)};
     for (guint i = 0; i < rows->len; i++) {
         const struct row *row = &g_array_index(rows, struct row, i);
-        const struct row_tally *tally = &row->events[plan->event];
 
-        if ((plan->children ? tally->children : tally->self).weight < plan->least)
+        if (tree_row_weight(plan, row) < plan->least)
             continue;
         forest->held_sites[row->site] = true;
         g_array_set_size(forest->holdings, MAX(forest->holdings->len, row->id + 1));
@@ -115,7 +115,7 @@ static struct path path_of(const struct forest *forest, struct entry entry)
 {
     const struct stack stack = profile_stack(forest->profile, entry.stack);
 
-    return (struct path){stack.nodes + entry.position, stack.tally.weight,
+    return (struct path){stack.nodes + entry.position, tree_weight(&forest->plan, stack.tally),
                          forest->plan.caller_first ? entry.position + 1
                                                    : stack.depth - entry.position};
 }
@@ -151,6 +151,7 @@ static GArray *weigh_parts(struct forest *forest, struct path *paths, uint32_t c
 
         part->count++;
         part->weight += path->weight;
+        part->own += path->left == 1 ? path->weight : 0;
     }
     for (guint i = 0; i < parts->len; i++) {
         const struct part part = g_array_index(parts, struct part, i);
@@ -202,7 +203,7 @@ static void grow(struct forest *forest, struct path *paths, uint32_t count, uint
     for (guint i = 0; i < parts->len; i++) {
         const struct part *part = &g_array_index(parts, struct part, i);
 
-        g_array_append_vals(tree, &(struct branch){part->node, depth, part->weight}, 1);
+        g_array_append_vals(tree, &(struct branch){part->node, depth, part->weight, part->own}, 1);
         grow(forest, paths + part->start, part->count, depth + 1, tree);
     }
 }

@@ -8,6 +8,7 @@ struct tree_plan {
     uint32_t event;
     bool children; /* a row has every stack that passes through it, not just those that end there */
     bool caller_first; /* branches lead to what is called; or else to the callers */
+    bool by_samples;   /* a stack weighs as many as it has, and not their periods */
     uint64_t least;    /* the weight below which a branch is left out */
 };
 
@@ -16,7 +17,20 @@ struct branch {
     uint32_t node;
     uint32_t depth; /* 0 at the top */
     uint64_t weight;
+    uint64_t own; /* of the paths that end here */
 };
+
+static inline uint64_t tree_weight(const struct tree_plan *plan, struct tally tally)
+{
+    return plan->by_samples ? tally.samples : tally.weight;
+}
+
+static inline uint64_t tree_row_weight(const struct tree_plan *plan, const struct row *row)
+{
+    const struct row_tally *tally = &row->events[plan->event];
+
+    return tree_weight(plan, plan->children ? tally->children : tally->self);
+}
 
 /* `rows` is from profile_rows(). The profile must take no more samples. */
 struct forest *forest_new(struct profile *profile, const GArray *rows,

@@ -6,8 +6,6 @@
 #include "host/base/error.h"
 #include "host/base/text.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 enum {
     SOURCE_SIZE_MAX = 64 << 20,
     TAB_WIDTH = 8,
@@ -73,7 +71,7 @@ static GPtrArray *load(const struct sources *sources, const char *path, const ch
     if (!stat(built_path, &built) && is_later(status.st_mtim, built.st_mtim))
         warning("%s is newer than %s, so its lines may not match the code", found, built_path);
 
-    char *rest = text + (g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
+    char *rest = text + text_mark_size(text);
 
     while (rest)
         g_ptr_array_add(lines, g_strdup(g_strchomp(strsep(&rest, "\n"))));

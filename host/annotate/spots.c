@@ -5,8 +5,8 @@
 #include "host/base/intern.h"
 #include "host/base/sorted.h"
 #include "host/base/text.h"
-#include "host/diff/fold.h"
 #include "host/stream/ibs.h"
+#include "host/symbols/fold.h"
 
 struct spots {
     struct intern *table; /* a place's id and an event, to struct spot */

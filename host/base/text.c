@@ -128,15 +128,13 @@ static bool read_text(const char *path, GString *text, GError **error)
 
 GStrv text_load_lines(const char *path, GError **error)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
 
     if (!read_text(path, text, error))
         return NULL;
 
-    const char *at =
-        text->str + (g_str_has_prefix(text->str, byte_order_mark) ? strlen(byte_order_mark) : 0);
+    const char *at = text->str + text_mark_size(text->str);
 
     while (*at) {
         const size_t length = strcspn(at, "\r\n");

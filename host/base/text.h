@@ -4,6 +4,21 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <string.h>
+
+#define TEXT_BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+/* How many bytes at the start of a file's text are a byte-order mark. */
+static inline size_t text_mark_size(const char *text)
+{
+    return g_str_has_prefix(text, TEXT_BYTE_ORDER_MARK) ? strlen(TEXT_BYTE_ORDER_MARK) : 0;
+}
+
+/* The ending of a noun that follows this number. */
+static inline const char *text_plural(guint64 count)
+{
+    return count == 1 ? "" : "s";
+}
 
 /*
  * A copy that is valid UTF-8 on one line, and cannot steer a terminal: control characters and

@@ -33,6 +33,9 @@ static const struct option_spec annotate_options[] = {
     OPTION("bits", 0, OPTION_CHOICE, struct annotate_choice, width, "auto|16|32|64",
            "the mode that the code runs in"),
     OPTION("json", 0, OPTION_SET, struct annotate_choice, json, NULL, "write JSON"),
+    OPTION_OF_PERF("force", 'f'),
+    OPTION_OF_PERF("stdio", 0),
+    OPTION_OF_PERF("stdio2", 0),
     {0},
 };
 
@@ -127,18 +130,30 @@ static void free_annotation(void *state)
     g_free(annotation);
 }
 
+/* perf takes the function as an operand. A recording that is missing must still be named as one. */
+static bool is_function(const char *word)
+{
+    return !g_str_equal(word, "-") && !strchr(word, '/') && !strstr(word, ".data") &&
+           !g_file_test(word, G_FILE_TEST_EXISTS);
+}
+
 static int run_annotate(void *values, const struct operands *operands, GError **error)
 {
     static const struct view view = {begin, finish, free_annotation};
-    const struct annotate_choice *const choice = values;
+    struct annotate_choice *const choice = values;
+    const guint count = g_strv_length(operands->words);
+    g_autofree char **words = g_memdup2(operands->words, (count + 1) * sizeof *words);
 
-    return view_run(&view, &choice->view, choice, operands, error);
+    if (!choice->symbol && count != 0 &&
+        (count + (choice->view.input.path != NULL) > 1 || is_function(words[count - 1])))
+        choice->symbol = g_steal_pointer(&words[count - 1]);
+    return view_run(&view, &choice->view, choice, &(struct operands){words, operands->rest}, error);
 }
 
 const struct command annotate_command = {
     .name = "annotate",
     .summary = "show a function's source and instructions, with their samples",
-    .usage = "[FILE] [-s SYMBOL]",
+    .usage = "[FILE] [[-s] SYMBOL]",
     .description =
         "Beside each instruction stand its share of the function and its samples, for "
         "each event. IBS samples add what the instruction did: its cache and TLB misses, "

@@ -8,6 +8,7 @@
 #include "host/events/names.h"
 #include "host/output/summary.h"
 #include "host/output/view.h"
+#include "host/recording/chunk.h"
 
 enum grouping {
     BY_FUNCTION,
@@ -43,6 +44,7 @@ static const struct option_spec diff_options[] = {
     OPTION("html", 0, OPTION_TEXT, struct diff_choice, page, "FILE",
            "also write a differential flame graph"),
     OPTION("unlimited", 0, OPTION_SET, struct diff_choice, unlimited, NULL, UNLIMITED_HELP),
+    OPTION_OF_PERF("force", 'f'),
     {0},
 };
 
@@ -60,12 +62,9 @@ static void clear_reading(struct reading *reading)
     g_clear_pointer(&reading->input, input_close);
 }
 
-static void take_sample(void *context, const struct sample *sample)
+static void take_sample(void *profile, const struct sample *sample)
 {
-    const struct reading *const reading = context;
-
-    if (filter_takes(reading->filter, sample))
-        profile_add(reading->profile, sample);
+    (void)profile_add(profile, sample);
 }
 
 static bool read_side(const struct diff_choice *choice, const char *path, struct reading *reading,
@@ -84,16 +83,15 @@ static bool read_side(const struct diff_choice *choice, const char *path, struct
     }
     reading->profile = profile_new(reading->input->run, &plan);
 
-    const bool lines = choice->inlines || filter_needs_lines(reading->filter);
     const struct sink sink = {
-        .context = reading,
+        .context = reading->profile,
         .sample = take_sample,
-        .chains = choice->by == BY_PATH || choice->page || filter_needs_chains(reading->filter),
-        .coarse = !lines,
-        .lines = lines,
+        .chains = choice->by == BY_PATH || choice->page,
+        .coarse = !choice->inlines,
+        .lines = choice->inlines,
     };
 
-    if (!input_read(reading->input, &sink, error))
+    if (!view_read(reading->input, reading->filter, &sink, error))
         return false;
     for (uint32_t event = 0; event < reading->input->run->event_count; event++) {
         if (profile_total(reading->profile, event).samples)
@@ -144,8 +142,7 @@ static struct comparison *compare(const struct diff_choice *choice, const struct
 
         comparison->names[side] = g_string_chunk_insert(comparison->texts, name);
         comparison->exact &= run_event_is_exact(event_of(&sides[side]));
-        comparison_add(comparison, side, sides[side].profile, sides[side].input->run,
-                       sides[side].event);
+        comparison_add(comparison, side, sides[side].profile, sides[side].event);
     }
     return comparison;
 }
@@ -229,8 +226,9 @@ static bool diff(const struct diff_choice *choice, char **paths, struct reading 
 
 static int run_diff(void *values, const struct operands *operands, GError **error)
 {
+    char *last_two[] = {RECORDING_DEFAULT_PATH RECORDING_OLD_SUFFIX, RECORDING_DEFAULT_PATH, NULL};
     struct reading sides[SIDES] = {0};
-    const bool done = diff(values, operands->words, sides, error);
+    const bool done = diff(values, operands->words[0] ? operands->words : last_two, sides, error);
 
     for (enum side side = 0; side < SIDES; side++)
         clear_reading(&sides[side]);
@@ -240,9 +238,11 @@ static int run_diff(void *values, const struct operands *operands, GError **erro
 const struct command diff_command = {
     .name = "diff",
     .summary = "show what changed between two recordings",
-    .usage = "OLD NEW",
+    .usage = "[OLD NEW]",
     .description = "Functions are matched by name, without Rust's hashes or a compiler's suffixes, "
-                   "so a rebuild may move every address. The two may have different periods.",
+                   "so a rebuild may move every address. The two may have different periods. "
+                   "With no files, it compares " RECORDING_DEFAULT_PATH
+                   ".old with " RECORDING_DEFAULT_PATH ".",
     .groups =
         (const struct option_group[]){
             {"Comparison", diff_options, 0},

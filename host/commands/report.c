@@ -6,19 +6,19 @@
 #include "host/base/error.h"
 #include "host/cli/command.h"
 
-#define DEFAULT_KEYS "comm,image,symbol"
 #define REPORT(name, letter, kind, field, ...) \
     OPTION(name, letter, kind, struct report_options, field, __VA_ARGS__)
 
 static const struct option_spec options[] = {
     REPORT("sort", 's', OPTION_TEXT, sort, "KEY,...",
            "what makes a row: comm, pid, tid, cpu, mode, image, symbol, address, srcline, srcfile "
-           "(default " DEFAULT_KEYS ")"),
+           "(default " KEYS_USUAL ")"),
     REPORT("children", 0, OPTION_SET, children, NULL,
            "add what a function calls to it (the default, with call chains)"),
     REPORT("no-children", 0, OPTION_CLEAR, children, NULL, "count only a function's own samples"),
-    REPORT("call-graph", 'g', OPTION_TEXT, call_graph, "none|caller|callee[,PERCENT]",
-           "no trees, or which end comes first; and the lightest branch to show (default 0.5)"),
+    REPORT("call-graph", 'g', OPTION_TEXT, call_graph, "WORD,...",
+           "the trees: none; caller or callee first; as a graph, fractal, flat or folded; with "
+           "percent, period or count; and the lightest branch to show, in percent (default 0.5)"),
     REPORT("inline", 0, OPTION_SET, inlines, NULL, "show inlined functions as functions"),
     REPORT("no-inline", 0, OPTION_CLEAR, inlines, NULL, NULL),
     REPORT("group", 0, OPTION_SET, side_by_side, NULL, "show all events side by side in one table"),
@@ -32,9 +32,8 @@ static const struct option_spec options[] = {
     REPORT("header", 0, OPTION_SET, header, NULL, "start with what was measured"),
     REPORT("quiet", 'q', OPTION_SET, quiet, NULL, "leave out the headings"),
     REPORT("json", 0, OPTION_SET, json, NULL, "print one JSON object"),
-    /* perf's scripts pass these. */
-    REPORT("force", 'f', OPTION_SET, ignored, NULL, NULL),
-    REPORT("stdio", 0, OPTION_SET, ignored, NULL, NULL),
+    OPTION_OF_PERF("force", 'f'),
+    OPTION_OF_PERF("stdio", 0),
     {0},
 };
 
@@ -47,24 +46,51 @@ static const struct option_spec ibs_options[] = {
     {0},
 };
 
+static bool find_word(const char *const *words, const char *word, unsigned *index)
+{
+    for (*index = 0; words[*index]; ++*index) {
+        if (strcmp(words[*index], word) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool take_tree_word(struct report_options *chosen, const char *word)
+{
+    static const char *const orders[] = {"none", "caller", "callee", NULL};
+    static const char *const layouts[] = {"graph", "fractal", "flat", "folded", NULL};
+    static const char *const figures[] = {"percent", "period", "count", NULL};
+    unsigned index;
+
+    if (find_word(orders, word, &index))
+        chosen->order = chosen->order == TREE_NONE ? TREE_NONE : TREE_NONE + index;
+    else if (find_word(layouts, word, &index))
+        chosen->layout = index;
+    else if (find_word(figures, word, &index))
+        chosen->figure = index;
+    else
+        return strcmp(word, "function") == 0; /* perf's word for what a frame is anyway */
+    return true;
+}
+
 static bool parse_call_graph(struct report_options *chosen, GError **error)
 {
     g_auto(GStrv) words = g_strsplit(chosen->call_graph ? chosen->call_graph : "", ",", -1);
+    bool has_percent = false;
 
     for (char **word = words; *word; word++) {
         char *end;
         const double percent = g_ascii_strtod(*word, &end);
 
-        if (end != *word && *end == '\0' && percent >= 0 && percent <= 100)
+        if (end != *word && *end == '\0' && percent >= 0 && percent <= 100 && !has_percent) {
             chosen->tree_percent = percent;
-        else if (strcmp(*word, "none") == 0)
-            chosen->order = TREE_NONE;
-        else if (strcmp(*word, "caller") == 0)
-            chosen->order = TREE_CALLER;
-        else if (strcmp(*word, "callee") == 0)
-            chosen->order = TREE_CALLEE;
-        else if (strcmp(*word, "graph") != 0) /* perf's name for the one layout that there is */
-            return refuse(error, "-g: '%s' is not none, caller, callee or a percentage", *word);
+            has_percent = true;
+        } else if (!take_tree_word(chosen, *word)) {
+            return refuse(error,
+                          "-g: '%s' has no meaning here (choose from none, caller, callee, graph, "
+                          "fractal, flat, folded, percent, period, count and one percentage)",
+                          *word);
+        }
     }
     return true;
 }
@@ -89,7 +115,7 @@ static int run(void *values, const struct operands *operands, GError **error)
     const bool ibs = chosen->memory || chosen->branches || chosen->fetches;
 
     if (!check_combination(chosen, ibs, error) ||
-        !key_list_parse(&chosen->keys, chosen->sort ? chosen->sort : DEFAULT_KEYS, error) ||
+        !key_list_parse(&chosen->keys, chosen->sort ? chosen->sort : KEYS_USUAL, error) ||
         !parse_call_graph(chosen, error))
         return STATUS_BAD_INPUT;
     return view_run(ibs ? &ibs_view : &report_view, &chosen->view, chosen, operands, error);

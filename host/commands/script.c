@@ -19,7 +19,7 @@ static const struct option_spec options[] = {
     FLAG("show-task-events", 0, task_records, "show forks, execs, renamings and exits"),
     FLAG("show-mmap-events", 0, mmap_records, "show maps"),
     FLAG("show-lost-events", 0, loss_records, "show loss and throttling where they happened"),
-    FLAG("force", 'f', ignored, NULL), /* perf's scripts pass it */
+    OPTION_OF_PERF("force", 'f'),
     {0},
 };
 

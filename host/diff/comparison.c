@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "host/base/intern.h"
-#include "host/diff/fold.h"
+#include "host/symbols/fold.h"
 
 /* At three standard deviations, about one unchanged function in 400 is taken for changed. */
 enum {
@@ -53,7 +53,7 @@ static uint32_t function_of(struct comparison *comparison, const struct code_val
 }
 
 void comparison_add(struct comparison *comparison, enum side side, const struct profile *profile,
-                    const struct run *run, uint32_t event)
+                    uint32_t event)
 {
     uint32_t *const functions = g_new(uint32_t, profile_node_count(profile));
     g_autoptr(GArray) path = g_array_new(false, false, sizeof(uint32_t));
@@ -71,16 +71,14 @@ void comparison_add(struct comparison *comparison, enum side side, const struct 
 
         const uint32_t id = intern_add(comparison->paths, path->data, path->len * sizeof(uint32_t));
         struct tally *const sides = intern_value(comparison->paths, id);
-        const struct tally tally = {stack.tally.samples,
-                                    run_weight(run, event, stack.tally.weight)};
 
-        tally_add(&sides[side], tally);
-        tally_add(&comparison->totals[side], tally);
+        tally_add(&sides[side], stack.tally);
+        tally_add(&comparison->totals[side], stack.tally);
     }
     g_free(functions);
 }
 
-double comparison_noise_deviations(const struct comparison *comparison)
+unsigned comparison_noise_deviations(const struct comparison *comparison)
 {
     return comparison->exact ? 0 : NOISE_DEVIATIONS;
 }

@@ -39,7 +39,7 @@ void comparison_free(struct comparison *comparison);
 
 /* The profile must have stacks. Nothing of it is kept. */
 void comparison_add(struct comparison *comparison, enum side side, const struct profile *profile,
-                    const struct run *run, uint32_t event);
+                    uint32_t event);
 
 /* Both totals, as a change with no functions. */
 struct change comparison_total(const struct comparison *comparison);
@@ -47,7 +47,7 @@ struct change comparison_total(const struct comparison *comparison);
 /* A struct change for each call path, or each sampled function: the largest first, noise last. */
 GArray *comparison_changes(const struct comparison *comparison, bool by_path);
 
-double comparison_noise_deviations(const struct comparison *comparison);
+unsigned comparison_noise_deviations(const struct comparison *comparison);
 
 static inline double change_size(const struct change *change)
 {

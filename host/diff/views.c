@@ -149,7 +149,8 @@ void diff_write_page(const struct comparison *comparison, const GPtrArray *cavea
         for (enum side side = 0; side < SIDES; side++)
             page_add_entry(page, &(struct page_context){"", side}, i, 0, change->sides[side]);
     }
-    page_finish(page, &(struct page_heading){title, facts, caveats, true,
-                                             comparison_noise_deviations(comparison)});
+    page_finish(page,
+                &(struct page_heading){title, facts, caveats, true,
+                                       comparison_noise_deviations(comparison), comparison->exact});
     page_free(page);
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "host/base/error.h"
+#include "host/base/text.h"
 #include "host/events/names.h"
 #include "host/html/page.h"
 #include "host/output/folded.h"
@@ -21,8 +22,7 @@ static void add_sample(void *context, const struct sample *sample)
     const struct record *const record = sample->record;
     const struct page_context chosen_by = {sample->comm, record->sample.event, record->task.tid,
                                            record->cpu};
-    const struct tally tally = {
-        1, run_weight(html->input->run, record->sample.event, record->sample.period)};
+    const struct tally tally = {1, record->sample.period};
 
     page_add_entry(html->page, &chosen_by, profile_add(html->profile, sample), record->time, tally);
 }
@@ -61,8 +61,8 @@ static GPtrArray *list_facts(const struct html *html)
         g_ptr_array_add(facts, g_strconcat("virtual PMU, as ", run->cpu_model, NULL));
     else if (pmu->brand[0])
         g_ptr_array_add(facts, g_strndup(pmu->brand, sizeof pmu->brand));
-    g_ptr_array_add(
-        facts, g_strdup_printf("%u CPU%s", run->machine.cpus, run->machine.cpus == 1 ? "" : "s"));
+    g_ptr_array_add(facts,
+                    g_strdup_printf("%u CPU%s", run->machine.cpus, text_plural(run->machine.cpus)));
     return facts;
 }
 
@@ -86,8 +86,9 @@ static bool finish(void *state, GError **error)
 
         page_add_stack(html->page, stack.task->comm, stack.nodes, stack.depth);
     }
-    page_finish(html->page, &(struct page_heading){
-                                run->command_line ? run->command_line : "Profile", facts, caveats});
+    page_finish(html->page,
+                &(struct page_heading){run->command_line ? run->command_line : "Profile", facts,
+                                       caveats, .exact = run_is_exact(run)});
     return true;
 }
 

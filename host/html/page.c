@@ -5,10 +5,13 @@
 #include "host/base/sorted.h"
 #include "host/html/assets.h"
 #include "host/html/packer.h"
-#include "host/stream/json.h"
+#include "host/output/json_writer.h"
 
-enum {
-    NANOSECONDS_PER_TICK = 100
+#define NANOSECONDS_PER_TICK 100
+
+struct page_event {
+    char *name;
+    bool clock;
 };
 
 struct ranked_function {
@@ -28,7 +31,7 @@ struct page {
     struct output *output;
     struct packer *packer;
     struct intern *contexts;
-    json_object *events;
+    GArray *events;    /* struct page_event */
     GArray *functions; /* struct ranked_function */
     GArray *stacks;    /* struct page_stack */
     GHashTable *tasks; /* a name to its function, plus one */
@@ -54,7 +57,7 @@ struct page *page_begin(struct output *output)
         .output = output,
         .packer = packer_new(output),
         .contexts = intern_new(0),
-        .events = json_object_new_array(),
+        .events = g_array_new(false, false, sizeof(struct page_event)),
         .functions = g_array_new(false, false, sizeof(struct ranked_function)),
         .stacks = g_array_new(false, false, sizeof(struct page_stack)),
         .tasks = g_hash_table_new(g_str_hash, g_str_equal),
@@ -67,10 +70,7 @@ struct page *page_begin(struct output *output)
 
 void page_add_event(struct page *page, const char *name, bool clock)
 {
-    json_object *const event = json_append_object(page->events);
-
-    json_put_text(event, "name", name);
-    json_put_flag(event, "clock", clock);
+    g_array_append_vals(page->events, &(struct page_event){g_strdup(name), clock}, 1);
 }
 
 void page_add_entry(struct page *page, const struct page_context *context, uint32_t stack,
@@ -201,72 +201,79 @@ static uint64_t pack_stacks(struct page *page)
     return entered;
 }
 
-static void describe_contexts(const struct page *page, json_object *list)
+static void describe_events(struct json_writer *json, const struct page *page)
 {
-    for (uint32_t i = 0; i < intern_count(page->contexts); i++) {
-        const struct page_context *const context = intern_key(page->contexts, i);
-        const int cpu = context->cpu == RECORD_NO_CPU ? -1 : (int)context->cpu;
-        json_object *const item = json_append_object(list);
+    json_begin_array(json, "events");
+    for (uint32_t i = 0; i < page->events->len; i++) {
+        const struct page_event *const event = &g_array_index(page->events, struct page_event, i);
 
-        json_put_number(item, "event", context->event);
-        json_put_text(item, "comm", context->comm);
-        json_put_number(item, "tid", context->tid);
-        json_object_object_add(item, "cpu", json_object_new_int(cpu));
+        json_begin_object(json, NULL);
+        json_write_text(json, "name", event->name);
+        json_write_flag(json, "clock", event->clock);
+        json_end_object(json);
     }
+    json_end_array(json);
 }
 
-static void describe_functions(const struct page *page, json_object *list)
+static void describe_contexts(struct json_writer *json, const struct page *page)
+{
+    json_begin_array(json, "contexts");
+    for (uint32_t i = 0; i < intern_count(page->contexts); i++) {
+        const struct page_context *const context = intern_key(page->contexts, i);
+
+        json_begin_object(json, NULL);
+        json_write_number(json, "event", context->event);
+        json_write_text(json, "comm", context->comm);
+        json_write_number(json, "tid", context->tid);
+        if (context->cpu == RECORD_NO_CPU)
+            json_write_literal(json, "cpu", "-1");
+        else
+            json_write_number(json, "cpu", context->cpu);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void describe_functions(struct json_writer *json, const struct page *page)
 {
     static const char *const kinds[] = {"user", "kernel", "task", "idle"};
 
+    json_begin_array(json, "functions");
     for (uint32_t i = 0; i < page->functions->len; i++) {
         const struct page_function *const function =
             &g_array_index(page->functions, struct ranked_function, i).function;
-        json_object *const item = json_append_object(list);
 
-        json_put_text(item, "name", function->name);
-        json_put_text(item, "image", function->image);
-        json_put_text(item, "kind", kinds[function->kind]);
-        json_put_flag(item, "inlined", function->inlined);
+        json_begin_object(json, NULL);
+        json_write_text(json, "name", function->name);
+        json_write_text(json, "image", function->image);
+        json_write_text(json, "kind", kinds[function->kind]);
+        json_write_flag(json, "inlined", function->inlined);
+        json_end_object(json);
     }
+    json_end_array(json);
 }
 
-static json_object *describe(const struct page *page, const struct page_heading *heading,
-                             uint64_t nodes)
+static void describe(const struct page *page, const struct page_heading *heading, uint64_t nodes)
 {
-    json_object *const json = json_object_new_object();
+    struct json_writer *const json = &(struct json_writer){page->output, JSON_IN_PAGE};
     const uint32_t first_event = page->entry_count ? page->first_event : 0;
 
-    json_put_text(json, "title", heading->title);
-    json_put_texts(json, "facts", heading->facts);
-    json_put_texts(json, "caveats", heading->caveats);
-    json_put_flag(json, "differential", heading->differential);
-    json_put_real(json, "noiseDeviations", heading->noise_deviations);
-    json_put_number(json, "firstEvent", heading->differential ? 1 : first_event);
-    json_object_object_add(json, "events", json_object_get(page->events));
-    describe_contexts(page, json_put_array(json, "contexts"));
-    describe_functions(page, json_put_array(json, "functions"));
-    json_put_number(json, "entries", page->entry_count);
-    json_put_number(json, "stacks", page->stacks->len);
-    json_put_number(json, "nodes", nodes);
-    json_object_object_add(json, "secondsPerTick",
-                           json_object_new_double(NANOSECONDS_PER_TICK / 1e9));
-    return json;
-}
-
-/* Only a '<' can end a script element, or start a comment in it. */
-static void write_description(struct output *output, json_object *json)
-{
-    output_text(output, "<script id=description type=application/json>");
-    for (const char *text = json_object_to_json_string_ext(json, JSON_C_TO_STRING_PLAIN); *text;
-         text++) {
-        if (*text == '<')
-            output_text(output, "\\u003c");
-        else
-            output_char(output, *text);
-    }
-    output_text(output, "</script>\n");
-    json_object_put(json);
+    json_begin_object(json, NULL);
+    json_write_text(json, "title", heading->title);
+    json_write_texts(json, "facts", heading->facts);
+    json_write_texts(json, "caveats", heading->caveats);
+    json_write_flag(json, "differential", heading->differential);
+    json_write_flag(json, "exact", heading->exact);
+    json_write_number(json, "noiseDeviations", heading->noise_deviations);
+    json_write_number(json, "firstEvent", heading->differential ? 1 : first_event);
+    describe_events(json, page);
+    describe_contexts(json, page);
+    describe_functions(json, page);
+    json_write_number(json, "entries", page->entry_count);
+    json_write_number(json, "stacks", page->stacks->len);
+    json_write_number(json, "nodes", nodes);
+    json_write_literal(json, "secondsPerTick", G_STRINGIFY(NANOSECONDS_PER_TICK) "e-9");
+    json_end_object(json);
 }
 
 void page_finish(struct page *page, const struct page_heading *heading)
@@ -276,8 +283,9 @@ void page_finish(struct page *page, const struct page_heading *heading)
     const uint64_t nodes = pack_stacks(page);
 
     packer_finish(page->packer);
+    output_text(page->output, "</script>\n<script id=description type=application/json>");
+    describe(page, heading, nodes);
     output_text(page->output, "</script>\n");
-    write_description(page->output, describe(page, heading, nodes));
     output_text(page->output, page_closing);
 }
 
@@ -285,7 +293,9 @@ void page_free(struct page *page)
 {
     packer_free(page->packer);
     intern_free(page->contexts);
-    json_object_put(page->events);
+    for (uint32_t i = 0; i < page->events->len; i++)
+        g_free(g_array_index(page->events, struct page_event, i).name);
+    g_array_unref(page->events);
     g_array_unref(page->functions);
     g_array_unref(page->stacks);
     g_hash_table_unref(page->tasks);

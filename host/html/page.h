@@ -38,8 +38,9 @@ struct page_heading {
     const char *title;
     const GPtrArray *facts;
     const GPtrArray *caveats;
-    bool differential;       /* event 0 is the old recording, and event 1 the new */
-    double noise_deviations; /* a change of no more standard deviations is noise */
+    bool differential;         /* event 0 is the old recording, and event 1 the new */
+    unsigned noise_deviations; /* a change of no more standard deviations is noise */
+    bool exact; /* every event was counted, so samples and their times mean nothing */
 };
 
 struct page_function page_function_of(const struct code_values *code);

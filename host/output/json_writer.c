@@ -77,10 +77,15 @@ void json_write_number(struct json_writer *json, const char *key, uint64_t value
     output_decimal(json->output, value, 0, ' ');
 }
 
-void json_write_flag(struct json_writer *json, const char *key, bool value)
+void json_write_literal(struct json_writer *json, const char *key, const char *value)
 {
     begin_value(json, key);
-    output_text(json->output, value ? "true" : "false");
+    output_text(json->output, value);
+}
+
+void json_write_flag(struct json_writer *json, const char *key, bool value)
+{
+    json_write_literal(json, key, value ? "true" : "false");
 }
 
 void json_write_hex(struct json_writer *json, const char *key, uint64_t value)
@@ -120,11 +125,11 @@ void json_write_text(struct json_writer *json, const char *key, const char *text
 {
     size_t plain = 0;
 
-    begin_value(json, key);
     if (!text) {
-        output_text(json->output, "null");
+        json_write_literal(json, key, "null");
         return;
     }
+    begin_value(json, key);
     while (is_plain(text[plain]))
         plain++;
     output_char(json->output, '"');
@@ -151,13 +156,9 @@ void json_write_members(struct json_writer *json, json_object *object)
 
     json_object_object_foreachC(object, member)
     {
-        if (json_object_is_type(member.val, json_type_string)) {
-            json_write_text(json, member.key, json_object_get_string(member.val));
-            continue;
-        }
-        begin_value(json, member.key);
-        output_text(json->output,
-                    json_object_to_json_string_ext(member.val, JSON_C_TO_STRING_NOSLASHESCAPE));
+        json_write_literal(
+            json, member.key,
+            json_object_to_json_string_ext(member.val, JSON_C_TO_STRING_NOSLASHESCAPE));
     }
     json_object_put(object);
 }

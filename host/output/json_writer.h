@@ -35,6 +35,9 @@ void json_write_text(struct json_writer *json, const char *key, const char *text
 void json_write_texts(struct json_writer *json, const char *key, const GPtrArray *texts);
 void json_write_percent(struct json_writer *json, const char *key, uint64_t part, uint64_t whole);
 
+/* `value` is JSON already. */
+void json_write_literal(struct json_writer *json, const char *key, const char *value);
+
 /* Writes each member of `object`, and drops the reference. */
 void json_write_members(struct json_writer *json, json_object *object);
 

@@ -75,18 +75,20 @@ static void show_table(const struct report *report, const uint32_t *events, uint
                        struct json_writer *json)
 {
     const struct report_options *options = report->options;
-    const uint64_t total = profile_total(report->profile, events[0]).weight;
-    const struct tree_plan plan = {
+    struct tree_plan plan = {
         .event = events[0],
         .children = report->children,
         .caller_first =
             options->order == TREE_USUAL ? report->children : options->order == TREE_CALLER,
-        .least = (uint64_t)MIN(ceil((double)total * options->tree_percent / 100), INT64_MAX),
+        .by_samples = options->figure == TREE_COUNT && !json,
     };
     struct report_table table = {
-        options, report->viewing->input->run, report->profile, events, count, report->children,
+        options,          report->viewing->input->run, report->profile, events, count,
+        report->children, .tree_plan = &plan,
     };
+    const uint64_t total = tree_weight(&plan, profile_total(report->profile, events[0]));
 
+    plan.least = (uint64_t)MIN(ceil((double)total * options->tree_percent / 100), INT64_MAX);
     table.rows = profile_rows(report->profile, count > 1 ? PROFILE_ALL_EVENTS : (int)events[0],
                               report->children);
     trim_rows(&table);

@@ -13,6 +13,20 @@ enum tree_order {
     TREE_CALLEE,
 };
 
+/* As perf names them. */
+enum tree_layout {
+    TREE_GRAPH,
+    TREE_FRACTAL, /* shares are of the branch above */
+    TREE_FLAT,    /* each whole path, a frame to a line */
+    TREE_FOLDED,  /* each whole path on one line */
+};
+
+enum tree_figure {
+    TREE_PERCENT,
+    TREE_PERIOD,
+    TREE_COUNT,
+};
+
 struct report_options {
     struct view_choice view;
     const char *sort;
@@ -31,11 +45,12 @@ struct report_options {
     bool memory;
     bool branches;
     bool fetches;
-    bool ignored;
 
     /* From `sort` and `call_graph`. */
     struct key_list keys;
     enum tree_order order;
+    enum tree_layout layout;
+    enum tree_figure figure;
     double tree_percent;
 };
 
@@ -52,9 +67,12 @@ struct report_table {
     bool children;
     GArray *rows;
     struct forest *forest; /* NULL with no trees */
+    const struct tree_plan *tree_plan;
 };
 
 void report_print_table(struct output *output, const struct report_table *table);
+void report_print_tree(struct output *output, const struct report_table *table,
+                       const struct row *row);
 void report_print_csv(struct output *output, const struct report_table *table);
 
 /* Of a table of one event. */

@@ -55,7 +55,8 @@ static const struct section {
     enum grouping grouping;
     const char *name;
     const char *title;
-    const struct columns *columns;
+    const struct columns *columns; /* the same wherever the grouping is */
+    bool shared;
 } sections[] = {
     {TOPIC_MEMORY, BY_LOAD_SOURCE, "sources", "Loads by data source", &source_columns},
     {TOPIC_MEMORY, BY_MISS_LATENCY, "latencies", "Missing loads by latency, in cycles", &histogram},
@@ -64,8 +65,8 @@ static const struct section {
     {TOPIC_MEMORY, BY_DATA_SYMBOL, "symbols", "By data symbol", &access_columns},
     {TOPIC_MEMORY, BY_PAGE, "pages", "By page", &access_columns},
     {TOPIC_MEMORY, BY_CACHE_LINE, "lines", "By cache line", &access_columns},
-    {TOPIC_MEMORY, BY_SHARED_LINE, "shared_lines", "Cache lines that several CPUs write",
-     &access_columns},
+    {TOPIC_MEMORY, BY_CACHE_LINE, "shared_lines", "Cache lines that several CPUs write",
+     &access_columns, true},
     {TOPIC_BRANCHES, BY_BRANCH, "branches", "Branches, most mispredicted first", &branch_columns},
     {TOPIC_FETCHES, BY_FETCHED_FUNCTION, "fetches", "Fetches by function", &fetch_columns},
     {TOPIC_FETCHES, BY_FETCH_LATENCY, "fetch_latencies", "Fetches by latency, in cycles",
@@ -75,8 +76,8 @@ static const struct section {
 struct ibs_report {
     const struct viewing *viewing;
     const struct report_options *options;
-    uint32_t parts;                                       /* of any sample */
-    struct breakdown *breakdowns[G_N_ELEMENTS(sections)]; /* NULL where not asked for */
+    uint32_t parts;                          /* of any sample */
+    struct breakdown *breakdowns[GROUPINGS]; /* NULL where not asked for */
 };
 
 static void add_sample(void *context, const struct sample *sample)
@@ -84,7 +85,7 @@ static void add_sample(void *context, const struct sample *sample)
     struct ibs_report *report = context;
 
     report->parts |= sample->record->sample.parts;
-    for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
+    for (size_t i = 0; i < GROUPINGS; i++) {
         if (report->breakdowns[i])
             breakdown_add(report->breakdowns[i], sample);
     }
@@ -101,8 +102,8 @@ static bool begin(const struct viewing *viewing, struct sink *sink, GError **err
     for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
         const struct section *section = &sections[i];
 
-        if (wanted[section->topic])
-            report->breakdowns[i] =
+        if (wanted[section->topic] && !report->breakdowns[section->grouping])
+            report->breakdowns[section->grouping] =
                 breakdown_new(viewing->input->run, section->grouping, section->columns->fields,
                               section->columns->count);
     }
@@ -133,7 +134,7 @@ static void print_group(struct output *output, const struct section *section,
         else
             output_format(output, "%*.1f", COLUMN_WIDTH, mean_of(&group->fields[i]));
     }
-    if (section->grouping == BY_SHARED_LINE)
+    if (section->shared)
         output_decimal(output, group->writers, COLUMN_WIDTH, ' ');
     output_text(output, "  ");
     output_padded(output, group->label, columns == &histogram ? -(int)sizeof "32768-65535" : 0);
@@ -151,7 +152,7 @@ static void print_section(struct output *output, const struct section *section,
     output_format(output, "#%*s%*s", COLUMN_WIDTH, "Share", COLUMN_WIDTH, "Samples");
     for (unsigned i = 0; i < section->columns->count; i++)
         output_padded(output, section->columns->titles[i], COLUMN_WIDTH);
-    if (section->grouping == BY_SHARED_LINE)
+    if (section->shared)
         output_padded(output, "CPUs", COLUMN_WIDTH);
     output_char(output, '\n');
     for (guint i = 0; i < groups->len; i++)
@@ -174,16 +175,17 @@ static void group_to_json(json_object *json, const struct section *section,
         else
             json_put_real(json, ibs_field_name(field), mean_of(&group->fields[i]));
     }
-    if (section->grouping == BY_SHARED_LINE)
+    if (section->shared)
         json_put_number(json, "writing_cpus", group->writers);
 }
 
-static void show_section(const struct ibs_report *report, size_t index, json_object *json)
+static void show_section(const struct ibs_report *report, const struct section *section,
+                         json_object *json)
 {
-    const struct section *section = &sections[index];
-    const uint64_t total = breakdown_samples(report->breakdowns[index]);
+    const struct breakdown *breakdown = report->breakdowns[section->grouping];
+    const uint64_t total = breakdown_samples(breakdown);
     const uint64_t most = report->options->rows != 0 ? report->options->rows : USUAL_ROWS;
-    g_autoptr(GArray) groups = breakdown_groups(report->breakdowns[index], section->columns->lead,
+    g_autoptr(GArray) groups = breakdown_groups(breakdown, section->columns->lead, section->shared,
                                                 section->columns->lead < 0 ? UINT64_MAX : most);
 
     if (!json) {
@@ -233,8 +235,8 @@ static bool finish(void *state, GError **error)
             output_text(output, "# Misses, latencies and mispredictions are modelled\n");
     }
     for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
-        if (report->breakdowns[i])
-            show_section(report, i, json);
+        if (report->breakdowns[sections[i].grouping])
+            show_section(report, &sections[i], json);
     }
     if (json)
         output_json(output, json, true);
@@ -245,7 +247,7 @@ static void free_report(void *state)
 {
     struct ibs_report *report = state;
 
-    for (size_t i = 0; i < G_N_ELEMENTS(sections); i++)
+    for (size_t i = 0; i < GROUPINGS; i++)
         g_clear_pointer(&report->breakdowns[i], breakdown_free);
     g_free(report);
 }

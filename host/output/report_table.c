@@ -1,4 +1,4 @@
-/* One table of a profile with its trees, as text in perf's manner or as CSV. */
+/* One table of a profile, as text in perf's manner or as CSV. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -10,7 +10,6 @@ enum {
     SHARE_WIDTH = 9,
     COUNT_WIDTH = 13,
     CELL_WIDTH_MAX = 60, /* a longer cell pushes the rest of its row aside, and widens no column */
-    TREE_INDENT = 12,
 };
 
 /* The columns of numbers. Each comes once for each event. */
@@ -48,8 +47,8 @@ static void print_events(struct output *output, const struct report_table *table
         if (run_is_exact(table->run))
             output_format(output, "# %s: %" PRIu64 " events, each counted\n", title, total.weight);
         else
-            output_format(output, "# %s: %" PRIu64 " samples, for about %" PRIu64 " events\n",
-                          title, total.samples, total.weight);
+            output_format(output, "# %s: %" PRIu64 " sample%s, for about %" PRIu64 " events\n",
+                          title, total.samples, text_plural(total.samples), total.weight);
     }
     output_text(output, "#\n");
 }
@@ -96,72 +95,6 @@ static void print_figures(struct output *output, const struct report_table *tabl
     }
 }
 
-static void print_node(struct output *output, const struct code_values *code)
-{
-    g_autoptr(GString) name = g_string_new(NULL);
-
-    code_append_name(name, code);
-    output_text(output, name->str);
-    if (code->line) {
-        output_char(output, ' ');
-        output_text(output, code->line);
-    }
-}
-
-/* The index of the first branch after `index` that is not below it. */
-static guint skip_subtree(const GArray *tree, guint index)
-{
-    const struct branch *branches = (const struct branch *)tree->data;
-    guint next = index + 1;
-
-    while (next < tree->len && branches[next].depth > branches[index].depth)
-        next++;
-    return next;
-}
-
-/* A branch that has all of its parent's weight goes straight below it, with no figure. */
-static void print_branches(struct output *output, const struct report_table *table,
-                           const GArray *tree, guint first, guint end, uint64_t parent,
-                           GString *margin)
-{
-    const size_t margin_size = margin->len;
-
-    for (guint i = first, next; i < end; i = next) {
-        const struct branch *branch = &g_array_index(tree, struct branch, i);
-
-        next = skip_subtree(tree, i);
-        output_text(output, margin->str);
-        if (branch->weight != parent) {
-            output_text(output, next < end ? "|--" : "`--");
-            output_share(output, branch->weight,
-                         profile_total(table->profile, table->events[0]).weight, 0);
-            output_text(output, "--");
-            g_string_append(margin, next < end ? "|          " : "           ");
-        }
-        print_node(output, profile_node(table->profile, branch->node));
-        output_char(output, '\n');
-        print_branches(output, table, tree, i + 1, next, branch->weight, margin);
-        g_string_truncate(margin, margin_size);
-    }
-}
-
-static void print_tree(struct output *output, const struct report_table *table,
-                       const struct row *row)
-{
-    const struct row_tally *tally = &row->events[table->events[0]];
-    g_autoptr(GArray) tree = forest_tree(table->forest, row);
-
-    if (tree->len < 2)
-        return;
-
-    g_autoptr(GString) margin = g_string_new(NULL);
-
-    g_string_printf(margin, "%*s", TREE_INDENT, "");
-    print_branches(output, table, tree, 0, tree->len,
-                   (table->children ? tally->children : tally->self).weight, margin);
-    output_char(output, '\n');
-}
-
 static int column_width(const struct report_table *table, enum key key, GString *scratch)
 {
     int widest = (int)strlen(key_title(key));
@@ -196,7 +129,7 @@ void report_print_table(struct output *output, const struct report_table *table)
         }
         output_char(output, '\n');
         if (table->forest)
-            print_tree(output, table, &rows[i]);
+            report_print_tree(output, table, &rows[i]);
     }
 }
 

@@ -16,7 +16,6 @@ struct script_options {
     bool task_records;
     bool mmap_records;
     bool loss_records;
-    bool ignored;
 };
 
 extern const struct view script_view;

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "host/base/error.h"
+#include "host/base/text.h"
 #include "host/stream/json.h"
 
 enum {
@@ -30,8 +31,9 @@ void summary_print(struct output *output, struct input *input)
     if (run_is_exact(input->run))
         output_text(output, "# Exact counts, with no sampling\n");
     else
-        output_format(output, "# %" PRIu64 " samples, %" PRIu64 " lost, %s\n", totals->samples,
-                      totals->lost.samples, totals->throttled ? "throttled" : "not throttled");
+        output_format(output, "# %" PRIu64 " sample%s, %" PRIu64 " lost, %s\n", totals->samples,
+                      text_plural(totals->samples), totals->lost.samples,
+                      totals->throttled ? "throttled" : "not throttled");
     for (guint i = 0; i < caveats->len; i++)
         output_format(output, "# Warning: %s\n", (const char *)caveats->pdata[i]);
 }
@@ -192,7 +194,8 @@ static void print_events(struct output *output, const struct run *run, const str
         g_autofree char *title = summary_event_title(&run->events[i]);
 
         print_label(output, i == 0 ? "Events" : "");
-        output_format(output, "%s: %" PRIu64 " samples", title, totals->events[i].samples);
+        output_format(output, "%s: %" PRIu64 " sample%s", title, totals->events[i].samples,
+                      text_plural(totals->events[i].samples));
         if (event->frequency != 0)
             output_format(output, ", %u a second", event->frequency);
         else if (event->period != 0)

@@ -27,27 +27,33 @@ static void filter_record(void *context, const struct record *record, const char
         filtered->sink.record(filtered->sink.context, record, comm, place);
 }
 
+bool view_read(struct input *input, struct filter *filter, const struct sink *wanted,
+               GError **error)
+{
+    struct filtered filtered = {filter, *wanted};
+    struct sink sink = *wanted;
+
+    sink.context = &filtered;
+    sink.sample = filter_sample;
+    sink.record = wanted->record ? filter_record : NULL;
+    sink.chains |= filter_needs_chains(filter);
+    sink.coarse &= !filter_needs_lines(filter);
+    sink.lines |= filter_needs_lines(filter);
+    return input_read(input, &sink, error);
+}
+
 static bool show(const struct view *view, const struct viewing *viewing, GError **error)
 {
-    struct filtered filtered = {viewing->filter};
+    struct sink sink = {0};
 
-    if (!view->begin(viewing, &filtered.sink, error))
+    if (!view->begin(viewing, &sink, error))
         return false;
+    sink.stop = &viewing->output->failed;
 
-    const struct sink sink = {
-        .context = &filtered,
-        .sample = filter_sample,
-        .record = filtered.sink.record ? filter_record : NULL,
-        .chains = filtered.sink.chains || filter_needs_chains(viewing->filter),
-        .data = filtered.sink.data,
-        .coarse = filtered.sink.coarse && !filter_needs_lines(viewing->filter),
-        .lines = filtered.sink.lines || filter_needs_lines(viewing->filter),
-        .stop = &viewing->output->failed,
-    };
-    const bool shown = input_read(viewing->input, &sink, error) &&
-                       (!view->finish || view->finish(filtered.sink.context, error));
+    const bool shown = view_read(viewing->input, viewing->filter, &sink, error) &&
+                       (!view->finish || view->finish(sink.context, error));
 
-    view->free(filtered.sink.context);
+    view->free(sink.context);
     return shown;
 }
 

@@ -42,6 +42,10 @@ struct view {
     void (*free)(void *state);
 };
 
+/* As input_read(), but `wanted` gets only what passes the filters. */
+bool view_read(struct input *input, struct filter *filter, const struct sink *wanted,
+               GError **error);
+
 /* Fails if writing to `path`, which may be NULL, would destroy the input. */
 bool spares_input(const struct input *input, const char *path, GError **error);
 

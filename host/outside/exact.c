@@ -1,8 +1,8 @@
 /* A run's sink that sums the samples of --exact by function. */
 #include "host/outside/exact.h"
 
-#include "host/diff/fold.h"
 #include "host/session/decoding.h"
+#include "host/symbols/fold.h"
 
 struct summing {
     struct exact_counts *counts;

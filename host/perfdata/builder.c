@@ -130,6 +130,23 @@ static void put_host_name(struct perfdata_builder *builder)
     put_string(builder, builder->run->target ? builder->run->target : "");
 }
 
+static void put_version(struct perfdata_builder *builder)
+{
+    const struct run *const run = builder->run;
+    g_autoptr(GString) text = g_string_new("bareperf " BAREPERF_VERSION);
+    const char *heading = PERFDATA_VERSION_MODELLED;
+
+    if (run->cpu_model)
+        g_string_append_printf(text, PERFDATA_VERSION_MODEL "%s", run->cpu_model);
+    for (uint32_t i = 0; i < run->event_count; i++) {
+        if (run->events[i].modelled) {
+            g_string_append_printf(text, "%s %s", heading, run->events[i].name);
+            heading = "";
+        }
+    }
+    put_string(builder, text->str);
+}
+
 static void put_architecture(struct perfdata_builder *builder)
 {
     put_string(builder, "x86_64");
@@ -205,6 +222,7 @@ static const struct {
     void (*put)(struct perfdata_builder *builder);
 } features[] = {
     {PERFDATA_FEATURE_HOSTNAME, put_host_name},
+    {PERFDATA_FEATURE_VERSION, put_version},
     {PERFDATA_FEATURE_ARCH, put_architecture},
     {PERFDATA_FEATURE_NRCPUS, put_cpu_count},
     {PERFDATA_FEATURE_CPUDESC, put_brand},

@@ -47,6 +47,7 @@ void perfdata_description_clear(struct perfdata_description *description)
     g_hash_table_unref(description->counters);
     g_hash_table_unref(description->build_ids);
     g_free(description->release);
+    g_free(description->modelled);
 }
 
 bool perfdata_add_event(struct perfdata_description *description, struct bp_bytes attr,
@@ -133,6 +134,25 @@ static void read_release(struct perfdata_description *description, struct fields
     replace_text(&description->release, fields_string(fields));
 }
 
+static void read_version(struct perfdata_description *description, struct fields *fields)
+{
+    const struct bp_bytes bytes = fields_string(fields);
+    g_autofree char *text = g_strndup(bytes.data, bytes.size);
+    char *const events = text ? strstr(text, PERFDATA_VERSION_MODELLED) : NULL;
+
+    if (events) {
+        g_free(description->modelled);
+        description->modelled = g_strconcat(events + strlen(PERFDATA_VERSION_MODELLED), " ", NULL);
+        *events = '\0';
+    }
+
+    const char *const model = text ? strstr(text, PERFDATA_VERSION_MODEL) : NULL;
+
+    if (model)
+        replace_text(&description->run->cpu_model,
+                     bytes_of(model + strlen(PERFDATA_VERSION_MODEL)));
+}
+
 static void read_cpu_count(struct perfdata_description *description, struct fields *fields)
 {
     const uint32_t available = fields_u32(fields);
@@ -201,6 +221,7 @@ static void (*const feature_readers[])(struct perfdata_description *, struct fie
     [PERFDATA_FEATURE_BUILD_ID] = read_build_ids,
     [PERFDATA_FEATURE_HOSTNAME] = read_host_name,
     [PERFDATA_FEATURE_OSRELEASE] = read_release,
+    [PERFDATA_FEATURE_VERSION] = read_version,
     [PERFDATA_FEATURE_NRCPUS] = read_cpu_count,
     [PERFDATA_FEATURE_CPUDESC] = read_brand,
     [PERFDATA_FEATURE_CPUID] = read_cpuid,
@@ -309,7 +330,11 @@ static void settle_event(struct perfdata_description *description, struct perfda
         source->ibs_unit = ibs_unit_of(description, &event);
     if (attr->sample_type & PERF_SAMPLE_CALLCHAIN)
         description->run->settings.flags |= BP_CHAINS;
-    run_add_event(description->run, source->name, &event);
+
+    g_autofree char *word = g_strconcat(" ", source->name, " ", NULL);
+
+    run_add_event(description->run, source->name, &event)->modelled =
+        description->modelled && strstr(description->modelled, word);
 }
 
 bool perfdata_settle_events(struct perfdata_description *description, GError **error)

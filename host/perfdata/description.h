@@ -26,6 +26,7 @@ struct perfdata_description {
     GHashTable *counters;
     GHashTable *build_ids; /* path to GBytes */
     char *release;         /* of Linux; may be NULL */
+    char *modelled;        /* the names of such events, each between blanks; may be NULL */
     uint32_t ibs_op_type;  /* the attr types that this machine gave them; 0 for none */
     uint32_t ibs_fetch_type;
 };

@@ -13,6 +13,7 @@
 #include "host/base/error.h"
 #include "host/base/intern.h"
 #include "host/events/names.h"
+#include "host/output/summary.h"
 #include "host/perfdata/builder.h"
 #include "host/perfdata/fields.h"
 #include "host/perfdata/kernel.h"
@@ -269,7 +270,7 @@ static void add_sample(void *state, const struct sample *sample)
         record->time,
         sample->has_data ? sample->data_address : 0,
         record->cpu == RECORD_NO_CPU ? 0 : record->cpu,
-        run_weight(builder->run, taken->event, taken->period),
+        taken->period,
     };
 
     perfdata_put(builder, fields, sizeof fields);
@@ -319,6 +320,8 @@ static bool finish(void *state, GError **error)
     perfdata_builder_finish(&exporter->builder);
     if (fflush(exporter->builder.file) || ferror(exporter->builder.file))
         return refuse(error, "cannot write %s: %s", exporter->path, g_strerror(errno));
+    for (uint32_t i = 0; i < exporter->input->run->event_count; i++)
+        summary_note_modelled(&exporter->input->run->events[i]);
     return true;
 }
 

@@ -34,10 +34,18 @@ enum {
     PERFDATA_MISC_BUILD_ID_SIZE = 1 << 15, /* struct perfdata_build_id has its size */
 };
 
+/*
+ * perf has no field for what is modelled, and tools go by the events' names. So an export says it
+ * in the version: "bareperf 1.0, virtual PMU zen4, modelled: cycles branch-misses".
+ */
+#define PERFDATA_VERSION_MODEL ", virtual PMU "
+#define PERFDATA_VERSION_MODELLED ", modelled:"
+
 enum perfdata_feature {
     PERFDATA_FEATURE_BUILD_ID = 2,
     PERFDATA_FEATURE_HOSTNAME = 3,
     PERFDATA_FEATURE_OSRELEASE = 4,
+    PERFDATA_FEATURE_VERSION = 5,
     PERFDATA_FEATURE_ARCH = 6,
     PERFDATA_FEATURE_NRCPUS = 7,
     PERFDATA_FEATURE_CPUDESC = 8,

@@ -8,6 +8,8 @@
 #include "kernel/counter/buffer.h"
 
 #define RECORDING_MAGIC "BAREPERF"
+#define RECORDING_DEFAULT_PATH "bareperf.data"
+#define RECORDING_OLD_SUFFIX ".old"
 
 enum {
     RECORDING_VERSION = 1,  /* 4 bytes, after the magic */

@@ -8,7 +8,7 @@
 #include "host/base/budget.h"
 #include "host/base/error.h"
 #include "host/perfdata/reader.h"
-#include "host/recording/writer.h"
+#include "host/recording/chunk.h"
 
 /* The budget, in bytes. */
 enum {

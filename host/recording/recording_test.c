@@ -6,8 +6,10 @@
 
 #include <cmocka.h>
 
+#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "host/recording/input.h"
@@ -191,6 +193,45 @@ static void a_newer_version_is_refused_by_name(void **state)
     assert_non_null(strstr(error->message, "format version 2"));
 }
 
+/* With room for the magic and no more, as on a disk that is all but full. */
+static void fail_to_create(const char *name)
+{
+    struct images *images = images_new(NULL, NULL);
+    struct run *run = run_new();
+    g_autoptr(GError) error = NULL;
+    struct rlimit usual;
+
+    signal(SIGXFSZ, SIG_IGN);
+    assert_int_equal(getrlimit(RLIMIT_FSIZE, &usual), 0);
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){MAGIC_AND_VERSION, usual.rlim_max}),
+                     0);
+
+    const struct recording *recording = recording_create(name, run, images, NULL, &error);
+
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &usual), 0);
+    assert_null(recording);
+    assert_null(strstr(error->message, "still readable"));
+    run_free(run);
+    images_free(images);
+}
+
+static void a_recording_that_cannot_begin_leaves_the_folder_as_it_was(void **state)
+{
+    g_autofree char *folder = g_dir_make_tmp(NULL, NULL);
+    g_autofree char *name = g_build_filename(folder, "data", NULL);
+    g_autofree char *kept = NULL;
+
+    (void)state;
+    fail_to_create(name);
+    assert_false(g_file_test(name, G_FILE_TEST_EXISTS));
+    assert_true(g_file_set_contents(name, "earlier", -1, NULL));
+    fail_to_create(name);
+    assert_true(g_file_get_contents(name, &kept, NULL, NULL));
+    assert_string_equal(kept, "earlier");
+    assert_int_equal(unlink(name), 0);
+    assert_int_equal(rmdir(folder), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -199,6 +240,7 @@ int main(void)
         cmocka_unit_test(a_cut_at_three_quarters_keeps_seven_tenths),
         cmocka_unit_test(no_single_bit_changes_a_result_silently_or_costs_more_than_its_chunk),
         cmocka_unit_test(a_newer_version_is_refused_by_name),
+        cmocka_unit_test(a_recording_that_cannot_begin_leaves_the_folder_as_it_was),
     };
 
     file = memfd_create("recording", 0);

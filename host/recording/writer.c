@@ -24,6 +24,9 @@ enum {
 struct recording {
     char *path;
     int file;
+    bool created;   /* no file had the path, or that one was moved aside */
+    char *old_path; /* where it was moved to; else NULL */
+    bool begun;     /* the description is written, so the file is readable */
     uint64_t size;
     const struct run *run;
     struct images *images;
@@ -68,20 +71,33 @@ bool recording_check_path(const char *path, GError **error)
     return access(folder, W_OK | X_OK) == 0 || refuse_path(path, error);
 }
 
-static int open_file(const char *path, GError **error)
+static bool open_file(struct recording *recording, GError **error)
 {
-    g_autofree char *old = g_strconcat(path, ".old", NULL);
+    const char *path = recording->path;
+    g_autofree char *old = g_strconcat(path, RECORDING_OLD_SUFFIX, NULL);
     struct stat status;
 
-    if (is_standard_output(path))
-        return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-    if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size != 0 &&
-        rename(path, old) != 0) {
-        (void)refuse(error, "cannot keep %s as %s: %s (choose another file with -o)", path, old,
-                     g_strerror(errno));
-        return -1;
+    if (is_standard_output(path)) {
+        recording->file = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+        return recording->file >= 0 || refuse_path(path, error);
     }
-    return open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE);
+    if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size != 0) {
+        if (rename(path, old) != 0)
+            return refuse(error, "cannot keep %s as %s: %s (choose another file with -o)", path,
+                          old, g_strerror(errno));
+        recording->old_path = g_steal_pointer(&old);
+    }
+    recording->created = lstat(path, &status) != 0;
+    recording->file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE);
+    return recording->file >= 0 || refuse_path(path, error);
+}
+
+static void undo_opening(const struct recording *recording)
+{
+    if (recording->old_path)
+        (void)rename(recording->old_path, recording->path);
+    else if (recording->created)
+        (void)unlink(recording->path);
 }
 
 static void add_chunk(struct recording *recording, enum chunk_type type, const void *content,
@@ -99,6 +115,8 @@ static bool write_pending(struct recording *recording, GError **error)
 
         if (written < 0 && errno == EINTR)
             continue;
+        if (written < 0 && !recording->begun)
+            return refuse_path(recording->path, error);
         if (written < 0)
             return refuse(error, "cannot write %s: %s (what was written is still readable)",
                           recording->path, g_strerror(errno));
@@ -153,7 +171,8 @@ static bool write_start(struct recording *recording, GError **error)
         if (!add_json(recording, CHUNK_DESCRIPTION, description, error))
             return false;
     }
-    return write_pending(recording, error);
+    recording->begun = write_pending(recording, error);
+    return recording->begun;
 }
 
 static void ignore_sample(void *context, const struct sample *sample)
@@ -186,22 +205,12 @@ static struct sink thorough(const struct sink *wanted)
 struct recording *recording_create(const char *path, const struct run *run, struct images *images,
                                    const struct sink *sink, GError **error)
 {
-    g_autoptr(GError) cause = NULL;
-    const int file = open_file(path, &cause);
-
-    if (file < 0) {
-        if (!cause)
-            (void)refuse_path(path, &cause);
-        g_propagate_error(error, g_steal_pointer(&cause));
-        return NULL;
-    }
-
     struct recording *recording = g_new0(struct recording, 1);
     const struct sink silent = thorough(NULL);
     const struct sink watched = thorough(sink);
 
     recording->path = g_strdup(path);
-    recording->file = file;
+    recording->file = -1;
     recording->run = run;
     recording->images = images;
     recording->at_once = stream_new(run, images, &silent);
@@ -210,8 +219,9 @@ struct recording *recording_create(const char *path, const struct run *run, stru
     recording->written_images = g_hash_table_new(NULL, NULL);
     recording->packer = chunk_packer_new();
     recording->pending = g_byte_array_new();
-    if (write_start(recording, error))
+    if (open_file(recording, error) && write_start(recording, error))
         return recording;
+    undo_opening(recording);
     recording_free(recording);
     return NULL;
 }
@@ -301,13 +311,15 @@ void recording_free(struct recording *recording)
 {
     if (!recording)
         return;
-    close(recording->file);
+    if (recording->file >= 0)
+        close(recording->file);
     merge_free(recording->merge);
     stream_free(recording->at_once);
     stream_free(recording->in_order);
     g_hash_table_unref(recording->written_images);
     chunk_packer_free(recording->packer);
     g_byte_array_unref(recording->pending);
+    g_free(recording->old_path);
     g_free(recording->path);
     g_free(recording);
 }

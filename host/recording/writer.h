@@ -2,15 +2,15 @@
 #ifndef HOST_RECORDING_WRITER_H
 #define HOST_RECORDING_WRITER_H
 
+#include "host/recording/chunk.h"
 #include "host/stream/stream.h"
-
-#define RECORDING_DEFAULT_PATH "bareperf.data"
 
 /* Refuses a path that could not be written, and touches nothing. Call it before the target runs. */
 bool recording_check_path(const char *path, GError **error);
 
 /*
- * Keeps an existing file as PATH.old, and writes the description. "-" is standard output. `run` and
+ * Keeps an existing file as PATH.old, and writes the description; if that fails, it is put back.
+ * "-" is standard output. `run` and
  * `images` must outlive the writer. `sink`, which may be NULL, sees the records in time order.
  */
 struct recording *recording_create(const char *path, const struct run *run, struct images *images,

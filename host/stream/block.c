@@ -153,7 +153,7 @@ static bool read_sample(struct block_decoder *decoder, const struct pending *pen
     decoder->pcs[decoder->kernel] += zigzag >> 1 ^ (0 - (zigzag & 1));
     decoder->time += cursor_number(&decoder->cursor);
     if (record->mask & BP_MASK_PERIOD)
-        decoder->periods[event] = pending->period;
+        decoder->periods[event] = run_weight(decoder->run, event, pending->period);
     record->kind = RECORD_SAMPLE;
     sample->event = event;
     sample->parts = record->mask & SAMPLE_BITS;

@@ -47,7 +47,7 @@ struct sample_record {
     uint32_t parts; /* BP_MASK_CHAIN, _IBS_FETCH, _IBS_OP, _ADDRESS, _HALTED and _CUSTOM */
     bool kernel;
     uint64_t pc;
-    uint64_t period;
+    uint64_t period; /* of a clock event, in nanoseconds */
     uint64_t address;
     uint32_t context_count;
     const struct chain_context *contexts; /* innermost first */

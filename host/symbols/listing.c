@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#include "host/base/text.h"
 
 enum {
     SYMBOL_SIZE_MAX = 1 << 20, /* where no size is given, a gap may follow */
@@ -64,7 +64,8 @@ static bool looks_like_a_listing(int file)
     const ssize_t size = pread(file, start, GLANCE_SIZE, 0);
 
     return size > 0 && strlen(start) == (size_t)size &&
-           g_regex_match_simple("^(" BYTE_ORDER_MARK ")?[ \r\n]*([x[:xdigit:]]+ )*[[:alpha:]?] \\S",
+           g_regex_match_simple("^(" TEXT_BYTE_ORDER_MARK
+                                ")?[ \r\n]*([x[:xdigit:]]+ )*[[:alpha:]?] \\S",
                                 start, G_REGEX_RAW, 0);
 }
 
@@ -104,10 +105,8 @@ static bool open_listing(struct object *object, int file)
     listing->text = g_strndup(g_mapped_file_get_contents(listing->file),
                               g_mapped_file_get_length(listing->file));
 
-    char *rest = listing->text;
+    char *rest = listing->text + text_mark_size(listing->text);
 
-    if (g_str_has_prefix(rest, BYTE_ORDER_MARK))
-        rest += strlen(BYTE_ORDER_MARK);
     while (rest) {
         struct object_symbol symbol;
 

@@ -98,7 +98,9 @@ class FlameGraph {
     }
     this.rows.pop();
     const name = top.depth ? `${this.view.functionOf(top.frame.id).name}: ` : "";
-    element("zoom").textContent = `${name}${counted(top.frame.samples, "sample")}`;
+    const size = this.view.description.exact ?
+      this.view.amountText(top.frame) : counted(top.frame.samples, "sample");
+    element("zoom").textContent = `${name}${size}`;
     element("clear-zoom").hidden = !top.depth;
     element("flame-extent").style.height = `${this.rows.length * ROW_HEIGHT}px`;
     if (this.canvas.clientWidth === top.width) {

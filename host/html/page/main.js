@@ -54,7 +54,7 @@ class Page {
 
   offerChoices() {
     const { view } = this;
-    const { events, contexts, differential } = view.description;
+    const { events, contexts, differential, exact } = view.description;
     const sampled = [...new Set(contexts.map(({ event }) => event))].sort((a, b) => a - b);
     /** @param {number} event */
     const label = (event) => differential ? ["old", "new"][event] : events[event].name;
@@ -74,7 +74,8 @@ class Page {
         this.recount();
       });
     element("event-label").textContent = differential ? "Widths from" : "Event";
-    for (const id of ["timeline-section", "task-choice", "cpu-choice"]) {
+    element("timeline-section").hidden = differential || exact;
+    for (const id of ["task-choice", "cpu-choice"]) {
       element(id).hidden = differential;
     }
   }

@@ -17,16 +17,16 @@ class FunctionTable {
 
   /** @returns {Column[]} */
   profileColumns() {
-    const { tally } = this.view;
+    const { tally, description: { exact } } = this.view;
     /** @param {number} id */
-    const samples = (id) => tally.ownSamples[id];
+    const count = (id) => exact ? tally.ownWeight[id] : tally.ownSamples[id];
     return [
       FunctionTable.shareColumn("Self", (id) => tally.share(tally.ownWeight[id])),
       FunctionTable.shareColumn("Total", (id) => tally.share(tally.totalWeight[id])),
       {
-        title: "Samples",
-        text: (id) => grouped(samples(id)),
-        order: samples,
+        title: exact ? "Count" : "Samples",
+        text: (id) => grouped(count(id)),
+        order: count,
         style: () => "number",
       },
     ];

@@ -12,6 +12,8 @@ interface Description {
   caveats: string[];
   /** The two events are the old and the new recording. */
   differential: boolean;
+  /** Every event was counted, so samples and their times mean nothing. */
+  exact: boolean;
   noiseDeviations: number;
   firstEvent: number;
   events: PageEvent[];

@@ -101,7 +101,7 @@ class View {
   amountText({ weight, samples }) {
     const { name, clock } = this.description.events[this.event];
     const size = clock ? timeText(weight / 1e9) : `${grouped(weight)} ${name}`;
-    return `${counted(samples, "sample")} · ${size}`;
+    return this.description.exact ? size : `${counted(samples, "sample")} · ${size}`;
   }
 
   /**

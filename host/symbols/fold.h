@@ -1,6 +1,6 @@
 /* A function's name as it stays from one build to the next. */
-#ifndef HOST_DIFF_FOLD_H
-#define HOST_DIFF_FOLD_H
+#ifndef HOST_SYMBOLS_FOLD_H
+#define HOST_SYMBOLS_FOLD_H
 
 /*
  * A copy of a demangled name without Rust's hashes, and without the suffixes that compilers give

@@ -1,5 +1,5 @@
 /* Takes off a name what a rebuild can change. */
-#include "host/diff/fold.h"
+#include "host/symbols/fold.h"
 
 #include <glib.h>
 

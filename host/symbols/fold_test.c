@@ -7,7 +7,7 @@
 #include <cmocka.h>
 #include <glib.h>
 
-#include "host/diff/fold.h"
+#include "host/symbols/fold.h"
 
 static void assert_folds(const char *name, const char *expected)
 {
