@@ -220,6 +220,15 @@ bool vpmu_block_append(struct vpmu_block *block, uint64_t address, const uint8_t
     return true;
 }
 
+unsigned vpmu_block_index_at(const struct vpmu_block *block, uint64_t offset)
+{
+    unsigned index = 0;
+
+    while (index + 1 < block->length && block->instructions[index + 1].offset <= offset)
+        index++;
+    return index;
+}
+
 void vpmu_block_set_searching(struct vpmu_block *block, bool searching)
 {
     struct vpmu_instruction *search = &block->instructions[block->length - 1];

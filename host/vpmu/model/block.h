@@ -94,6 +94,9 @@ struct vpmu_block *vpmu_block_new(size_t capacity, enum vpmu_mode mode, unsigned
 bool vpmu_block_append(struct vpmu_block *block, uint64_t address, const uint8_t *code,
                        size_t length);
 
+/* Of the last instruction that starts at `offset` or before it. */
+unsigned vpmu_block_index_at(const struct vpmu_block *block, uint64_t offset);
+
 /*
  * A REP instruction is run once more after its last element, to find its count at zero. Only a
  * search can also end in a run that does read; say before each run whether its count is not zero.

@@ -17,6 +17,7 @@ void vpmu_cache_init(struct vpmu_cache *cache, uint32_t entries, uint32_t ways)
         return;
     cache->set_mask = entries / ways - 1;
     cache->ways = ways;
+    cache->oldest = g_malloc0(entries / ways);
     /* So they cost nothing until used, and then few of the host's lines and TLB entries. */
     cache->tags =
         mmap(NULL, size_of_tags(cache), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -27,6 +28,7 @@ void vpmu_cache_init(struct vpmu_cache *cache, uint32_t entries, uint32_t ways)
 
 void vpmu_cache_destroy(struct vpmu_cache *cache)
 {
+    g_free(cache->oldest);
     if (cache->tags)
         munmap(cache->tags, size_of_tags(cache));
 }
@@ -46,14 +48,4 @@ bool vpmu_cache_holds(const struct vpmu_cache *cache, uint64_t tag)
             return true;
     }
     return false;
-}
-
-uint64_t vpmu_cache_push(struct vpmu_cache *cache, uint64_t tag)
-{
-    uint64_t *set = vpmu_cache_set(cache, tag);
-    const uint64_t oldest = set[cache->ways - 1];
-
-    memmove(set + 1, set, (cache->ways - 1) * sizeof *set);
-    set[0] = tag;
-    return oldest;
 }

@@ -5,7 +5,8 @@
 #include "host/vpmu/model/block.h"
 
 struct vpmu_cache {
-    uint64_t *tags; /* each set has its newest first; 0 is an empty way */
+    uint64_t *tags;  /* 0 is an empty way. With LRU, each set has its newest first */
+    uint8_t *oldest; /* with FIFO, that way of each set */
     uint32_t set_mask;
     uint32_t ways; /* 0: there is no such level, and everything misses */
 };
@@ -54,6 +55,16 @@ static inline bool vpmu_cache_touch(struct vpmu_cache *cache, uint64_t tag)
 
 /* These two make a FIFO, in which a hit changes nothing. The second returns what it pushes out. */
 bool vpmu_cache_holds(const struct vpmu_cache *cache, uint64_t tag);
-uint64_t vpmu_cache_push(struct vpmu_cache *cache, uint64_t tag);
+
+static inline uint64_t vpmu_cache_push(struct vpmu_cache *cache, uint64_t tag)
+{
+    uint8_t *oldest = &cache->oldest[tag / VPMU_LINE_SIZE & cache->set_mask];
+    uint64_t *way = vpmu_cache_set(cache, tag) + *oldest;
+    const uint64_t pushed_out = *way;
+
+    *way = tag;
+    *oldest = *oldest + 1U == cache->ways ? 0 : *oldest + 1;
+    return pushed_out;
+}
 
 #endif

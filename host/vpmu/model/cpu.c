@@ -1,5 +1,6 @@
 /* Totals and watches, and the slow way of retiring a block: one instruction at a time. */
 #include "host/vpmu/model/fast.h"
+#include "host/vpmu/model/misses.h"
 
 #define UNWATCHED (INT64_MAX / 2)
 
@@ -18,17 +19,6 @@ void vpmu_machine_init(struct vpmu_machine *machine, const struct vpmu_geometry 
 void vpmu_machine_destroy(struct vpmu_machine *machine)
 {
     vpmu_cache_destroy(&machine->l3);
-}
-
-static void set_gate(struct vpmu_cpu *cpu)
-{
-    cpu->gate = cpu->fetch_epoch * VPMU_MODES + cpu->mode;
-}
-
-static void new_fetch_epoch(struct vpmu_cpu *cpu)
-{
-    cpu->fetch_epoch = ++cpu->machine->fetch_epochs;
-    set_gate(cpu);
 }
 
 void vpmu_cpu_init(struct vpmu_cpu *cpu, struct vpmu_machine *machine)
@@ -51,13 +41,6 @@ void vpmu_cpu_need(struct vpmu_cpu *cpu, unsigned parts)
     cpu->machine->wanted_parts |= parts;
     if (parts & ~cpu->machine->parts)
         cpu->yield = true;
-}
-
-void vpmu_cpu_remap(struct vpmu_cpu *cpu, bool empty_tlbs)
-{
-    vpmu_memory_remap(&cpu->memory, empty_tlbs);
-    if (cpu->machine->parts & VPMU_MEMORY)
-        new_fetch_epoch(cpu);
 }
 
 uint64_t vpmu_cpu_total(const struct vpmu_cpu *cpu, enum vpmu_event event, unsigned modes)
@@ -128,24 +111,9 @@ static void grant_allowance(struct vpmu_cpu *cpu)
         vpmu_cpu_slow_down(cpu);
 }
 
-static int16_t ticks_used(const struct vpmu_cpu *cpu)
-{
-    return cpu->granted.counts[VPMU_CLOCK] - cpu->left.counts[VPMU_CLOCK];
-}
-
-/* Takes ticks out of the allowance, as far as it has any, without their counting as used. */
-static void withdraw_ticks(struct vpmu_cpu *cpu, int ticks)
-{
-    G_STATIC_ASSERT(VPMU_CLOCK == 0);
-    const vpmu_counts withdrawn = {MIN(ticks, cpu->left.counts[VPMU_CLOCK])};
-
-    cpu->left.counts -= withdrawn;
-    cpu->granted.counts -= withdrawn;
-}
-
 void vpmu_cpu_slow_down(struct vpmu_cpu *cpu)
 {
-    withdraw_ticks(cpu, VPMU_TOO_MANY);
+    vpmu_withdraw_ticks(cpu, VPMU_TOO_MANY);
 }
 
 static void add_counts(uint64_t *totals, vpmu_counts counts)
@@ -161,94 +129,8 @@ static void settle_allowance(struct vpmu_cpu *cpu)
     const int64_t branch_misses = cpu->granted.branch_misses - cpu->left.branch_misses;
 
     add_counts(totals, cpu->granted.counts - cpu->left.counts);
-    totals[VPMU_CYCLES] += ticks_used(cpu) + branch_misses * mispredict_latency(cpu);
+    totals[VPMU_CYCLES] += vpmu_ticks_used(cpu) + branch_misses * mispredict_latency(cpu);
     totals[VPMU_BRANCH_MISSES] += branch_misses;
-}
-
-static uint32_t stall_of(struct vpmu_outcome outcome)
-{
-    return outcome.cache_latency + outcome.tlb_latency;
-}
-
-/* Counts a miss in every event but cycles. `times` is 1, or -1 to take it back. */
-static inline void count_miss(uint64_t *totals, const struct vpmu_miss *miss, int64_t times)
-{
-    const struct vpmu_outcome outcome = miss->outcome;
-    const bool data = miss->side == VPMU_DATA;
-
-    totals[data ? VPMU_L1D_MISSES : VPMU_L1I_MISSES] += times * (outcome.source > VPMU_FROM_L1);
-    totals[VPMU_L2_REFERENCES] += times * (outcome.source > VPMU_FROM_L1);
-    totals[VPMU_L2_MISSES] += times * (outcome.source > VPMU_FROM_L2);
-    totals[VPMU_L3_MISSES] += times * (outcome.source > VPMU_FROM_L3);
-    if (outcome.tlb == VPMU_TLB_HIT)
-        return;
-    totals[VPMU_DTLB_MISSES] += times * data;
-    if (outcome.tlb == VPMU_TLB_WALK)
-        totals[data ? VPMU_DTLB_WALKS : VPMU_ITLB_WALKS] += times;
-    else if (!data)
-        totals[VPMU_ITLB_REFILLS] += times;
-}
-
-/* Each block that passes uses a tick, so this tells one run of a block from the next. */
-static void drop_stale_misses(struct vpmu_cpu *cpu)
-{
-    if (cpu->misses_stamp != ticks_used(cpu))
-        cpu->miss_count = 0;
-    cpu->misses_stamp = ticks_used(cpu);
-}
-
-/* A miss counts at once, so that its block can pass. It is logged in case the block cannot. */
-static void access_line(struct vpmu_cpu *cpu, unsigned index, enum vpmu_side side, uint64_t address)
-{
-    const struct vpmu_miss miss = {index, side, vpmu_memory_access(&cpu->memory, side, address)};
-
-    if (miss.outcome.source == VPMU_FROM_L1 && miss.outcome.tlb == VPMU_TLB_HIT)
-        return;
-    count_miss(cpu->totals[cpu->mode], &miss, 1);
-    cpu->totals[cpu->mode][VPMU_CYCLES] += stall_of(miss.outcome);
-    withdraw_ticks(cpu, stall_of(miss.outcome));
-    if (--cpu->misses_left < 0)
-        vpmu_cpu_slow_down(cpu);
-    drop_stale_misses(cpu);
-    if (cpu->miss_count < VPMU_MAX_MISSES)
-        cpu->misses[cpu->miss_count++] = miss;
-}
-
-void vpmu_cpu_access(struct vpmu_cpu *cpu, const struct vpmu_instruction *instruction,
-                     uint64_t address, unsigned size)
-{
-    const uintptr_t index =
-        ((uintptr_t)instruction - (uintptr_t)cpu->open->instructions) / sizeof *instruction;
-    const uint64_t last = address + size - 1;
-
-    if (index >= cpu->open->length)
-        return;
-    access_line(cpu, index, VPMU_DATA, address);
-    if (vpmu_line_tag(last) != vpmu_line_tag(address))
-        access_line(cpu, index, VPMU_DATA, last);
-}
-
-static unsigned index_at(const struct vpmu_block *block, uint64_t offset)
-{
-    unsigned index = 0;
-
-    while (index + 1 < block->length && block->instructions[index + 1].offset <= offset)
-        index++;
-    return index;
-}
-
-/* Takes the open block's code through the caches. */
-static void fetch(struct vpmu_cpu *cpu, struct vpmu_block *block)
-{
-    const uint64_t start = cpu->start;
-
-    block->pass = cpu->gate;
-    for (uint64_t at = start; at - start < block->size; at = vpmu_line_tag(at) + 1) {
-        if (!vpmu_port_is_unmoved(&cpu->memory.ports[VPMU_CODE], at, 1)) {
-            access_line(cpu, index_at(block, at - start), VPMU_CODE, at);
-            new_fetch_epoch(cpu);
-        }
-    }
 }
 
 void vpmu_cpu_open(struct vpmu_cpu *cpu, struct vpmu_block *block, uint64_t address)
@@ -258,10 +140,10 @@ void vpmu_cpu_open(struct vpmu_cpu *cpu, struct vpmu_block *block, uint64_t addr
     cpu->mode = block->mode;
     cpu->open = block;
     cpu->start = address;
-    set_gate(cpu);
+    vpmu_set_gate(cpu);
     grant_allowance(cpu);
     if (cpu->machine->parts & VPMU_MEMORY)
-        fetch(cpu, block);
+        vpmu_fetch(cpu, block);
 }
 
 bool vpmu_cpu_pass_any(struct vpmu_cpu *cpu, struct vpmu_block *block, uint64_t address)
@@ -271,7 +153,7 @@ bool vpmu_cpu_pass_any(struct vpmu_cpu *cpu, struct vpmu_block *block, uint64_t 
     if (block->mode != cpu->mode || !vpmu_cpu_advance(cpu, block, address, parts))
         return false;
     if ((parts & VPMU_MEMORY) && block->pass != cpu->gate)
-        fetch(cpu, block);
+        vpmu_fetch(cpu, block);
     return true;
 }
 
@@ -336,42 +218,14 @@ void vpmu_cpu_step(struct vpmu_cpu *cpu, const struct vpmu_instruction *instruct
     retire(cpu, &retired);
 }
 
-/* Adds the logged misses of instructions from `first` on to the totals, `times` times. */
-static void recount_misses(struct vpmu_cpu *cpu, unsigned first, int64_t times)
-{
-    uint64_t *totals = cpu->totals[cpu->mode];
-
-    for (const struct vpmu_miss *miss = cpu->misses; miss < cpu->misses + cpu->miss_count; miss++) {
-        if (miss->instruction >= first) {
-            count_miss(totals, miss, times);
-            totals[VPMU_CYCLES] += times * stall_of(miss->outcome);
-        }
-    }
-}
-
-static void charge_misses(struct vpmu_cpu *cpu, unsigned index, struct vpmu_retired *retired)
-{
-    for (const struct vpmu_miss *miss = cpu->misses; miss < cpu->misses + cpu->miss_count; miss++) {
-        struct vpmu_outcome *worst = &retired->worst[miss->side];
-
-        if (miss->instruction != index)
-            continue;
-        count_miss(cpu->totals[cpu->mode], miss, 1);
-        retired->cycles += stall_of(miss->outcome);
-        if (stall_of(miss->outcome) >= stall_of(*worst))
-            *worst = miss->outcome;
-    }
-}
-
 /* Retires the open block's first `length` instructions, the last of which led to `next`. */
 static void retire_block(struct vpmu_cpu *cpu, unsigned length, uint64_t next)
 {
     const struct vpmu_block *block = cpu->open;
     const uint64_t start = cpu->start;
 
-    drop_stale_misses(cpu);
+    vpmu_misses_take_back(cpu);
     settle_allowance(cpu);
-    recount_misses(cpu, 0, -1);
     cpu->open = &no_block;
     cpu->note = block->note;
     for (unsigned index = 0; index < length; index++) {
@@ -384,12 +238,10 @@ static void retire_block(struct vpmu_cpu *cpu, unsigned length, uint64_t next)
             .next = index + 1 == length ? next : address + instruction->length,
         };
 
-        charge_misses(cpu, index, &retired);
+        vpmu_misses_charge(cpu, index, &retired);
         retire(cpu, &retired);
     }
-    /* What did not retire has still been through the caches. */
-    recount_misses(cpu, length, 1);
-    cpu->miss_count = 0;
+    vpmu_misses_finish(cpu, length);
 }
 
 void vpmu_cpu_close(struct vpmu_cpu *cpu, uint64_t next)
@@ -405,7 +257,8 @@ const struct vpmu_instruction *vpmu_cpu_find(const struct vpmu_cpu *cpu, uint64_
     if (block == &no_block)
         return NULL;
     const uint64_t offset = address - cpu->start;
-    const struct vpmu_instruction *instruction = &block->instructions[index_at(block, offset)];
+    const struct vpmu_instruction *instruction =
+        &block->instructions[vpmu_block_index_at(block, offset)];
 
     return instruction->offset == offset ? instruction : NULL;
 }

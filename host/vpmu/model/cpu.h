@@ -143,9 +143,9 @@ void vpmu_cpu_cut(struct vpmu_cpu *cpu, uint64_t address);
 /* The open block's instruction at `address`, or NULL. */
 const struct vpmu_instruction *vpmu_cpu_find(const struct vpmu_cpu *cpu, uint64_t address);
 
-/* An instruction of the open block has accessed memory. Any other is ignored. */
+/* An instruction of the open block has accessed the line of `address`. Any other is ignored. */
 void vpmu_cpu_access(struct vpmu_cpu *cpu, const struct vpmu_instruction *instruction,
-                     uint64_t address, unsigned size);
+                     uint64_t address);
 
 /* Retires an instruction that was cut off its block, and has since completed. */
 void vpmu_cpu_step(struct vpmu_cpu *cpu, const struct vpmu_instruction *instruction,

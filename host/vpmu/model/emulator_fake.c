@@ -76,7 +76,7 @@ void emulator_access(struct vpmu_block *block, unsigned instruction, uint64_t ad
     struct vpmu_instruction *accessing = &block->instructions[instruction];
 
     if (!vpmu_cpu_hits(&emulator.cpu, accessing, address))
-        vpmu_cpu_access(&emulator.cpu, accessing, address, accessing->width);
+        vpmu_cpu_access(&emulator.cpu, accessing, address);
 }
 
 void emulator_loop(struct vpmu_block *block, uint64_t address, unsigned rounds)

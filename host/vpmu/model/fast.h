@@ -87,7 +87,7 @@ VPMU_HOT bool vpmu_cpu_pass(struct vpmu_cpu *cpu, const struct vpmu_block *block
 /* The same for every case. It also fetches the block's code. */
 bool vpmu_cpu_pass_any(struct vpmu_cpu *cpu, struct vpmu_block *block, uint64_t address);
 
-/* Notes an access. If it returns false, vpmu_cpu_access() must follow. */
+/* Notes an access. If it returns false, vpmu_cpu_access() must follow for each of its lines. */
 static inline bool vpmu_cpu_hits(const struct vpmu_cpu *cpu, struct vpmu_instruction *instruction,
                                  uint64_t address)
 {

@@ -20,8 +20,11 @@ struct vpmu_page {
 };
 
 static void init_port(struct vpmu_port *port, const struct vpmu_level *l1,
-                      const struct vpmu_level *tlb, const struct vpmu_level *l2_tlb)
+                      const struct vpmu_level *tlb, const struct vpmu_level *l2_tlb,
+                      uint32_t walk_latency)
 {
+    port->latencies[VPMU_TLB_REFILL] = l2_tlb->latency;
+    port->latencies[VPMU_TLB_WALK] = walk_latency;
     vpmu_cache_init(&port->l1, l1->size / VPMU_LINE_SIZE, l1->ways);
     vpmu_cache_init(&port->tlb, tlb->size, tlb->ways);
     vpmu_cache_init(&port->l2_tlb, l2_tlb->size, l2_tlb->ways);
@@ -37,9 +40,12 @@ void vpmu_memory_init(struct vpmu_memory *memory, const struct vpmu_geometry *ge
         .geometry = geometry,
         .guest = guest,
         .generation = 1,
+        .latencies = {0, geometry->l2.latency, geometry->l3.latency, geometry->memory_latency},
     };
-    init_port(&memory->ports[VPMU_DATA], &geometry->l1d, &geometry->dtlb, &geometry->l2_dtlb);
-    init_port(&memory->ports[VPMU_CODE], &geometry->l1i, &geometry->itlb, &geometry->l2_itlb);
+    init_port(&memory->ports[VPMU_DATA], &geometry->l1d, &geometry->dtlb, &geometry->l2_dtlb,
+              geometry->walk_latency);
+    init_port(&memory->ports[VPMU_CODE], &geometry->l1i, &geometry->itlb, &geometry->l2_itlb,
+              geometry->walk_latency);
     vpmu_cache_init(&memory->l2, geometry->l2.size / VPMU_LINE_SIZE, geometry->l2.ways);
 }
 
@@ -99,23 +105,18 @@ static void note_eviction(struct vpmu_port *port, uint64_t tag)
     }
 }
 
-static G_GNUC_NO_INLINE struct vpmu_outcome
-look_up_page(struct vpmu_memory *memory, enum vpmu_side side, struct vpmu_page *page)
+static G_GNUC_NO_INLINE enum vpmu_tlb_result look_up_page(struct vpmu_port *port,
+                                                          struct vpmu_page *page)
 {
-    const struct vpmu_geometry *geometry = memory->geometry;
-    const struct vpmu_level *l2 = side == VPMU_DATA ? &geometry->l2_dtlb : &geometry->l2_itlb;
-    struct vpmu_port *port = &memory->ports[side];
     const uint64_t tag = tlb_tag(page->number * VPMU_PAGE_SIZE, page->shift);
     const bool hit = page->residence == UNKNOWN && vpmu_cache_holds(&port->tlb, tag);
 
     if (page->shift == VPMU_SHIFT_4K)
         page->residence = IN_TLB;
     if (hit)
-        return (struct vpmu_outcome){0};
+        return VPMU_TLB_HIT;
     note_eviction(port, vpmu_cache_push(&port->tlb, tag));
-    if (vpmu_cache_touch(&port->l2_tlb, tag))
-        return (struct vpmu_outcome){.tlb = VPMU_TLB_REFILL, .tlb_latency = l2->latency};
-    return (struct vpmu_outcome){.tlb = VPMU_TLB_WALK, .tlb_latency = geometry->walk_latency};
+    return vpmu_cache_touch(&port->l2_tlb, tag) ? VPMU_TLB_REFILL : VPMU_TLB_WALK;
 }
 
 /* L3's tags outgrow the host's own caches, and a guest that misses mostly goes on to a neighbour.
@@ -127,36 +128,36 @@ static bool touch_l3(struct vpmu_cache *l3, uint64_t tag)
     return vpmu_cache_touch(l3, tag);
 }
 
+static enum vpmu_source look_up_line(struct vpmu_memory *memory, struct vpmu_port *port,
+                                     uint64_t tag)
+{
+    if (vpmu_cache_touch(&port->l1, tag))
+        return VPMU_FROM_L1;
+    if (vpmu_cache_touch(&memory->l2, tag))
+        return VPMU_FROM_L2;
+    return touch_l3(memory->l3, tag) ? VPMU_FROM_L3 : VPMU_FROM_MEMORY;
+}
+
 struct vpmu_outcome vpmu_memory_access(struct vpmu_memory *memory, enum vpmu_side side,
                                        uint64_t address)
 {
     struct vpmu_port *port = &memory->ports[side];
     struct vpmu_page *page = &port->pages[address / VPMU_PAGE_SIZE % KNOWN_PAGES];
     const unsigned slot = address / VPMU_LINE_SIZE & port->newest_mask;
-    struct vpmu_outcome outcome = {0};
 
     if (page->number != address / VPMU_PAGE_SIZE || page->generation != memory->generation)
         learn_page(memory, page, address);
-    if (page->residence != IN_TLB)
-        outcome = look_up_page(memory, side, page);
+
+    const enum vpmu_tlb_result tlb =
+        page->residence == IN_TLB ? VPMU_TLB_HIT : look_up_page(port, page);
+
     page->slots |= 1ULL << slot;
     port->newest[slot] = vpmu_line_tag(address);
 
-    const uint64_t tag = vpmu_line_tag(address + page->displacement);
+    const enum vpmu_source source =
+        look_up_line(memory, port, vpmu_line_tag(address + page->displacement));
 
-    if (vpmu_cache_touch(&port->l1, tag))
-        return outcome;
-    if (vpmu_cache_touch(&memory->l2, tag)) {
-        outcome.source = VPMU_FROM_L2;
-        outcome.cache_latency = memory->geometry->l2.latency;
-    } else if (touch_l3(memory->l3, tag)) {
-        outcome.source = VPMU_FROM_L3;
-        outcome.cache_latency = memory->geometry->l3.latency;
-    } else {
-        outcome.source = VPMU_FROM_MEMORY;
-        outcome.cache_latency = memory->geometry->memory_latency;
-    }
-    return outcome;
+    return (struct vpmu_outcome){source, tlb, memory->latencies[source], port->latencies[tlb]};
 }
 
 void vpmu_memory_remap(struct vpmu_memory *memory, bool empty_tlbs)

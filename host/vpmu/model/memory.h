@@ -15,13 +15,15 @@ enum vpmu_source {
     VPMU_FROM_L1,
     VPMU_FROM_L2,
     VPMU_FROM_L3,
-    VPMU_FROM_MEMORY
+    VPMU_FROM_MEMORY,
+    VPMU_SOURCES
 };
 
 enum vpmu_tlb_result {
     VPMU_TLB_HIT,
     VPMU_TLB_REFILL, /* from the second level */
-    VPMU_TLB_WALK
+    VPMU_TLB_WALK,
+    VPMU_TLB_RESULTS
 };
 
 /* How an access went. All zeros is a hit in both first levels. */
@@ -42,6 +44,7 @@ struct vpmu_port {
     uint64_t newest_mask;
     struct vpmu_cache l1, tlb, l2_tlb;
     struct vpmu_page *pages; /* saves walks and searches; it is no part of what is modelled */
+    uint16_t latencies[VPMU_TLB_RESULTS];
 };
 
 struct vpmu_memory {
@@ -51,6 +54,7 @@ struct vpmu_memory {
     const struct vpmu_geometry *geometry;
     const struct vpmu_guest *guest;
     uint32_t generation; /* of the pages that still hold */
+    uint16_t latencies[VPMU_SOURCES];
 };
 
 void vpmu_memory_init(struct vpmu_memory *memory, const struct vpmu_geometry *geometry,

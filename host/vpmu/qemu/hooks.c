@@ -3,7 +3,6 @@
  * interrupt follows. Each of those passes through the CPU's table of operations, TCGCPUOps, so the
  * CPU is given a copy in which some entries are wrapped. They cost nothing while blocks run.
  */
-#include <dlfcn.h>
 #include <malloc.h>
 
 #include "host/vpmu/qemu/port.h"
@@ -146,16 +145,22 @@ static size_t entry_of(void *const *table, const void *function)
     return entry;
 }
 
-/* Of the class's pointers into QEMU's binary, the table's is the nearest before a known entry. */
+/* QEMU's constant tables lie between its code and its variables. */
+static bool may_be_table(const void *pointer)
+{
+    return (uintptr_t)pointer > (uintptr_t)x86_cpu_do_interrupt &&
+           (uintptr_t)pointer < (uintptr_t)address_space_memory;
+}
+
+/* Of the class's pointers that may be, the table's is the nearest before a known entry. */
 static void ***find_table(void ***class)
 {
     void ***found = NULL;
     size_t nearest = NOT_FOUND;
-    Dl_info binary;
 
     for (size_t i = 0; i < malloc_usable_size(class) / sizeof *class; i++) {
         const size_t entry =
-            dladdr(class[i], &binary) ? entry_of(class[i], x86_cpu_do_interrupt) : NOT_FOUND;
+            may_be_table(class[i]) ? entry_of(class[i], x86_cpu_do_interrupt) : NOT_FOUND;
 
         if (entry < nearest) {
             nearest = entry;

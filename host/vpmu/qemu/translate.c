@@ -61,14 +61,24 @@ static const struct block_callbacks *core_callbacks(const struct vpmu_block *blo
     return plugin.machine.parts || block->flow == VPMU_FLOW_REPEAT ? &steering : &counting;
 }
 
-static VPMU_APART void access_slowly(struct vcpu *vcpu, uint32_t info, uint64_t address, void *data)
+/* QEMU may make several smaller accesses of one operand. */
+static VPMU_APART void access_across_lines(struct vpmu_cpu *model, uint32_t info, uint64_t address,
+                                           const struct vpmu_instruction *instruction)
 {
-    const struct vpmu_instruction *instruction = data;
-    const bool within_line = address % VPMU_LINE_SIZE + instruction->width <= VPMU_LINE_SIZE;
+    const uint64_t last = address + BP_BIT(qemu_plugin_mem_size_shift(info)) - 1;
 
-    /* QEMU may make several smaller accesses of one operand. */
-    vpmu_cpu_access(&vcpu->model, instruction, address,
-                    within_line ? 1 : 1U << qemu_plugin_mem_size_shift(info));
+    vpmu_cpu_access(model, instruction, address);
+    if (vpmu_line_tag(last) != vpmu_line_tag(address))
+        vpmu_cpu_access(model, instruction, last);
+}
+
+static VPMU_APART void access_slowly(struct vcpu *vcpu, uint32_t info, uint64_t address,
+                                     const struct vpmu_instruction *instruction)
+{
+    if (VPMU_MOSTLY(address % VPMU_LINE_SIZE + instruction->width <= VPMU_LINE_SIZE))
+        vpmu_cpu_access(&vcpu->model, instruction, address);
+    else
+        access_across_lines(&vcpu->model, info, address, instruction);
 }
 
 #define ACCESS_CALLBACK(seat)                                                                   \
