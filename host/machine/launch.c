@@ -119,6 +119,9 @@ static bool add_board(struct launch *launch, const struct machine_options *optio
                hand_over(launch, files->memory));
     add_option(launch, "-m", "%" PRIu64 "M", memory / MEBIBYTE);
     add_option(launch, "-smp", "%" PRIu64, cpus);
+    /* It comes with QEMU. SeaBIOS is a third of a short run, and seconds where KVM interprets it.
+     */
+    add_option(launch, "-bios", "qboot.rom");
     add_option(launch, "-display", "none");
     add_option(launch, "-append", "ring=%" PRIu64 " load%s%s", ring,
                files->hold >= 0 ? " hold" : "", setup->shell ? " shell" : "");
@@ -157,8 +160,6 @@ static bool add_kvm(struct launch *launch, const struct machine_options *options
                       errno == EACCES ? "join the kvm group" : "turn virtualization on");
     add_option(launch, "-accel", "kvm");
     add_option(launch, "-cpu", "host");
-    /* It comes with QEMU. Where KVM has to interpret the firmware, SeaBIOS takes seconds. */
-    add_option(launch, "-bios", "qboot.rom");
     /* Or the PIT waits for each tick to be acknowledged, which an NMI never is. */
     add_option(launch, "-global", "kvm-pit.lost_tick_policy=discard");
     return true;
