@@ -4,6 +4,8 @@ import ctypes
 import json
 import struct
 import zlib
+from pathlib import Path
+from typing import Any, Dict, Iterable, Iterator, Tuple, Union
 
 PREAMBLE = b"BAREPERF\1\0\0\0"
 DESCRIPTION, IMAGE, SYMBOLS, BLOCK, END = range(1, 6)
@@ -16,18 +18,18 @@ zstd = ctypes.CDLL("libzstd.so.1")
 room = ctypes.create_string_buffer(1 << 17)
 
 
-def through_zstd(function, data, *level):
+def through_zstd(function: Any, data: bytes, *level: int) -> bytes:
     size = function(room, ctypes.c_size_t(len(room)), data, ctypes.c_size_t(len(data)), *level)
     return ctypes.string_at(room, size)
 
 
-def pack(kind, content):
+def pack(kind: int, content: bytes) -> bytes:
     stored = through_zstd(zstd.ZSTD_compress, content, 3)
     head = struct.pack("<BBH", MARK, kind | COMPRESSED, len(stored))
     return head + struct.pack("<I", zlib.crc32(head + stored)) + stored
 
 
-def unpack(recording):
+def unpack(recording: bytes) -> Iterator[Tuple[int, bytes]]:
     """Gives the type and content of each chunk of a whole recording."""
     at = len(PREAMBLE)
     while at < len(recording):
@@ -39,22 +41,28 @@ def unpack(recording):
         yield kind & ~COMPRESSED, content
 
 
-def number(value):
+def number(value: int) -> bytes:
     return bytes([value]) if value < 0x80 else bytes([value & 0x7F | 0x80]) + number(value >> 7)
 
 
-def fields(*values):
+def fields(*values: Union[int, bytes]) -> bytes:
     """A varint for each number, and a string for each run of bytes."""
     return b"".join(number(v) if isinstance(v, int) else number(len(v)) + v for v in values)
 
 
-def escape(mask, *values):
+def escape(mask: int, *values: Union[int, bytes]) -> bytes:
     return b"\xff" + fields(mask, fields(*values))
 
 
-def write(path, blocks, description, names=(), ticks=1):
+def write(
+    path: Path,
+    blocks: Iterable[bytes],
+    description: Dict[str, Any],
+    names: Iterable[bytes] = (),
+    ticks: int = 1,
+) -> Path:
     """Each block is given as its records, and lasts `ticks`. The CPUs take them in turn."""
-    machine = {"cpus": 1, "clock_hz": 10**9, "kernel_base": hex(1 << 63)}
+    machine: Dict[str, Any] = {"cpus": 1, "clock_hz": 10**9, "kernel_base": hex(1 << 63)}
     machine.update(description.get("machine", {}))
     text = json.dumps({"events": [{"period": 1}], **description, "machine": machine})
     with open(path, "wb") as file:

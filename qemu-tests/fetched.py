@@ -82,14 +82,23 @@ def packages(*names: str) -> Path:
     return unpacked("+".join(names), [own_suite()], lambda a: a.run("apt-get", "download", *names))
 
 
-def linux() -> Path:
-    """Debian's Linux: boot/vmlinuz-* and its modules."""
-
+def current_linux(name: str, metapackage: str) -> Path:
     def download(apt: Apt) -> None:
-        depends = apt.run("apt-cache", "depends", "linux-image-amd64")
+        depends = apt.run("apt-cache", "depends", metapackage)
         apt.run("apt-get", "download", re.findall(r"Depends: (linux-image-\S+)", depends)[0])
 
-    return unpacked("linux", [own_suite()], download)
+    return unpacked(name, [own_suite()], download)
+
+
+def linux() -> Path:
+    """Debian's Linux: boot/vmlinuz-* and its modules."""
+    return current_linux("linux", "linux-image-amd64")
+
+
+def vmlinux() -> Path:
+    """The smallest of Debian's kernels that has its DWARF."""
+    root = current_linux("linux-debug", "linux-image-cloud-amd64-dbg")
+    return next(root.glob("usr/lib/debug/boot/vmlinux-*"))
 
 
 def qemu(version: int, target: str = "x86_64") -> Path:

@@ -1,6 +1,7 @@
 """export --format perf: what Linux's perf then shows is what the recording holds."""
 
 import collections
+import json
 import re
 
 import pytest
@@ -54,6 +55,12 @@ def test_perf_annotate_puts_samples_on_the_same_instructions(forked, mode):
     theirs = ask_perf(forked, "annotate", "--stdio", "-n", "--no-source", symbol)
     row = re.compile(r"\s([1-9]\d*) +:? +([0-9a-f]+): ")
     assert row.findall(theirs) == row.findall(ours) != []
+
+
+def test_perf_converts_an_export_to_json(forked):
+    converted = forked / "perf.json"
+    perf("data", "convert", "-i", forked / "perf.data", "--to-json", converted, home=forked)
+    assert len(json.loads(converted.read_text())["samples"]) == info(forked / "own.data")["samples"]
 
 
 def test_an_export_reads_back_the_same(forked):

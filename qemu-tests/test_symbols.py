@@ -121,3 +121,17 @@ def test_names_stay_text_in_csv(tmp_path):
     assert rows == [["100.00%", "1", "'=p", "'=p", "[.] map<a, b>"]]
     assert "# Format" in text and "# Overhead,Samples,Command,Image,Symbol\n" in text
     assert "#" not in bareperf("report", "-q", path).stdout
+
+
+def test_each_process_shows_its_own_address_for_the_same_code(tmp_path):
+    program = Program.of_names(tmp_path / "p", ["f"], "-Wl,-pie,--no-dynamic-linker")
+    data = PerfData()
+    addresses = []
+    for pid, base in (1, 0x7F0000000000), (2, 0x10000):
+        data.map(pid, program.path, base, 1 << 20)
+        addresses.append(base + program.symbols["f"] + 4)
+        data.sample(addresses[-1:], pid=pid)
+    text = bareperf("script", data.write(tmp_path / "perf.data"), "-F", "ip,sym,symoff").stdout
+    assert text.split() == [word for address in addresses for word in (f"{address:x}", "f+0x4")]
+    (function,) = json.loads(bareperf("annotate", "--json", tmp_path / "perf.data").stdout)
+    assert [row["events"][0]["samples"] for row in function["instructions"][3:6]] == [0, 2, 0]

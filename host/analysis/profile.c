@@ -272,6 +272,12 @@ struct stack profile_stack(const struct profile *profile, uint32_t index)
     };
 }
 
+void profile_prefetch_stack(const struct profile *profile, uint32_t index)
+{
+    __builtin_prefetch(intern_key(profile->stacks, index));
+    __builtin_prefetch(intern_value(profile->stacks, index));
+}
+
 uint32_t profile_node_count(const struct profile *profile)
 {
     return intern_count(profile->nodes);

@@ -75,6 +75,9 @@ GArray *profile_rows(const struct profile *profile, int event, bool children);
 uint32_t profile_stack_count(const struct profile *profile);
 struct stack profile_stack(const struct profile *profile, uint32_t index);
 
+/* Says that this one will soon be asked for. */
+void profile_prefetch_stack(const struct profile *profile, uint32_t index);
+
 /* A frame of a stack: a function, or something finer if the keys are. Ids are dense, from 0. */
 uint32_t profile_node_count(const struct profile *profile);
 const struct code_values *profile_node(const struct profile *profile, uint32_t node);

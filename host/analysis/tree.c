@@ -216,11 +216,16 @@ GArray *forest_tree(struct forest *forest, const struct row *row)
     if (!holding || holding->stacks->len == 0)
         return tree;
 
-    struct path *paths = g_new(struct path, holding->stacks->len);
+    const struct entry *entries = (const struct entry *)holding->stacks->data;
+    const guint count = holding->stacks->len;
+    struct path *paths = g_new(struct path, count);
 
-    for (guint i = 0; i < holding->stacks->len; i++)
-        paths[i] = path_of(forest, g_array_index(holding->stacks, struct entry, i));
-    grow(forest, paths, holding->stacks->len, 0, tree);
+    for (guint i = 0; i < count; i++) {
+        if (count - i > PREFETCH_DISTANCE)
+            profile_prefetch_stack(forest->profile, entries[i + PREFETCH_DISTANCE].stack);
+        paths[i] = path_of(forest, entries[i]);
+    }
+    grow(forest, paths, count, 0, tree);
     g_free(paths);
     return tree;
 }

@@ -38,7 +38,7 @@ static unsigned choose_bits(const struct run *run, const struct machine_code *co
         const struct spot *const spot = &g_array_index(spots, struct spot, i);
 
         if (run->events[spot->event].event.type != BP_TYPE_IBS_FETCH)
-            g_array_append_val(starts, spot->place->address);
+            g_array_append_val(starts, spot->address);
     }
     return likeliest_bits(code, starts);
 }
@@ -134,7 +134,7 @@ static void make_rows(const struct listing_plan *plan, struct listing *listing,
         for (; next_spot < spots->len; next_spot++) {
             const struct spot *const spot = &g_array_index(spots, struct spot, next_spot);
 
-            if (spot->place->address - code->address >= offset)
+            if (spot->address - code->address >= offset)
                 break;
             add_spot(listing, &row, spot);
         }

@@ -8,8 +8,17 @@
 #include "host/stream/ibs.h"
 #include "host/symbols/fold.h"
 
+enum verdict {
+    UNSEEN,
+    WANTED,
+    UNWANTED
+};
+
 struct spots {
-    struct intern *table; /* a place's id and an event, to struct spot */
+    const char *name;
+    GArray *verdicts;     /* a byte for each symbol, by its id */
+    GPtrArray *unwanted;  /* the sampled struct symbol of other names */
+    struct intern *table; /* an address, its function's id and an event, to struct spot */
     struct tally *totals;
     struct ibs_cpu cpu;
 };
@@ -32,11 +41,14 @@ static const struct {
     {FIGURE_FETCH_CYCLES, IBS_FETCH_LATENCY},
 };
 
-struct spots *spots_new(const struct run *run)
+struct spots *spots_new(const struct run *run, const char *name)
 {
     struct spots *const spots = g_new(struct spots, 1);
 
     *spots = (struct spots){
+        .name = name,
+        .verdicts = g_array_new(false, true, sizeof(uint8_t)),
+        .unwanted = g_ptr_array_new(),
         .table = intern_new(sizeof(struct spot)),
         .totals = g_new0(struct tally, run->event_count),
         .cpu = ibs_cpu_of(run),
@@ -46,6 +58,8 @@ struct spots *spots_new(const struct run *run)
 
 void spots_free(struct spots *spots)
 {
+    g_array_unref(spots->verdicts);
+    g_ptr_array_unref(spots->unwanted);
     intern_free(spots->table);
     g_free(spots->totals);
     g_free(spots);
@@ -60,20 +74,50 @@ static void add_figures(uint64_t *figures, const struct ibs_cpu *cpu,
     figures[FIGURE_FETCHES] += (sample->parts & BP_MASK_IBS_FETCH) != 0;
 }
 
+static bool is_called(const struct symbol *symbol, const char *name)
+{
+    const char *const shown = symbol_name(symbol);
+
+    if (g_str_equal(symbol->raw_name, name) || g_str_equal(shown, name))
+        return true;
+    if (!g_str_has_prefix(shown, name))
+        return false;
+
+    g_autofree char *folded = fold_function_name(shown);
+
+    return shown[strlen(name)] == '(' || g_str_equal(folded, name);
+}
+
+static bool is_wanted(struct spots *spots, struct symbol *function)
+{
+    if (function->id >= spots->verdicts->len)
+        g_array_set_size(spots->verdicts, function->id + 1);
+
+    uint8_t *const verdict = &g_array_index(spots->verdicts, uint8_t, function->id);
+
+    if (*verdict == UNSEEN) {
+        *verdict = !spots->name || is_called(function, spots->name) ? WANTED : UNWANTED;
+        if (*verdict == UNWANTED)
+            g_ptr_array_add(spots->unwanted, function);
+    }
+    return *verdict == WANTED;
+}
+
 void spots_add(struct spots *spots, const struct sample *sample)
 {
     const struct sample_record *const taken = &sample->record->sample;
-    const struct place *const place = sample->frames[0].place;
-    const uint32_t key[] = {place->id, taken->event};
+    struct symbol *const function = sample->frames[0].place->symbol;
     const struct tally tally = {1, taken->period};
 
     tally_add(&spots->totals[taken->event], tally);
-    if (!place->symbol || taken->parts & BP_MASK_HALTED)
+    if (!function || taken->parts & BP_MASK_HALTED || !is_wanted(spots, function))
         return;
 
+    const uint64_t key[] = {sample->own_address, (uint64_t)function->id << 32 | taken->event};
     struct spot *const spot = intern_value(spots->table, intern_add(spots->table, key, sizeof key));
 
-    spot->place = place;
+    spot->function = function;
+    spot->address = sample->own_address;
     spot->event = taken->event;
     tally_add(&spot->tally, tally);
     if (taken->ibs_count)
@@ -101,7 +145,7 @@ static GPtrArray *sampled_functions(const struct spots *spots)
 
     for (uint32_t i = 0; i < intern_count(spots->table); i++) {
         const struct spot *const spot = intern_value(spots->table, i);
-        struct symbol *const symbol = spot->place->symbol;
+        struct symbol *const symbol = spot->function;
         const size_t before = GPOINTER_TO_SIZE(g_hash_table_lookup(samples, symbol));
 
         if (g_hash_table_insert(samples, symbol, GSIZE_TO_POINTER(before + spot->tally.samples)))
@@ -111,35 +155,19 @@ static GPtrArray *sampled_functions(const struct spots *spots)
     return functions;
 }
 
-static bool is_called(const struct symbol *symbol, const char *name)
+GPtrArray *spots_find_functions(const struct spots *spots, GError **error)
 {
-    const char *const shown = symbol_name(symbol);
-
-    if (g_str_equal(symbol->raw_name, name) || g_str_equal(shown, name))
-        return true;
-    if (!g_str_has_prefix(shown, name))
-        return false;
-
-    g_autofree char *folded = fold_function_name(shown);
-
-    return shown[strlen(name)] == '(' || g_str_equal(folded, name);
-}
-
-GPtrArray *spots_find_functions(const struct spots *spots, const char *name, GError **error)
-{
-    g_autoptr(GPtrArray) sampled = sampled_functions(spots);
-    g_autoptr(GPtrArray) found = g_ptr_array_new();
+    const char *const name = spots->name;
+    g_autoptr(GPtrArray) found = sampled_functions(spots);
     struct nearest nearest = {.word = name};
 
-    for (uint32_t i = 0; i < sampled->len; i++) {
-        if (name ? is_called(sampled->pdata[i], name) : i == 0)
-            g_ptr_array_add(found, sampled->pdata[i]);
-        else if (name)
-            nearest_offer(&nearest, symbol_name(sampled->pdata[i]));
-    }
+    if (!name && found->len)
+        g_ptr_array_set_size(found, 1);
     if (found->len)
         return g_steal_pointer(&found);
-    if (!sampled->len)
+    for (uint32_t i = 0; i < spots->unwanted->len; i++)
+        nearest_offer(&nearest, symbol_name(spots->unwanted->pdata[i]));
+    if (!spots->unwanted->len)
         (void)refuse(error, "no sample lies in a known function (give the program with --image)");
     else if (nearest.best)
         (void)refuse(error, "no sample lies in a function '%s' (did you mean '%s'?)", name,
@@ -154,8 +182,8 @@ GPtrArray *spots_find_functions(const struct spots *spots, const char *name, GEr
 
 static int compare_addresses(const void *left, const void *right)
 {
-    const uint64_t a = ((const struct spot *)left)->place->address;
-    const uint64_t b = ((const struct spot *)right)->place->address;
+    const uint64_t a = ((const struct spot *)left)->address;
+    const uint64_t b = ((const struct spot *)right)->address;
 
     return compare_numbers(a, b);
 }
@@ -167,7 +195,7 @@ GArray *spots_in(const struct spots *spots, const struct symbol *function)
     for (uint32_t i = 0; i < intern_count(spots->table); i++) {
         const struct spot *const spot = intern_value(spots->table, i);
 
-        if (spot->place->symbol == function)
+        if (spot->function == function)
             g_array_append_vals(found, spot, 1);
     }
     g_array_sort(found, compare_addresses);

@@ -24,25 +24,28 @@ enum figure {
 
 /* One event at one address. */
 struct spot {
-    const struct place *place;
+    struct symbol *function;
+    uint64_t address;
     uint32_t event;
     struct tally tally;
     uint64_t figures[FIGURES];
 };
 
-struct spots *spots_new(const struct run *run);
+/*
+ * Keeps those of the functions that `name` means: as they are shown, mangled, or without their
+ * parameters and suffixes. With no name, those of all.
+ */
+struct spots *spots_new(const struct run *run, const char *name);
 void spots_free(struct spots *spots);
 
+/* The sink may be coarse. */
 void spots_add(struct spots *spots, const struct sample *sample);
 
 /* Over all addresses, named or not. */
 struct tally spots_total(const struct spots *spots, uint32_t event);
 
-/*
- * The sampled struct symbol that `name` means: as it is shown, mangled, or without its parameters
- * and suffixes. With no name, the one with the most samples. Fails if there is none.
- */
-GPtrArray *spots_find_functions(const struct spots *spots, const char *name, GError **error);
+/* The sampled struct symbol of that name, or else the most sampled one. Fails if there is none. */
+GPtrArray *spots_find_functions(const struct spots *spots, GError **error);
 
 /* A function's struct spot, by rising address. */
 GArray *spots_in(const struct spots *spots, const struct symbol *function);

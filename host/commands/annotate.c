@@ -56,10 +56,11 @@ static bool begin(const struct viewing *viewing, struct sink *sink, GError **err
     struct annotation *const annotation = g_new(struct annotation, 1);
 
     (void)error;
-    *annotation = (struct annotation){viewing, spots_new(viewing->input->run),
+    *annotation = (struct annotation){viewing, spots_new(viewing->input->run, choice->symbol),
                                       sources_new(choice->source_folders)};
     sink->context = annotation;
     sink->sample = add_sample;
+    sink->coarse = true;
     return true;
 }
 
@@ -112,7 +113,7 @@ static bool finish(void *state, GError **error)
         .bits = bits[choice->width],
         .syntax = choice->syntax,
     };
-    g_autoptr(GPtrArray) functions = spots_find_functions(plan.spots, choice->symbol, error);
+    g_autoptr(GPtrArray) functions = spots_find_functions(plan.spots, error);
     g_autoptr(GPtrArray) listings = g_ptr_array_new_with_free_func((GDestroyNotify)listing_free);
 
     if (!functions || !add_listings(listings, &plan, functions, error))

@@ -41,10 +41,14 @@ const char *script_counts_kind(enum bp_counts_kind kind)
 
 char *script_hex(struct bp_bytes bytes)
 {
-    GString *text = g_string_new(NULL);
+    static const char digits[] = "0123456789abcdef";
+    const uint8_t *data = bytes.data;
+    GString *text = g_string_sized_new(2 * bytes.size);
 
-    for (size_t i = 0; i < bytes.size; i++)
-        g_string_append_printf(text, "%02x", ((const uint8_t *)bytes.data)[i]);
+    for (size_t i = 0; i < bytes.size; i++) {
+        g_string_append_c(text, digits[data[i] / 16]);
+        g_string_append_c(text, digits[data[i] % 16]);
+    }
     return g_string_free(text, false);
 }
 
@@ -171,8 +175,10 @@ static void dump_context(struct output *output, const struct chain_context *cont
         output_format(output, " word0 %" PRIx64, context->words[0]);
     if (context->flags & BP_CONTEXT_WORD1)
         output_format(output, " word1 %" PRIx64, context->words[1]);
-    for (uint32_t i = 0; i < context->return_count; i++)
-        output_format(output, "%s %" PRIx64, i ? "" : " returns", context->returns[i]);
+    for (uint32_t i = 0; i < context->return_count; i++) {
+        output_text(output, i ? " " : " returns ");
+        output_hex(output, context->returns[i], 0);
+    }
     output_text(output, context->flags & BP_CONTEXT_CUT ? " (cut)\n" : "\n");
 }
 

@@ -7,7 +7,7 @@
 
 enum {
     ATTR_SIZE = PERF_ATTR_SIZE_VER7, /* perf refuses one that is larger than its own */
-    RECORDS_IN_ROUND = 4096,
+    ROUND_SIZE = 256 << 10,          /* bytes; about what perf record empties from a ring at once */
     TEXT_MAX = 4095,
 };
 
@@ -69,9 +69,12 @@ void perfdata_end_record(struct perfdata_builder *builder, uint32_t type, uint16
     const struct perf_event_header header = {type, misc, sizeof header + builder->bytes->len};
     const struct perf_event_header round = {PERFDATA_RECORD_FINISHED_ROUND, 0, sizeof round};
 
-    /* perf holds every record until a round ends. */
-    if (++builder->records % RECORDS_IN_ROUND == 0)
+    /* A reader holds every record until a round ends. */
+    builder->round_size += header.size;
+    if (builder->round_size >= ROUND_SIZE) {
         perfdata_put(builder, &round, sizeof round);
+        builder->round_size = 0;
+    }
     fwrite(&header, sizeof header, 1, builder->file);
     fwrite(builder->bytes->data, 1, builder->bytes->len, builder->file);
     g_byte_array_set_size(builder->bytes, 0);
@@ -128,6 +131,12 @@ void perfdata_builder_begin(struct perfdata_builder *builder, FILE *file, const 
 static void put_host_name(struct perfdata_builder *builder)
 {
     put_string(builder, builder->run->target ? builder->run->target : "");
+}
+
+/* There is none, but `perf data convert` crashes without the field. */
+static void put_linux_release(struct perfdata_builder *builder)
+{
+    put_string(builder, "");
 }
 
 static void put_version(struct perfdata_builder *builder)
@@ -222,6 +231,7 @@ static const struct {
     void (*put)(struct perfdata_builder *builder);
 } features[] = {
     {PERFDATA_FEATURE_HOSTNAME, put_host_name},
+    {PERFDATA_FEATURE_OSRELEASE, put_linux_release},
     {PERFDATA_FEATURE_VERSION, put_version},
     {PERFDATA_FEATURE_ARCH, put_architecture},
     {PERFDATA_FEATURE_NRCPUS, put_cpu_count},

@@ -13,7 +13,7 @@ struct perfdata_builder {
     const struct run *run;
     struct perfdata_header header;
     GByteArray *bytes; /* of the record or section that is being made */
-    uint64_t records;
+    size_t round_size; /* bytes of records since the last round ended */
 };
 
 /* `file` must be able to seek. Errors are left in it, for whoever closes it. */

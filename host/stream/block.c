@@ -55,6 +55,25 @@ static uint64_t read_address(struct chain_reader *reader)
     return finish_address(reader, cursor_fixed(&reader->cursor, BP_ENTRY_SIZE));
 }
 
+/* Takes entries up to the first special one. With deep chains this is most of the decoding. */
+static uint32_t read_near_addresses(struct chain_reader *reader, uint64_t *addresses)
+{
+    const uint64_t window = reader->window;
+    const uint8_t *at = reader->cursor.at;
+    uint32_t count = 0;
+    uint32_t word;
+
+    for (; (size_t)(reader->cursor.end - at) >= sizeof word; at += BP_ENTRY_SIZE) {
+        memcpy(&word, at, sizeof word);
+        word &= BP_ENTRY_MASK;
+        if (word == BP_ENTRY_FAR || word == BP_ENTRY_NEXT_CONTEXT)
+            break;
+        addresses[count++] = window + word;
+    }
+    reader->cursor.at = at;
+    return count;
+}
+
 static void read_context(struct chain_reader *reader, uint64_t pc, struct chain_context *context,
                          uint64_t *returns)
 {
@@ -66,6 +85,8 @@ static void read_context(struct chain_reader *reader, uint64_t pc, struct chain_
         context->words[1] = read_address(reader);
     context->returns = returns;
     while (cursor_left(&reader->cursor) != 0) {
+        context->return_count += read_near_addresses(reader, returns + context->return_count);
+
         const uint64_t entry = cursor_fixed(&reader->cursor, BP_ENTRY_SIZE);
 
         if (entry == BP_ENTRY_NEXT_CONTEXT || reader->cursor.failed)

@@ -70,14 +70,20 @@ const char *ibs_load_source(const struct ibs_cpu *cpu, const struct sample_recor
 static void describe_field(GString *text, const struct ibs_cpu *cpu, enum ibs_field field,
                            uint64_t value)
 {
-    g_string_append_printf(text, " %s ", ibs_field_label(field));
+    g_string_append_c(text, ' ');
+    g_string_append(text, ibs_field_label(field));
+    g_string_append_c(text, ' ');
     if (field == IBS_FETCH_PAGE_SIZE || field == IBS_OP_PAGE_SIZE) {
         const int thousands = __builtin_ctzll(value) / 10;
 
         g_string_append_printf(text, "%" PRIu64 "%cB", value >> 10 * thousands, " KMG"[thousands]);
         return;
     }
-    g_string_append_printf(text, "%" PRIu64, value);
+    /* Most are flags, and printf would be most of the time of a dump. */
+    if (value <= 1)
+        g_string_append_c(text, value ? '1' : '0');
+    else
+        g_string_append_printf(text, "%" PRIu64, value);
     if (field == IBS_OP_COUNTS_OPS)
         g_string_append(text, value ? "=uOps" : "=cycles");
     else if (field == IBS_OP_LINE_OWNED)

@@ -85,13 +85,18 @@ const struct place *resolver_fill(struct resolver *resolver, struct resolved *sl
     return place;
 }
 
-const struct place *resolver_function(struct resolver *resolver, uint64_t address, bool kernel)
+const struct place *resolver_function(struct resolver *resolver, uint64_t address, bool kernel,
+                                      uint64_t *own)
 {
     const struct map *map = space_floor(resolver->spaces[kernel], address);
 
     if (map && address <= map->last)
-        return images_mapped_function(map->image, address, offset_in(map, address));
-    return resolver_place(resolver, address, kernel);
+        return images_mapped_function(map->image, address, offset_in(map, address), own);
+
+    const struct place *place = resolver_place(resolver, address, kernel);
+
+    *own = place->address;
+    return place;
 }
 
 static const struct symbol *variable_at(struct image *image, uint64_t own, uint64_t *offset)

@@ -40,8 +40,9 @@ static inline const struct place *resolver_place(struct resolver *resolver, uint
     return resolver_fill(resolver, slot, address, kernel);
 }
 
-/* Right as to image and symbol alone. */
-const struct place *resolver_function(struct resolver *resolver, uint64_t address, bool kernel);
+/* Right as to image and symbol alone. `own` is set to the exact place's address. */
+const struct place *resolver_function(struct resolver *resolver, uint64_t address, bool kernel,
+                                      uint64_t *own);
 
 /* The variable at a data address, and the offset in it. Nothing is kept for each address. */
 const struct symbol *resolver_data(struct resolver *resolver, uint64_t address, uint64_t *offset);

@@ -123,11 +123,24 @@ static void find_target(struct stream *stream, const struct sample_record *raw,
         sample->target = resolver_place(&stream->resolver, target, !raw->kernel);
 }
 
-static const struct place *sampled_place(struct stream *stream, const struct sample_record *raw)
+static void find_frames(struct stream *stream, const struct sample_record *raw,
+                        struct sample *sample)
 {
-    if (stream->sink.coarse)
-        return resolver_function(&stream->resolver, raw->pc, raw->kernel);
-    return resolver_place(&stream->resolver, raw->pc, raw->kernel);
+    struct resolver *resolver = &stream->resolver;
+    struct frame *first = stream->frames;
+
+    if (stream->sink.chains && raw->context_count != 0) {
+        sample->frame_count = unwind(resolver, &stream->ibs, raw, first);
+        sample->own_address = first->place->address;
+    } else if (stream->sink.coarse) {
+        *first = (struct frame){
+            raw->pc, resolver_function(resolver, raw->pc, raw->kernel, &sample->own_address),
+            raw->kernel};
+    } else {
+        *first =
+            (struct frame){raw->pc, resolver_place(resolver, raw->pc, raw->kernel), raw->kernel};
+        sample->own_address = first->place->address;
+    }
 }
 
 static void pass_sample(struct stream *stream, const struct record *record)
@@ -138,10 +151,7 @@ static void pass_sample(struct stream *stream, const struct record *record)
 
     struct sample sample = {record, stream->comm, stream->frames, 1};
 
-    if (stream->sink.chains && raw->context_count != 0)
-        sample.frame_count = unwind(&stream->resolver, &stream->ibs, raw, stream->frames);
-    else
-        stream->frames[0] = (struct frame){raw->pc, sampled_place(stream, raw), raw->kernel, false};
+    find_frames(stream, raw, &sample);
     stream->homeless += !stream->frames[0].place->image && !(raw->parts & BP_MASK_HALTED);
     if (raw->parts & (BP_MASK_IBS_OP | BP_MASK_ADDRESS))
         find_data(stream, raw, &sample);

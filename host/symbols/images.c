@@ -224,14 +224,16 @@ const struct place *images_mapped_place(struct image *image, uint64_t address, u
     return find_place(image->owner, image, nameable ? own : offset, nameable);
 }
 
-const struct place *images_mapped_function(struct image *image, uint64_t address, uint64_t offset)
+const struct place *images_mapped_function(struct image *image, uint64_t address, uint64_t offset,
+                                           uint64_t *own)
 {
-    uint64_t own;
-    struct symbol *symbol =
-        image_address(image, address, offset, &own) ? image_symbol_at(image, own) : NULL;
+    const bool nameable = image_address(image, address, offset, own);
+    struct symbol *symbol = nameable ? image_symbol_at(image, *own) : NULL;
 
+    if (!nameable)
+        *own = offset;
     if (!symbol)
-        return images_mapped_place(image, address, offset);
+        return find_place(image->owner, image, *own, nameable);
     if (!symbol->entry)
         symbol->entry = images_place(image->owner, image, symbol->start);
     return symbol->entry;

@@ -64,8 +64,12 @@ const struct place *images_place(struct images *images, struct image *image, uin
 /* The place at the target's `address`, in a map that has that byte at `offset` in the file. */
 const struct place *images_mapped_place(struct image *image, uint64_t address, uint64_t offset);
 
-/* The same, but all of a function is its first byte: far fewer places, for who needs no more. */
-const struct place *images_mapped_function(struct image *image, uint64_t address, uint64_t offset);
+/*
+ * The same, but all of a function is its first byte: far fewer places, for who needs no more.
+ * `own` is set to the address that the exact place would have.
+ */
+const struct place *images_mapped_function(struct image *image, uint64_t address, uint64_t offset,
+                                           uint64_t *own);
 
 /*
  * For an address that no map covers: the one image that was put there by @ADDRESS or, with

@@ -3,7 +3,7 @@
 import os
 import subprocess
 import time
-from typing import List, NamedTuple, Sequence
+from typing import List, NamedTuple, Optional, Sequence
 
 
 class Cost(NamedTuple):
@@ -20,6 +20,17 @@ def run_once(command: Sequence[object], status: int = 0) -> Cost:
     if child.returncode != status:
         raise RuntimeError(f"{command} gave {child.returncode}, not {status}")
     return Cost(time.perf_counter() - start, usage.ru_maxrss / 1024)
+
+
+def run_within(seconds: float, command: Sequence[object]) -> Optional[Cost]:
+    """None if it had to be stopped."""
+    start = time.perf_counter()
+    try:
+        return run_once(["timeout", "-s", "KILL", seconds, *command])
+    except RuntimeError:
+        if time.perf_counter() - start < seconds:
+            raise
+        return None
 
 
 def best_of(rounds: int, *commands: Sequence[object]) -> List[Cost]:

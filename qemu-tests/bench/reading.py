@@ -9,7 +9,7 @@ from typing import List
 
 from browser import open_page, start_browser
 from harness import BAREPERF, BUILD, bareperf, compile_program, info
-from measure import at_least, at_most, best_of, heading, megabytes, run_once, show
+from measure import at_least, at_most, best_of, heading, megabytes, run_once, run_within, show
 
 SAMPLES = 1_000_000
 PERIOD_NANOSECONDS = 25_000
@@ -75,13 +75,9 @@ def compare_by_line(flat: List[object]) -> None:
     (mine,) = best_of(3, [BAREPERF, *arguments])
     show("by source line: bareperf", mine.seconds, "s", f"{megabytes(BAREPERF, *arguments):.0f} MB")
     patience = LINE_PATIENCE * mine.seconds
-    try:
-        peer = run_once(["timeout", f"{patience:.2f}", "perf", *arguments], status=124)
-        name = "by source line: speed (perf was stopped unfinished)"
-    except RuntimeError:
-        peer = run_once(["perf", *arguments])
-        name = "by source line: speed"
-    at_least(name, peer.seconds / mine.seconds, "x perf's", 100)
+    peer = run_within(patience, ["perf", *arguments])
+    name = "by source line: speed" + ("" if peer else " (perf was stopped unfinished)")
+    at_least(name, (peer.seconds if peer else patience) / mine.seconds, "x perf's", 100)
 
 
 def beside_perf(data: Path) -> None:
