@@ -7,7 +7,7 @@ import shlex
 import shutil
 import subprocess
 from pathlib import Path
-from typing import Callable, Sequence
+from typing import Callable, List, Sequence
 
 from harness import BUILD
 
@@ -99,6 +99,25 @@ def vmlinux() -> Path:
     """The smallest of Debian's kernels that has its DWARF."""
     root = current_linux("linux-debug", "linux-image-cloud-amd64-dbg")
     return next(root.glob("usr/lib/debug/boot/vmlinux-*"))
+
+
+def add_modules(folder: Path, names: Sequence[str]) -> None:
+    """Modules of that Linux, numbered so that each is loaded after those that it needs."""
+    files = {path.stem: path for path in linux().glob("**/*.ko")}
+    ordered: List[str] = []
+
+    def add(name: str) -> None:
+        needs = re.findall(rb"depends=([^\0]*)", files[name].read_bytes())[0].decode()
+        for needed in filter(None, needs.split(",")):
+            add(needed)
+        if name not in ordered:
+            ordered.append(name)
+
+    folder.mkdir(parents=True)
+    for name in names:
+        add(name)
+    for number, name in enumerate(ordered):
+        shutil.copy(files[name], folder / f"{number:02}-{name}.ko")
 
 
 def qemu(version: int, target: str = "x86_64") -> Path:

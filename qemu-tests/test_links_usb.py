@@ -78,31 +78,12 @@ step ftdi_after bound ftdi_sio
 """
 
 
-def add_modules(folder):
-    """Numbered, so that each is loaded after those that it needs."""
-    files = {path.stem: path for path in fetched.linux().glob("**/*.ko")}
-    ordered = []
-
-    def add(name):
-        needs = re.search(rb"depends=([^\0]*)", files[name].read_bytes())[1].decode()
-        for needed in filter(None, needs.split(",")):
-            add(needed)
-        if name not in ordered:
-            ordered.append(name)
-
-    folder.mkdir(parents=True)
-    for name in MODULES:
-        add(name)
-    for number, name in enumerate(ordered):
-        shutil.copy(files[name], folder / f"{number:02}-{name}.ko")
-
-
 @pytest.fixture(scope="module")
 def steps(tmp_path_factory):
     """Each step's output and status."""
     folder = tmp_path_factory.mktemp("usb")
     root = folder / "initramfs"
-    add_modules(root / "modules")
+    fetched.add_modules(root / "modules", MODULES)
     shutil.copytree(LIBDIR / "workloads", root / "lib/bareperf/workloads")
     shutil.copy(LIBDIR / "kernel.elf", root / "lib/bareperf")
     shutil.copy(LIBDIR / "workloads/steady", root / "program")

@@ -4,6 +4,7 @@ import os
 import shlex
 import shutil
 import signal
+import subprocess
 
 import pytest
 from guests import GUEST, KERNEL, POWERED_OFF, ROUNDS, count_of, known, qemu, record
@@ -75,6 +76,25 @@ def test_a_guest_that_fails_leaves_all_its_counts(tmp_path, scene, more, choice,
     assert info(tmp_path / "vm.data")["complete"]
 
 
+def test_the_counts_of_a_guest_that_halts_for_good_are_whole_and_end_there():
+    choice = ["-x,", "-e", "cpu-clock,task-clock"]
+    text = bareperf("stat", "--vm", *choice, "--", *qemu("halt"), status=3).stderr
+    clock, work = (float(row[0]) for row in columns(text) if row[0][0].isdigit())
+    assert clock == work == pytest.approx(WHOLE_SPLIT / 1e6, abs=0.1)
+    assert "was lost" not in text
+
+
+def test_exact_counts_that_are_written_in_parts_add_up(tmp_path):
+    _, stacks = record(tmp_path, "--exact", "--duration", "0.25", command=qemu("forever"))
+    assert sum(stacks.values()) == pytest.approx(250_000_000, abs=2)
+
+
+@pytest.mark.parametrize("text", ["fini", "finished\n"])
+def test_a_message_starts_on_a_line_of_its_own(tmp_path, text):
+    process, _ = running(tmp_path, "--until-output", text, stderr=subprocess.STDOUT)
+    assert process.communicate()[0].startswith(f"{text.strip()}\nbareperf: ")
+
+
 def test_a_halt_or_a_reboot_can_be_the_ordinary_end(tmp_path):
     record(tmp_path, "--duration", "0.5", command=qemu("halt"))
     record(tmp_path, "--inside", "split", command=qemu("halt"))
@@ -117,8 +137,9 @@ def test_ctrl_c_ends_cleanly(tmp_path, whom):
     assert process.returncode == 0 and info(path)["complete"] and not is_running(machine)
 
 
-def test_a_killed_qemu_leaves_a_readable_recording(tmp_path):
-    process, path = running(tmp_path)
+@pytest.mark.parametrize("choice", [[], ["--exact"]])
+def test_a_killed_qemu_leaves_a_readable_recording(tmp_path, choice):
+    process, path = running(tmp_path, *choice)
     wait_for_samples(path)
     os.kill(children(process)[0], signal.SIGKILL)
     assert "killed" in process.communicate()[1]
@@ -163,12 +184,6 @@ def test_each_machine_gets_a_recording(tmp_path, between):
     assert sorted(both) == [WHOLE_SPLIT - known(3), WHOLE_SPLIT]
 
 
-def test_a_disk_is_named_as_what_does_not_repeat(tmp_path):
-    (tmp_path / "disk").write_bytes(bytes(4096))
-    record(tmp_path, command=qemu("split", "-drive", f"file={tmp_path}/disk,format=raw"))
-    assert f"-drive file={tmp_path}/disk" in bareperf("info", tmp_path / "vm.data").stdout
-
-
 def test_a_qemu_that_fails_shows_its_own_message(tmp_path):
     done, _ = record(tmp_path, command=qemu("split", "-device", "no-such"), status=2)
     assert "'no-such' is not a valid device" in done.stderr
@@ -210,10 +225,17 @@ def test_an_image_settles_an_ambiguous_name(tmp_path):
     assert count_of(stacks, ";known") > 0
 
 
-@pytest.mark.parametrize("option", ["--from", "--until", "--inside"])
+@pytest.mark.parametrize("option", ["--from", "--inside"])
 def test_a_function_that_never_ran_is_an_error_afterwards(tmp_path, option):
     done, _ = record(tmp_path, option, "never_called", command=qemu("split"), status=2)
     assert f"{option} never_called never ran" in done.stderr
+
+
+def test_a_guest_that_exits_before_its_end_has_failed_unless_its_status_says_otherwise(tmp_path):
+    done, _ = record(tmp_path, "--until", "never_called", command=qemu("split"), status=3)
+    assert f"never ran: the guest ended QEMU first, with status {POWERED_OFF}" in done.stderr
+    choice = ["--until", "never_called", "--success-status", POWERED_OFF]
+    assert "inlined" in record(tmp_path, *choice, command=qemu("split"), status=2)[0].stderr
 
 
 def test_qemu_does_not_outlive_a_killed_bareperf(tmp_path):

@@ -1,6 +1,8 @@
 """--vm on kernels that this project did not write."""
 
 import gzip
+import hashlib
+import random
 import re
 import subprocess
 from pathlib import Path
@@ -8,7 +10,7 @@ from pathlib import Path
 import fetched
 import pytest
 from guests import BOARD, ROUNDS, count_of, known, qemu, record
-from harness import ROOT, bareperf
+from harness import ROOT, bareperf, info
 from measuring import share
 
 GRUB = Path("/usr/lib/grub/i386-pc")
@@ -64,6 +66,34 @@ def test_linux_is_named_by_its_symbol_list_wherever_it_puts_itself(tmp_path):
     assert share(stacks, "^known;.*vfs_read") == 0
     chain = r";do_syscall_64;ksys_read;vfs_read;get_random_bytes_user;.*chacha_permute$"
     assert share(stacks, chain) > 0.99 * share(stacks, "chacha_permute$") > 5
+
+
+@pytest.mark.slow
+def test_linux_copies_from_disk_to_disk_and_does_so_the_same_way_twice(tmp_path):
+    data = random.Random(1).randbytes(4 << 20)
+    (tmp_path / "from").write_bytes(data)
+    (tmp_path / "to").write_bytes(bytes(len(data)))
+    drivers = "ata_piix", "sd_mod", "virtio_pci", "virtio_blk"
+    fetched.add_modules(tmp_path / "initramfs/modules", drivers)
+    script = """
+        for module in /modules/*; do insmod $module; done
+        until [ -e /dev/sda ]; do sleep 0.1; done
+        dd if=/dev/sda of=/dev/vda bs=64k oflag=direct
+        dd if=/dev/vda bs=64k iflag=direct | md5sum"""
+    disks = [
+        "-snapshot",
+        "-drive",
+        "file=from,format=raw",
+        "-drive",
+        "file=to,format=raw,if=virtio",
+    ]
+    command = [*linux(fetched.initramfs(tmp_path, script)), *disks, "-smp", "2"]
+    recordings = set()
+    for _ in range(2):
+        done, _ = record(tmp_path, command=command, cwd=tmp_path, timeout=900)
+        assert hashlib.md5(data).hexdigest() in done.stdout
+        recordings.add((tmp_path / "vm.data").read_bytes())
+    assert info(tmp_path / "vm.data")["repeatable"] and len(recordings) == 1
 
 
 @pytest.mark.slow

@@ -84,6 +84,12 @@ def test_a_fixed_period_gives_the_count_over_the_period(tmp_path):
     assert stacks == {"kernel;known": ROUNDS * (known(1) + known(3)) // 1000}
 
 
+def test_what_follows_a_burst_is_not_charged_for_it(tmp_path):
+    record(tmp_path, "-e", "branches", "-F", "400000", command=qemu("bursts"))
+    report = bareperf("report", "--sort", "sym", tmp_path / "vm.data").stdout
+    assert float(re.search(r"([\d.]+)% .* sparse", report)[1]) == pytest.approx(1, abs=0.05)
+
+
 def test_ibs_tells_the_two_instructions_of_the_loop_apart(tmp_path):
     record(tmp_path, "-e", "ibs_op/cnt_ctl=1/", "-c", "4096", command=qemu("split"))
     dump = bareperf("script", "-D", tmp_path / "vm.data").stdout

@@ -177,8 +177,9 @@ static bool begin_run(void *context, const struct run *run, struct sink *sink, G
     return true;
 }
 
-static void warn_of_gaps(const struct counting *counting, const struct loss_record *lost)
+static void warn_of_gaps(const struct counting *counting, const struct totals *totals)
 {
+    const struct loss_record *lost = &totals->lost;
     const uint64_t unended = regions_unended(counting->regions);
 
     if (lost->other_records || lost->blocks)
@@ -186,7 +187,8 @@ static void warn_of_gaps(const struct counting *counting, const struct loss_reco
                 "(raise -m)");
     else if (unended)
         warning("%" PRIu64 " regions were begun and never ended, and are left out", unended);
-    if (counting->run->outcome)
+    /* From outside, the counts are read to the end whatever becomes of the guest. */
+    if (counting->run->outcome && !(counting->run->origin == RUN_OUTSIDE && totals->counted))
         warning("the counts are those of the last reading before the target was lost");
 }
 
@@ -199,7 +201,7 @@ static bool end_run(void *context, struct stream *stream, GError **error)
         print_interval(counting, true);
     ledger_report(counting->ledger, counting->scope, counting->results);
     regions_report(counting->regions, counting->run, counting->results);
-    warn_of_gaps(counting, &stream_totals(stream)->lost);
+    warn_of_gaps(counting, stream_totals(stream));
     ledger_free(counting->ledger);
     regions_free(counting->regions);
     return true;

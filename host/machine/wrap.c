@@ -213,6 +213,11 @@ enum wrap_state wrap_wait(struct wrap *wrap, int milliseconds, GError **error)
     return wrap->machines || explain_no_machine(wrap, error) ? WRAP_ENDED : WRAP_FAILED;
 }
 
+void wrap_add_waits(const struct wrap *wrap, GArray *waits)
+{
+    g_array_append_vals(waits, wrap->polled->data, wrap->polled->len);
+}
+
 int wrap_status(const struct wrap *wrap)
 {
     return wrap->status;

@@ -43,6 +43,9 @@ struct wrap *wrap_start(const struct wrap_setup *setup, GError **error);
 /* Serves the wrappers. Returns once something has happened, at a signal, or after the time. */
 enum wrap_state wrap_wait(struct wrap *wrap, int milliseconds, GError **error);
 
+/* Appends a GPollFD for each thing that wrap_wait() waits for. */
+void wrap_add_waits(const struct wrap *wrap, GArray *waits);
+
 /* Once it has ended: the command's status, as a shell would give it. */
 int wrap_status(const struct wrap *wrap);
 

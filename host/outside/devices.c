@@ -1,6 +1,9 @@
 /* Reads the values of QEMU's options. */
 #include "host/outside/devices.h"
 
+/* A pattern for one of the properties in a value. */
+#define PROPERTY(pattern) "(^|,)" pattern "(,|$)"
+
 /* In a value, a comma separates unless it is doubled. */
 static GPtrArray *split_value(const char *value)
 {
@@ -58,20 +61,56 @@ GPtrArray *devices_loaded_files(const struct qemu_line *line, const char *folder
     return files;
 }
 
+static bool matches(const char *pattern, const char *value)
+{
+    return g_regex_match_simple(pattern, value, G_REGEX_RAW, 0);
+}
+
+bool devices_can_be_steadied(const struct qemu_line *line)
+{
+    for (guint i = 0; i < line->kept->len; i++) {
+        if (matches(PROPERTY("(iothread[^=]*=.*|ioeventfd=on)"), line->kept->pdata[i]))
+            return false;
+    }
+    return true;
+}
+
+/* Options that may add something that follows the host's pace. Patterns are for their values. */
+static const struct paced_option {
+    const char *name;
+    const char *paced;  /* NULL for any value */
+    const char *steady; /* of those, the disks that the plugin can steady; NULL for none */
+} paced_options[] = {
+    /* QEMU waits for flash and floppies by itself; a drive with no bus is some -device's. */
+    {"drive", "^(?!.*" PROPERTY("if=(none|pflash|floppy)") ")",
+     "^(?!.*" PROPERTY("if=(?!ide|virtio).*") ")"},
+    {"device", PROPERTY("drive=.*"), "(^|driver=)(ide-(hd|cd)|virtio-blk(-pci[^,]*)?)(,|$)"},
+    {"hda", NULL, ""},
+    {"hdb", NULL, ""},
+    {"hdc", NULL, ""},
+    {"hdd", NULL, ""},
+    {"cdrom", NULL, ""},
+    {"sd"},
+    {"fsdev"},
+    {"virtfs"},
+    {"netdev"},
+    {"nic", "^(?!none$)"},
+    {"net", "^(?!none$)"},
+};
+
 char *devices_unrepeatable(const struct qemu_line *line)
 {
-    static const char *const options[] = {"drive", "blockdev", "hda",    "hdb", "hdc",
-                                          "hdd",   "cdrom",    "fda",    "fdb", "sd",
-                                          "fsdev", "virtfs",   "netdev", "nic", "net"};
+    const bool steadied = devices_can_be_steadied(line);
     g_autoptr(GString) found = g_string_new(NULL);
 
-    for (size_t i = 0; i < G_N_ELEMENTS(options); i++) {
-        g_autofree const char **values = qemu_line_values(line, options[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(paced_options); i++) {
+        const struct paced_option *option = &paced_options[i];
+        g_autofree const char **values = qemu_line_values(line, option->name);
 
         for (const char **value = values; *value; value++) {
-            /* Flash is read into memory as the machine is built. */
-            if (!g_str_equal(*value, "none") && !strstr(*value, "if=pflash"))
-                g_string_append_printf(found, "%s-%s %s", found->len ? " and " : "", options[i],
+            if ((!option->paced || matches(option->paced, *value)) &&
+                !(steadied && option->steady && matches(option->steady, *value)))
+                g_string_append_printf(found, "%s-%s %s", found->len ? " and " : "", option->name,
                                        *value);
         }
     }

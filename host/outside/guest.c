@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "host/base/error.h"
@@ -71,6 +72,12 @@ static char *why_unrepeatable(const struct guest_setup *setup)
     if (devices)
         return g_strdup_printf("the host sets the pace of %s", devices);
     return setup->paced ? g_strdup("it kept the host's pace") : NULL;
+}
+
+static void note_unrepeatable(struct guest *guest, const char *cause)
+{
+    if (!guest->run->unrepeatable)
+        guest->run->unrepeatable = g_strdup(cause);
 }
 
 struct guest *guest_new(const struct guest_setup *setup, GError **error)
@@ -190,6 +197,27 @@ static bool is_expected(const struct guest *guest, enum outside_question questio
     return guest->stage >= GUEST_RUNNING;
 }
 
+static bool is_output_beside_messages(void)
+{
+    struct stat output;
+    struct stat messages;
+
+    return isatty(STDOUT_FILENO) ||
+           (fstat(STDOUT_FILENO, &output) == 0 && fstat(STDERR_FILENO, &messages) == 0 &&
+            output.st_dev == messages.st_dev && output.st_ino == messages.st_ino);
+}
+
+static void take_ending(struct guest *guest, const struct outside_ending *ending)
+{
+    guest->ending = *ending;
+    guest->stage = GUEST_ENDED;
+    if (ending->disks_raced)
+        note_unrepeatable(guest, "a virtio disk finished its requests in the host's order");
+    /* Before COMMAND or bareperf says anything. */
+    if (ending->line_open && guest->options->outside.vm && is_output_beside_messages())
+        (void)!write(STDOUT_FILENO, "\n", 1);
+}
+
 static bool answer(struct guest *guest, const struct outside_request *request, GError **error)
 {
     struct outside_match match = {0};
@@ -213,8 +241,7 @@ static bool answer(struct guest *guest, const struct outside_request *request, G
         guest->provisional = false;
         break;
     case OUTSIDE_END:
-        guest->ending = request->ending;
-        guest->stage = GUEST_ENDED;
+        take_ending(guest, &request->ending);
         break;
     default:
         well = take_blocks(guest, LINK_SEALED, error);
@@ -252,8 +279,7 @@ void guest_wish(struct guest *guest, enum outside_wish wish)
     if (guest->stage != GUEST_RUNNING || wish == guest->wish)
         return;
     guest->wish = wish;
-    if (!guest->run->unrepeatable)
-        guest->run->unrepeatable = g_strdup("it was paused or ended by hand");
+    note_unrepeatable(guest, "it was paused or ended by hand");
     (void)guest->link->type->send(guest->link, &message, sizeof message, NULL);
 }
 

@@ -18,7 +18,7 @@ const struct option_spec outside_option_table[] = {
         "only this function and what it calls, less interrupts and other tasks"),
     ROW("idle", OPTION_TEXTS, idle, "SYMBOL", "this function is an idle loop that polls"),
     ROW("from-output", OPTION_TEXT, from_output, "TEXT",
-        "begin when the guest has printed this, on a serial or debug port"),
+        "begin when the guest has printed this, on a serial or debug port or the text screen"),
     ROW("until-output", OPTION_TEXTS, until_output, "TEXT", "end when it has printed this"),
     ROW("fail-output", OPTION_TEXTS, fail_output, "TEXT", "count it as crashed if it prints this"),
     ROW("input", OPTION_TEXT, input, "FILE", "type this into its first serial port"),
@@ -84,4 +84,13 @@ bool outside_options_check(const struct measure_options *options, char **command
         return refuse(error, "--exact takes no samples, so it has no %s",
                       options->period ? "-c" : "-F");
     return measure_options_check(options, command, error);
+}
+
+bool is_success_status(const GArray *statuses, int status)
+{
+    for (guint i = 0; statuses && i < statuses->len; i++) {
+        if (g_array_index(statuses, uint32_t, i) == (uint32_t)status)
+            return true;
+    }
+    return false;
 }

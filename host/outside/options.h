@@ -33,6 +33,9 @@ extern const struct option_spec outside_option_table[];
 /* Whether they ask for a measurement from outside. */
 bool outside_is_chosen(const struct outside_options *options);
 
+/* Whether `status` is in the list, if any, that --success-status gave. */
+bool is_success_status(const GArray *statuses, int status);
+
 struct measure_options;
 
 /* Refuses what cannot be measured from outside, or not together. */

@@ -9,6 +9,7 @@
 
 #include "host/base/error.h"
 #include "host/machine/interrupt.h"
+#include "host/outside/devices.h"
 #include "host/session/decoding.h"
 #include "host/session/notes.h"
 #include "host/session/program.h"
@@ -48,6 +49,7 @@ static bool start_machine(void *context, struct wrapped *machine, GError **error
     add_guest(runner, guest);
     machine->pmu.plugin_arguments = guest->plugin_arguments;
     machine->pmu.keep_identity = true;
+    machine->pmu.steady_disks = !machine->pmu.realtime && devices_can_be_steadied(machine->line);
     g_free(runner->qemu);
     runner->qemu = g_strdup(machine->qemu);
     g_free(runner->arguments);

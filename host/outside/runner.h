@@ -10,13 +10,13 @@ struct runner {
     unsigned machines; /* ever */
     char *qemu;        /* the last machine's */
     char *arguments;   /* QEMU's, for the latest machine of a COMMAND */
+    struct wrap *wrap; /* of a COMMAND */
     bool ended;
     int status; /* once it has */
 
     /* Private. */
     const struct measure_options *options;
     struct wrap_setup setup;
-    struct wrap *wrap;
     GPid child;
 };
 

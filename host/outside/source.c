@@ -12,12 +12,7 @@ enum {
     WAIT_MS = 5,
     /* For a plugin to hear that the end is wished. One in a stopped machine never does. */
     STOP_PATIENCE = 3 * G_USEC_PER_SEC,
-    MAKE_FAILED = 2, /* whatever the status of the recipe was */
 };
-
-#define MAKE_HIDES_STATUS                                                                         \
-    "make gives 2 for any status of QEMU but 0, a panic's too (start QEMU without make, or give " \
-    "--until or --until-output)"
 
 struct watch {
     const struct measure_options *options;
@@ -93,11 +88,18 @@ static bool serve_guests(struct watch *watch, GError **error)
 {
     GQueue *guests = &watch->runner.guests;
     g_autoptr(GArray) list = g_array_new(false, true, sizeof(GPollFD));
-    GPollFD *waits = (GPollFD *)g_array_set_size(list, guests->length)->data;
 
-    for (guint i = 0; i < guests->length; i++)
-        waits[i] = (GPollFD){((struct guest *)g_queue_peek_nth(guests, i))->socket, G_IO_IN};
-    g_poll(waits, guests->length, WAIT_MS);
+    for (GList *item = guests->head; item; item = item->next) {
+        const GPollFD wait = {((struct guest *)item->data)->socket, G_IO_IN};
+
+        g_array_append_val(list, wait);
+    }
+    if (watch->runner.wrap)
+        wrap_add_waits(watch->runner.wrap, list);
+
+    GPollFD *waits = (GPollFD *)list->data;
+
+    g_poll(waits, list->len, WAIT_MS);
     for (guint i = 0; i < guests->length; i++) {
         if (waits[i].revents && !guest_serve(g_queue_peek_nth(guests, i), error))
             return false;
@@ -159,32 +161,6 @@ static bool serve(struct watch *watch, GError **error)
     return true;
 }
 
-bool is_success_status(const GArray *statuses, int status)
-{
-    for (guint i = 0; i < statuses->len; i++) {
-        if (g_array_index(statuses, uint32_t, i) == (uint32_t)status)
-            return true;
-    }
-    return false;
-}
-
-static bool judge_status(const struct watch *watch, const char *name, GError **error)
-{
-    const struct outside_options *outside = &watch->options->outside;
-    const GArray *statuses = outside->success_statuses;
-    const int status = watch->runner.status;
-    g_autofree char *program = g_path_get_basename(name);
-    const bool hidden = status == MAKE_FAILED && g_str_equal(program, "make");
-
-    if (!is_success_status(statuses, status))
-        return lose_target(error, "%s ended with status %d, and not with --success-status %u%s",
-                           name, status, g_array_index(statuses, uint32_t, 0),
-                           hidden ? ": " MAKE_HIDES_STATUS : "");
-    if (hidden && !outside->until && !outside->until_output && !watch->options->repeated)
-        warning("--success-status proves nothing here: " MAKE_HIDES_STATUS);
-    return true;
-}
-
 static bool judge_command(struct watch *watch, const char *name, GError **error)
 {
     const GArray *statuses = watch->options->outside.success_statuses;
@@ -198,7 +174,7 @@ static bool judge_command(struct watch *watch, const char *name, GError **error)
     if (watch->runs == 0)
         return refuse(error,
                       "QEMU ended before its machine had started (its own message says why)");
-    if (statuses && !judge_status(watch, name, error))
+    if (statuses && !verdict_judge_status(watch->options, name, watch->runner.status, error))
         return false;
     watch->proven |= statuses != NULL;
     if (!statuses && !watch->options->repeated)

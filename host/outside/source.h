@@ -25,7 +25,4 @@ struct outside_account {
 int outside_run(const struct measure_options *options, char **command, const struct run_sink *sink,
                 struct outside_account *account, GError **error);
 
-/* Whether `status` is in the list that --success-status gave. */
-bool is_success_status(const GArray *statuses, int status);
-
 #endif

@@ -1,10 +1,17 @@
-/* Puts the plugin's account of the end into words. */
+/* Puts the plugin's account of the end, and COMMAND's status, into words. */
 #include "host/outside/verdict.h"
 
 #include <inttypes.h>
-#include <unistd.h>
 
 #include "host/base/error.h"
+
+enum {
+    MAKE_FAILED = 2 /* whatever the status of the recipe was */
+};
+
+#define MAKE_HIDES_STATUS                                                                         \
+    "make gives 2 for any status of QEMU but 0, a panic's too (start QEMU without make, or give " \
+    "--until or --until-output)"
 
 static int missed(const struct guest *guest, enum outside_action action)
 {
@@ -64,13 +71,29 @@ static bool complain_of(const struct guest *guest, int index, GError **error)
     const struct trigger_word *word = &guest->words.of[index];
 
     if (guest->plan.triggers[index].image == OUTSIDE_NO_IMAGE)
-        return lose_target(error, "%s '%s': the guest never printed that on a serial or debug port",
-                           word->option, word->word);
+        return lose_target(
+            error,
+            "%s '%s': the guest never printed that on a serial or debug port, nor on a text screen",
+            word->option, word->word);
     if (!matcher_has_seen(guest->matcher, guest->plan.triggers[index].image))
         return refuse(error, "%s %s never ran, and nor did any of its image", word->option,
                       word->word);
     return refuse(error, "%s %s never ran (if its callers have it inlined, mark it noinline)",
                   word->option, word->word);
+}
+
+/* Unless its status is one of success, a guest that leaves early may well have panicked. */
+static bool complain_of_end(const struct guest *guest, int index, GError **error)
+{
+    const struct outside_options *options = &guest->options->outside;
+    const uint32_t image = guest->plan.triggers[index].image;
+
+    if (!options->vm || image == OUTSIDE_NO_IMAGE || !matcher_has_seen(guest->matcher, image) ||
+        is_success_status(options->success_statuses, guest->ending.status))
+        return complain_of(guest, index, error);
+    return lose_target(
+        error, "--until %s never ran: the guest ended QEMU first, with status %u (see its console)",
+        guest->words.of[index].word, guest->ending.status);
 }
 
 bool verdict_judge(const struct guest *guest, bool interrupted, GError **error)
@@ -90,14 +113,7 @@ bool verdict_judge(const struct guest *guest, bool interrupted, GError **error)
     if (!judge_end(guest, error))
         return false;
     return cut_short || reached(guest, OUTSIDE_UNTIL) >= 0 || missed(guest, OUTSIDE_UNTIL) < 0 ||
-           complain_of(guest, missed(guest, OUTSIDE_UNTIL), error);
-}
-
-static bool ended_at_text(const struct guest *guest)
-{
-    const int last = MAX(reached(guest, OUTSIDE_UNTIL), reached(guest, OUTSIDE_FAIL));
-
-    return last >= 0 && guest->plan.triggers[last].image == OUTSIDE_NO_IMAGE;
+           complain_of_end(guest, missed(guest, OUTSIDE_UNTIL), error);
 }
 
 void verdict_remark(const struct guest *guest)
@@ -105,9 +121,6 @@ void verdict_remark(const struct guest *guest)
     g_autoptr(GPtrArray) complaints = matcher_complaints(guest->matcher);
     const int idle = guest->stage == GUEST_ENDED ? missed(guest, OUTSIDE_IDLE) : -1;
 
-    /* A machine that is stopped at a text is in the middle of a line. */
-    if (ended_at_text(guest) && isatty(STDOUT_FILENO))
-        (void)!write(STDOUT_FILENO, "\n", 1);
     for (guint i = 0; i < complaints->len; i++)
         warning("%s", (const char *)complaints->pdata[i]);
     if (idle >= 0)
@@ -119,4 +132,21 @@ void verdict_remark(const struct guest *guest)
         note(
             "QEMU was given no ELF file, so nothing has a name, and firmware is measured too (give "
             "the kernel with --image, here or to report)");
+}
+
+bool verdict_judge_status(const struct measure_options *options, const char *name, int status,
+                          GError **error)
+{
+    const struct outside_options *outside = &options->outside;
+    const GArray *statuses = outside->success_statuses;
+    g_autofree char *program = g_path_get_basename(name);
+    const bool hidden = status == MAKE_FAILED && g_str_equal(program, "make");
+
+    if (!is_success_status(statuses, status))
+        return lose_target(error, "%s ended with status %d, and not with --success-status %u%s",
+                           name, status, g_array_index(statuses, uint32_t, 0),
+                           hidden ? ": " MAKE_HIDES_STATUS : "");
+    if (hidden && !outside->until && !outside->until_output && !options->repeated)
+        warning("--success-status proves nothing here: " MAKE_HIDES_STATUS);
+    return true;
 }

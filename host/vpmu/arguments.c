@@ -31,6 +31,8 @@ static char *plugin_argument(const char *plugin, const struct vpmu_cpu_model *mo
     append_values(text, ",set=", options->overrides);
     append_values(text, ",fault=", options->faults);
     append_values(text, ",", options->plugin_arguments);
+    if (options->steady_disks)
+        g_string_append(text, ",steady-disks=on");
     if (options->hold_fd > 0)
         g_string_append_printf(text, ",hold=%d", options->hold_fd);
     return g_string_free(text, false);
@@ -73,6 +75,9 @@ void vpmu_append_arguments(GPtrArray *arguments, const char *plugin,
     add(arguments, "-icount",
         g_strdup_printf("shift=%s,sleep=%s", options->shift ? options->shift : "0",
                         options->realtime ? "on" : "off"));
+    /* With it, a request would be started by QEMU's main loop, and not by the guest's write. */
+    if (options->steady_disks)
+        add(arguments, "-global", g_strdup("virtio-blk-pci-base.ioeventfd=off"));
     if (options->realtime)
         return;
     add(arguments, "-rtc", g_strdup("clock=vm,base=2020-01-01"));

@@ -16,6 +16,7 @@ struct vpmu_options {
     const char *qemu_cpu; /* the -cpu that gives all but the model's identity and PMU; NULL: max */
     const char *shift;    /* of -icount; NULL is 0, which makes an instruction a nanosecond */
     bool keep_identity;   /* the guest sees qemu_cpu's vendor, family and brand, not the model's */
+    bool steady_disks;    /* IDE, AHCI and virtio disks follow the guest's clock */
 };
 
 /*

@@ -1,5 +1,6 @@
 /* The parts of the test guest that C cannot give: its entry, stubs, and code of a known length. */
 #define MULTIBOOT_MAGIC 0x1BADB002
+#define NOP 0x90
 #define PIC_COMMAND 0x20
 #define END_OF_INTERRUPT 0x20
 
@@ -24,6 +25,15 @@ FUNCTION(known)
 	jnz 1b
 	ret
 END(known)
+
+/* sparse(rounds) has as many branches as known(rounds), but each among 400 other instructions. */
+FUNCTION(sparse)
+	mov 4(%esp), %ecx
+1:	.fill 399, 1, NOP
+	dec %ecx
+	jnz 1b
+	ret
+END(sparse)
 
 FUNCTION(timer_entry)
 	pusha

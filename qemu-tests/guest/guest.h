@@ -32,8 +32,22 @@ struct frame {
     uint32_t eip, cs, eflags, esp, ss;
 };
 
+static inline void out(uint16_t port, uint8_t byte)
+{
+    __asm__ volatile("outb %0, %1" : : "a"(byte), "Nd"(port));
+}
+
+static inline uint8_t in(uint16_t port)
+{
+    uint8_t byte;
+
+    __asm__ volatile("inb %1, %0" : "=a"(byte) : "Nd"(port));
+    return byte;
+}
+
 /* boot.S */
 void known(uint32_t rounds);
+void sparse(uint32_t rounds);
 void switch_stacks(void **saved, void *next);
 noreturn void enter_user(struct frame *frame);
 
@@ -52,6 +66,11 @@ noreturn void triple_fault(void);
 /* Runs each module in an address space of its own, taking turns, until all have made a call. */
 noreturn void run_programs(const struct multiboot *boot);
 extern volatile uint32_t ticks;
+
+/* disk.c */
+/* Starts to read a sector of the first IDE disk. */
+void start_dma(void);
+bool is_disk_busy(void);
 
 /* scenes.c */
 void play(const char *scene, const struct multiboot *boot);

@@ -52,19 +52,6 @@ static struct process processes[PROGRAMS_MAX];
 static struct frame *saved[PROGRAMS_MAX]; /* NULL once it has ended */
 static unsigned current;
 
-static void out(uint16_t port, uint8_t byte)
-{
-    __asm__ volatile("outb %0, %1" : : "a"(byte), "Nd"(port));
-}
-
-static uint8_t in(uint16_t port)
-{
-    uint8_t byte;
-
-    __asm__ volatile("inb %1, %0" : "=a"(byte) : "Nd"(port));
-    return byte;
-}
-
 static uint64_t gate(const char *entry, uint64_t kind)
 {
     const uint64_t address = (uintptr_t)entry;

@@ -199,6 +199,35 @@ static APART void random(void)
     NO_TAIL_CALL();
 }
 
+/* It asks seldom, so the disk takes its full time. */
+static APART void dma(void)
+{
+    for (unsigned round = 0; round < ROUNDS; round++) {
+        for (start_dma(); is_disk_busy();)
+            known(UNIT / 10);
+    }
+}
+
+static APART void sleepy_dma(void)
+{
+    start_timer(0);
+    for (unsigned round = 0; round < 50 * ROUNDS; round++) {
+        for (start_dma(); is_disk_busy();) {
+            known(1 + round);
+            __asm__ volatile("hlt");
+        }
+    }
+}
+
+/* One branch in a hundred follows a burst of them. */
+static APART void bursts(void)
+{
+    for (unsigned round = 0; round < 50 * ROUNDS; round++) {
+        known(99 * (500 + round));
+        sparse(500 + round);
+    }
+}
+
 static APART void vendor(void)
 {
     static uint32_t text[4];
@@ -231,6 +260,9 @@ void play(const char *scene, const struct multiboot *boot)
         {"poll", poll},
         {"shell", shell},
         {"random", random},
+        {"dma", dma},
+        {"sleepy_dma", sleepy_dma},
+        {"bursts", bursts},
         {"vendor", vendor},
         {"halt", split, halt},
         {"reboot", split, reboot},

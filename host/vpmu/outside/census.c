@@ -270,13 +270,17 @@ static void state_maps(const struct census *census, struct sample_writer *writer
     }
 }
 
-void census_empty(struct census *census, struct sample_writer *writer, bool chains)
+uint32_t census_empty(struct census *census, struct sample_writer *writer, bool chains)
 {
     census_settle(census);
+
+    const uint32_t places = intern_count(census->sites);
+
     if (writer && chains)
         state_maps(census, writer);
-    for (uint32_t id = 0; writer && id < intern_count(census->sites); id++)
+    for (uint32_t id = 0; writer && id < places; id++)
         write_site(census, id, writer, chains);
     intern_free(census->sites);
     census->sites = intern_new(census->event_count * sizeof(uint64_t));
+    return places;
 }

@@ -48,7 +48,10 @@ bool census_is_full(const struct census *census);
 /* Whether paths became so many that recursion is no longer told apart by its depth. */
 bool census_has_folded(const struct census *census);
 
-/* Starts again from zero. With a `writer`, it first writes each count as a sample. */
-void census_empty(struct census *census, struct sample_writer *writer, bool chains);
+/*
+ * Starts again from zero. With a `writer`, it first writes each count as a sample. Returns how many
+ * places had counts.
+ */
+uint32_t census_empty(struct census *census, struct sample_writer *writer, bool chains);
 
 #endif

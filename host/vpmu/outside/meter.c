@@ -123,17 +123,23 @@ static void take_sample(struct vpmu_watch *watch, const struct vpmu_retired *ret
     const uint64_t events = meter->due - meter->sampled + beyond / meter->period * meter->period;
     const struct call_link leaf = {retired->address, .origin = cpu->model->note,
                                    .mode = retired->mode};
+    const bool adapts = meter->event->frequency && watch->event != VPMU_CLOCK;
 
-    if (cpu->observer->census)
-        census_add(cpu->observer->census, observed_context(cpu), &leaf, meter - cpu->meters,
-                   events);
-    else
-        write_sample(meter, retired, &leaf, events * meter->scale);
     meter->sampled += events;
-    if (meter->event->frequency && watch->event != VPMU_CLOCK)
+    if (adapts)
         adapt_period(meter, events);
     set_due(meter);
     meter->due = MAX(meter->due, value_of(meter) + 1);
+
+    /* By the span before it alone, whatever follows a burst would pay for the burst's long period.
+     */
+    const uint64_t weight = adapts ? (events + meter->due - meter->sampled) / 2 : events;
+
+    if (cpu->observer->census)
+        census_add(cpu->observer->census, observed_context(cpu), &leaf, meter - cpu->meters,
+                   weight);
+    else
+        write_sample(meter, retired, &leaf, weight * meter->scale);
     watch_for_due(meter);
 }
 

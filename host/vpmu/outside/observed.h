@@ -7,6 +7,8 @@
 void observed_init(struct observed *cpu, struct observer *observer, struct vpmu_cpu *model,
                    uint32_t index);
 
+void observer_set_state(struct observer *observer, enum observer_phase phase, bool paused);
+
 /* Starts or stops the CPU's meters, as the phase, its marks and its space now say. */
 void observed_refresh(struct observed *cpu);
 

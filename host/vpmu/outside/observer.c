@@ -10,6 +10,12 @@
 
 enum {
     FIRMWARE_REBOOTS = 2,
+    /*
+     * Exact counts are written as they grow, so that a QEMU that is killed does not take them all
+     * along. The wait, in ticks, is by their number: a file grows no faster than sampling makes it.
+     */
+    CENSUS_WAIT = 100000000,
+    CENSUS_WAIT_FOR_EACH = 250000,
     LOOKS_AT_A_DEAD_MACHINE = 40, /* an NMI might still wake it */
 };
 
@@ -33,7 +39,7 @@ static void write_counts(struct observer *observer, enum bp_counts_kind kind, ui
     }
 }
 
-static void set_state(struct observer *observer, enum observer_phase phase, bool paused)
+void observer_set_state(struct observer *observer, enum observer_phase phase, bool paused)
 {
     const bool runs = phase == OBSERVER_PROVISIONAL || phase == OBSERVER_MEASURING;
 
@@ -42,6 +48,7 @@ static void set_state(struct observer *observer, enum observer_phase phase, bool
     observer->paused = paused;
     if (runs && !paused && observer->start_time == NEVER) {
         observer->start_time = observer->now;
+        observer->census_due = observer->now + CENSUS_WAIT * observer->tick;
         write_counts(observer, BP_COUNTS_START, 0);
     }
     for (struct observed *cpu = observer->cpus; cpu < past_cpus(observer); cpu++)
@@ -112,6 +119,7 @@ struct observer *observer_new(const struct observer_setup *setup)
         .pages = code_pages_new(setup->models[0]->machine->guest, setup->port->ask),
         .parking = parking_new(),
         .tick = setup->tick,
+        .console.plan = plan,
         .cpus = g_new0(struct observed, plan->target.cpus),
     };
     observer->spaces = guest_spaces_new(observer->pages, plan->exact);
@@ -122,7 +130,7 @@ struct observer *observer_new(const struct observer_setup *setup)
     observer->census = plan->exact ? new_census(observer) : NULL;
     open_buffers(observer);
     tell(observer, OUTSIDE_READY);
-    set_state(observer, first_phases[plan->start], plan->settings.flags & BP_PAUSED);
+    observer_set_state(observer, first_phases[plan->start], plan->settings.flags & BP_PAUSED);
     return observer;
 }
 
@@ -144,28 +152,32 @@ void observer_free(struct observer *observer)
 static void write_census(struct observer *observer)
 {
     struct sample_writer writer;
+    const uint64_t places =
+        census_empty(observer->census, observed_writer(observer->cpus, &writer, observer->now),
+                     observer->plan->settings.flags & BP_CHAINS);
 
-    census_empty(observer->census, observed_writer(observer->cpus, &writer, observer->now),
-                 observer->plan->settings.flags & BP_CHAINS);
+    observer->census_due =
+        observer->now + MAX(CENSUS_WAIT, places * CENSUS_WAIT_FOR_EACH) * observer->tick;
     observer->ending.folded = census_has_folded(observer->census);
 }
 
 void observer_end(struct observer *observer, enum outside_end cause)
 {
+    const bool runs_on =
+        observer->plan->runs_on && (cause == OUTSIDE_END_DURATION || cause == OUTSIDE_END_UNTIL);
+
     if (observer->phase == OBSERVER_ENDED)
         return;
-    set_state(observer, OBSERVER_ENDED, observer->paused);
+    observer_set_state(observer, OBSERVER_ENDED, observer->paused);
     if (observer->census)
         write_census(observer);
     write_counts(observer, BP_COUNTS_FINAL, 0);
     BP_PUBLISH(observer->control->state.phase, BP_PHASE_FINISHED);
     observer->ending.cause = cause;
+    observer->ending.line_open = !runs_on && observer->console.line_open;
     observer->ending.pc = observer->running->last.pc;
     tell(observer, OUTSIDE_END);
-
-    const bool ordinary = cause == OUTSIDE_END_DURATION || cause == OUTSIDE_END_UNTIL;
-
-    if (cause != OUTSIDE_END_EXIT && !(ordinary && observer->plan->runs_on))
+    if (cause != OUTSIDE_END_EXIT && !runs_on)
         observer->port->stop();
 }
 
@@ -185,7 +197,7 @@ void observer_see_image(struct observer *observer)
     observer->image_has_run = true;
     if (observer->phase != OBSERVER_PROVISIONAL)
         return;
-    set_state(observer, OBSERVER_WAITING, observer->paused);
+    observer_set_state(observer, OBSERVER_WAITING, observer->paused);
     if (observer->census)
         census_empty(observer->census, NULL, false);
     guest_spaces_unsay(observer->spaces);
@@ -195,81 +207,7 @@ void observer_see_image(struct observer *observer)
     }
     open_buffers(observer);
     tell(observer, OUTSIDE_BEGUN);
-    set_state(observer, OBSERVER_MEASURING, observer->paused);
-}
-
-uint64_t observer_triggers_at(const struct observer *observer, const struct outside_origin *origin,
-                              unsigned offset)
-{
-    uint64_t triggers = 0;
-
-    if (!origin || offset < origin->start || offset >= origin->end)
-        return 0;
-    for (uint32_t i = 0; i < observer->plan->trigger_count; i++) {
-        const struct outside_trigger *trigger = &observer->plan->triggers[i];
-
-        if (trigger->own == origin->own + offset && outside_origin_is(origin, trigger->image))
-            triggers |= UINT64_C(1) << i;
-    }
-    return triggers;
-}
-
-/* Returns whether the trigger counts as reached. */
-static bool act(struct observed *cpu, enum outside_action action)
-{
-    struct observer *observer = cpu->observer;
-    const bool begun = observer->phase == OBSERVER_MEASURING;
-
-    switch (action) {
-    case OUTSIDE_FROM:
-        if (observer->phase == OBSERVER_WAITING)
-            set_state(observer, OBSERVER_MEASURING, observer->paused);
-        return true;
-    case OUTSIDE_INSIDE:
-        if (!(cpu->tracker.marks & MARK_INSIDE)) {
-            observer->ending.calls++;
-            observer->ending.unreturned++;
-        }
-        cpu->tracker.marks |= MARK_INSIDE;
-        return begun;
-    case OUTSIDE_IDLE:
-        cpu->tracker.marks |= MARK_IDLE;
-        return true;
-    case OUTSIDE_UNTIL:
-        return observer->phase != OBSERVER_WAITING;
-    default:
-        return true;
-    }
-}
-
-void observer_pull(struct observed *cpu, uint64_t triggers)
-{
-    struct observer *observer = cpu->observer;
-
-    for (; triggers && observer->phase != OBSERVER_ENDED; triggers &= triggers - 1) {
-        const unsigned index = __builtin_ctzll(triggers);
-        const enum outside_action action = observer->plan->triggers[index].action;
-
-        if (!act(cpu, action))
-            continue;
-        observer->ending.reached |= UINT64_C(1) << index;
-        if (action <= OUTSIDE_UNTIL)
-            observer_end(observer, action == OUTSIDE_FAIL ? OUTSIDE_END_FAILED : OUTSIDE_END_UNTIL);
-    }
-    observed_refresh(cpu);
-}
-
-void observer_see_output(struct observed *cpu, uint16_t port, uint8_t byte)
-{
-    const struct outside_plan *plan = cpu->observer->plan;
-    const struct console_port *text = guest_console_write(&cpu->observer->console, port, byte);
-
-    for (uint32_t i = 0; text && i < plan->trigger_count; i++) {
-        const struct outside_trigger *trigger = &plan->triggers[i];
-
-        if (trigger->image == OUTSIDE_NO_IMAGE && console_port_ends_with(text, trigger->text))
-            cpu->printed |= UINT64_C(1) << i;
-    }
+    observer_set_state(observer, OBSERVER_MEASURING, observer->paused);
 }
 
 static void serve_mailbox(struct observer *observer)
@@ -284,7 +222,7 @@ static void serve_mailbox(struct observer *observer)
     if (mailbox->message[0] == OUTSIDE_WISH_END)
         observer_end(observer, OUTSIDE_END_WISHED);
     else
-        set_state(observer, observer->phase, mailbox->message[0] == OUTSIDE_WISH_PAUSE);
+        observer_set_state(observer, observer->phase, mailbox->message[0] == OUTSIDE_WISH_PAUSE);
 }
 
 static void type_input(struct observer *observer)
@@ -298,13 +236,16 @@ static void type_input(struct observer *observer)
         observer->typed += observer->port->type(plan->input[observer->typed]);
 }
 
-static bool is_dead(struct observer *observer)
+/* Every CPU has halted with interrupts off, and neither a duration nor a person will end that. */
+static bool seems_dead(const struct observer *observer)
 {
+    const struct outside_plan *plan = observer->plan;
+
     for (struct observed *cpu = observer->cpus; cpu < past_cpus(observer); cpu++) {
         if (!cpu->halted || !cpu->deaf)
             return false;
     }
-    return ++observer->deaf_looks > LOOKS_AT_A_DEAD_MACHINE;
+    return !plan->attended && !(plan->settings.duration && observer->phase == OBSERVER_MEASURING);
 }
 
 /* NEVER if the measurement has no such period. */
@@ -330,9 +271,12 @@ static void report(struct observer *observer)
 
     if (observer->now >= time_after(observer, settings->interval, observer->intervals + 1))
         write_counts(observer, BP_COUNTS_INTERVAL, ++observer->intervals);
-    if (observer->census && census_is_full(observer->census))
+    if (observer->start_time == NEVER)
+        return;
+    if (observer->census &&
+        (observer->now >= observer->census_due || census_is_full(observer->census)))
         write_census(observer);
-    if (observer->start_time == NEVER || observer->now - observer->flushed_at < settings->flush)
+    else if (observer->now - observer->flushed_at < settings->flush)
         return;
     observer->flushed_at = observer->now;
     write_counts(observer, BP_COUNTS_PROGRESS, 0);
@@ -340,25 +284,36 @@ static void report(struct observer *observer)
         bp_buffer_flush(&cpu->buffer, observer->now);
 }
 
-uint64_t observer_look(struct observer *observer, uint64_t time)
+static void keep_up(struct observer *observer)
 {
-    const struct outside_plan *plan = observer->plan;
-    const bool ends_in_time = plan->settings.duration && observer->phase == OBSERVER_MEASURING;
-
-    observer->now = MAX(observer_now(observer), time);
-    if (observer->phase != OBSERVER_ENDED)
-        serve_mailbox(observer);
-    if (observer->now >= end_time(observer))
+    if (observer->now >= end_time(observer)) {
         observer_end(observer, OUTSIDE_END_DURATION);
-    if (is_dead(observer) && !ends_in_time && !plan->attended)
-        observer_end(observer, OUTSIDE_END_HALTED);
-    if (observer->phase == OBSERVER_ENDED)
-        return 0;
+        return;
+    }
     for (struct observed *cpu = observer->cpus; cpu < past_cpus(observer); cpu++)
         meters_count_halt(cpu);
     type_input(observer);
     report(observer);
-    return observer_next_look(observer);
+}
+
+uint64_t observer_look(struct observer *observer, uint64_t time)
+{
+    const bool dead = seems_dead(observer);
+
+    /* The wait for an NMI is part of the measurement only if one comes. */
+    observer->now = MAX(observer_now(observer), dead ? 0 : time);
+    if (observer->drawn)
+        observer_pull(observer->running, observer->drawn);
+    observer->drawn = 0;
+    if (observer->phase != OBSERVER_ENDED)
+        serve_mailbox(observer);
+    if (dead && ++observer->deaf_looks > LOOKS_AT_A_DEAD_MACHINE)
+        observer_end(observer, OUTSIDE_END_HALTED);
+    if (!dead && observer->phase != OBSERVER_ENDED)
+        keep_up(observer);
+    if (observer->phase == OBSERVER_ENDED)
+        return 0;
+    return dead ? time + LOOK_INTERVAL : observer_next_look(observer);
 }
 
 uint64_t observer_next_look(const struct observer *observer)

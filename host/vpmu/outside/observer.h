@@ -99,9 +99,11 @@ struct observer {
     uint64_t now;
     uint64_t start_time; /* UINT64_MAX until it first measures */
     uint64_t flushed_at;
+    uint64_t census_due; /* the time at which it is next written */
     uint64_t intervals;
     uint32_t typed;
     struct guest_console console;
+    uint64_t drawn; /* a bit for each trigger whose text is on the screen, until the next look */
     struct outside_ending ending;
     struct observed *running; /* or the last that ran */
     struct observed *cpus;
@@ -141,6 +143,9 @@ void observer_pull(struct observed *cpu, uint64_t triggers);
 
 /* The running CPU is about to write a byte to a port. A block may be open. */
 void observer_see_output(struct observed *cpu, uint16_t port, uint8_t byte);
+
+/* A byte is written to VGA's memory. Returns whether it wants a look at once. */
+bool observer_see_screen(struct observer *observer, uint64_t physical, uint8_t byte);
 
 /* A CPU's turn begins, so it is not halted; or ends, with interrupts off if it is `deaf`. */
 void observed_resume(struct observed *cpu, uint64_t time);

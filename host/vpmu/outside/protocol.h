@@ -50,6 +50,8 @@ struct outside_ending {
     uint64_t pc;         /* of the CPU that ran last */
     uint8_t status;      /* QEMU's, with OUTSIDE_END_EXIT */
     bool folded;         /* there were too many call paths to keep recursion apart */
+    bool line_open;      /* it is stopped in the middle of a line, as far as its console is read */
+    bool disks_raced;    /* the host chose the order in which requests finished */
 };
 
 /* Only OUTSIDE_CODE sends the page. */

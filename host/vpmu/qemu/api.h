@@ -106,11 +106,13 @@ void breakpoint_handler(struct qemu_cpu *cpu);
 #define QEMU_TIMER_SIZE 256 /* ample for a QEMUTimer */
 
 int64_t qemu_clock_get_ns(int clock);
+void icount_update(struct qemu_cpu *cpu);
 int64_t icount_to_ns(int64_t instructions);
 void timer_init_full(void *timer, void *group, int clock, int scale, int attributes,
                      void (*expired)(void *data), void *data);
 void timer_mod_ns(void *timer, int64_t time);
 void qemu_system_killed(int signal, int sender);
+int qemu_shutdown_requested_get(void);
 void cpu_stop_current(void);
 struct qemu_chardev *serial_hd(int index);
 int qemu_chr_be_can_write(struct qemu_chardev *device);

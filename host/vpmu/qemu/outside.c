@@ -9,6 +9,10 @@
 
 #include "host/base/error.h"
 #include "host/base/socket.h"
+#include "host/vpmu/qemu/disks.h"
+#include "host/vpmu/qemu/regions.h"
+
+#define VGA_WINDOW 0xa0000
 
 static int host = -1;
 static struct outside_plan plan;
@@ -34,6 +38,7 @@ static bool exchange(const struct outside_request *request, void *reply, size_t 
 
 static void ask(struct outside_request *request, void *reply, size_t size)
 {
+    request->ending.disks_raced = disks_have_raced();
     if (!exchange(request, reply, size) && request->question != OUTSIDE_END)
         stop_machine();
 }
@@ -91,6 +96,40 @@ void outside_plan_look(void)
         next_look = observer_next_look(observer);
         timer_mod_ns(timer, (int64_t)next_look);
     }
+}
+
+/* VGA's memory is written a byte at a time. */
+static void write_vga(const struct tapped_region *region, uint64_t offset, uint64_t value,
+                      unsigned size)
+{
+    region_write(region, offset, value, size);
+    if (next_look && observer_see_screen(observer, VGA_WINDOW + offset, (uint8_t)value))
+        timer_mod_ns(timer, qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL));
+}
+
+static void watch_screen(void)
+{
+    static const char *const names[] = {"vga-lowmem", "cirrus-low-memory", NULL};
+    static const struct region_tap tap = {names, .write = write_vga};
+
+    regions_tap(&tap);
+}
+
+/* QEMU would let the CPU run on until its main loop has seen the request, which takes host time. */
+static void write_switch(const struct tapped_region *region, uint64_t offset, uint64_t value,
+                         unsigned size)
+{
+    region_write(region, offset, value, size);
+    if (qemu_shutdown_requested_get())
+        cpu_stop_current();
+}
+
+static void watch_power_switches(void)
+{
+    static const char *const names[] = {"isa-debug-exit", "acpi-cnt", NULL};
+    static const struct region_tap tap = {names, .write = write_switch};
+
+    regions_tap(&tap);
 }
 
 static bool has_triple_faulted(void)
@@ -156,6 +195,9 @@ static void attach(void)
     plugin.machine.parts = plugin.machine.wanted_parts; /* nothing has been translated yet */
     if (observer->tracks_calls || observer->census)
         plugin.block_callbacks = outside_block_callbacks;
+    if (observer->reads_console)
+        watch_screen();
+    watch_power_switches();
     timer_init_full(timer, NULL, QEMU_CLOCK_VIRTUAL, 1, 0, look, NULL);
     next_look = UINT64_MAX;
     outside_plan_look();

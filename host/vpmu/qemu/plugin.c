@@ -8,8 +8,8 @@
 #include "host/vpmu/qemu/seat.h"
 
 /* The driver's comes first, so that driver=off can leave it out. */
-static const struct face *const faces[] = {&driver_face,  &hold_face,  &timer_read_face,
-                                           &outside_face, &turns_face, NULL};
+static const struct face *const faces[] = {
+    &driver_face, &hold_face, &timer_read_face, &disks_face, &outside_face, &turns_face, NULL};
 
 struct plugin plugin = {.faces = faces};
 

@@ -53,7 +53,8 @@ struct face {
     void (*pause)(struct vcpu *vcpu);
 };
 
-extern const struct face driver_face, hold_face, outside_face, timer_read_face, turns_face;
+extern const struct face disks_face, driver_face, hold_face, outside_face, timer_read_face,
+    turns_face;
 
 struct plugin {
     struct vcpu *running; /* or the last that ran */

@@ -70,4 +70,23 @@ static void finish_turn(struct vcpu *vcpu)
     vpmu_cpu_unwatch(&vcpu->model, &vcpu->turn);
 }
 
-const struct face turns_face = {.resume = begin_turn, .pause = finish_turn};
+/*
+ * QEMU's main loop skips idle time as soon as every CPU has halted. If it comes before the last
+ * turn has been added to the clock, it skips too far, so the run would not repeat.
+ */
+static void before_halt(unsigned index G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+{
+    icount_update(plugin.running->handle);
+}
+
+static void translate(struct vpmu_block *block, struct qemu_tb *tb)
+{
+    const unsigned last = block->length - 1;
+
+    if (block->length != 0 && block->mode == VPMU_KERNEL &&
+        block->instructions[last].role == VPMU_ROLE_HALT)
+        qemu_plugin_register_vcpu_insn_exec_cb(qemu_plugin_tb_get_insn(tb, last), before_halt,
+                                               QEMU_NO_REGISTERS, NULL);
+}
+
+const struct face turns_face = {.translate = translate, .resume = begin_turn, .pause = finish_turn};
