@@ -116,6 +116,13 @@ def test_ten_thousand_forks_leak_nothing_and_lose_no_count():
     assert total(10000) == pytest.approx(few + 49 * each_200, abs=500)
 
 
+def test_the_most_cpus_run_in_the_least_memory():
+    machine = ["--smp", 16, "--memory", "64M"]
+    assert counts(*machine, "-e", "instructions:u", "--", "split", 10) == {
+        "instructions:u": pytest.approx(10e6, rel=0.01)
+    }
+
+
 def test_software_events_count_what_happened():
     switches = counts("-e", "cs,migrations", "--", "pingpong", 1000)
     assert switches["cs"] == pytest.approx(2000, abs=10) and switches["migrations"] == 0

@@ -2,10 +2,12 @@
 
 import shutil
 import struct
+import subprocess
 
 import fetched
+import guests
 import pytest
-from harness import LIBDIR, bareperf
+from harness import LIBDIR, ROOT, bareperf
 
 # As in host/vpmu/selftest/result.h.
 RESULT = struct.Struct("40s6I6II")
@@ -46,6 +48,21 @@ def test_nmis_fall_on_the_same_instructions_in_every_run(tmp_path, version):
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
 
 
+@pytest.mark.parametrize("version", QEMUS)
+@pytest.mark.parametrize("port, value", [(0xF4, 0), (0x604, 0x2000)], ids=["debug-exit", "acpi"])
+def test_nothing_runs_after_the_write_that_switches_off(tmp_path, version, port, value):
+    kernel = tmp_path / "leaving"
+    layout = "-Wl,-N,-Ttext=0x100000,--build-id=none,--no-warn-rwx-segments"
+    flags = ["-m32", "-nostdlib", "-static", layout, f"-DPORT={port}", f"-DVALUE={value}"]
+    subprocess.run(["gcc", *flags, ROOT / "qemu-tests/vpmu/leaving.S", "-o", kernel], check=True)
+    qemu = ["--qemu", fetched.qemu(version)] if version else []
+
+    # Left to itself, QEMU's main thread sometimes is quick enough.
+    for _ in range(4):
+        counts = guests.stat(*qemu, "-e", "instructions", command=guests.qemu("", kernel=kernel))
+        assert counts["instructions"] == 1 + 2 * 1000 + 3
+
+
 @pytest.fixture
 def qemu_script(tmp_path, monkeypatch):
     """Makes a stand-in for QEMU from shell code, in which $real is QEMU. The cache is empty."""
@@ -81,6 +98,7 @@ def test_a_pass_is_remembered_until_the_binary_changes(tmp_path, qemu_script):
     [
         ('exec $real "${@/.cpu/.cpu,fault=stuck-counter=1}"', "counts 0 branches in '16-bit loop'"),
         ('echo "qemu: -plugin: invalid option" >&2; exit 1', "built without plugins"),
+        ('echo "qemu: vpmu-api1.so: undefined symbol: use_icount" >&2; exit 1', "--enable-modules"),
         ("exit 0", "does not run the test to its end"),
     ],
 )

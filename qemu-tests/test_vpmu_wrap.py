@@ -77,6 +77,20 @@ def test_no_qemu_outlives_bareperf(tmp_path, ending):
     process.communicate()
 
 
+def test_nor_does_one_that_has_made_itself_a_daemon(tmp_path):
+    pid_file = tmp_path / "pid"
+    command = [QEMU, *IDLE, "-daemonize", "-pidfile", pid_file]
+    process = start(
+        "vm", "--realtime", "--", "sh", "-c", f"{words(command)} && echo up >{tmp_path}/up"
+    )
+    wait_for((tmp_path / "up").exists)
+    pid = int(pid_file.read_text())
+
+    process.kill()
+    wait_for(lambda: not is_running(pid))
+    process.communicate()
+
+
 def test_a_timeout_ends_the_command():
     done = bareperf("vm", "--realtime", "--timeout", "0.5", "--", QEMU, *IDLE, status=3)
     assert "--timeout" in done.stderr

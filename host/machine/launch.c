@@ -104,11 +104,13 @@ static bool add_board(struct launch *launch, const struct machine_options *optio
                       GError **error)
 {
     const uint64_t cpus = MAX(options->cpus, 1);
-    const uint64_t ring = setup->ring_size ? setup->ring_size : DEFAULT_RING;
     const uint64_t memory =
         options->memory ? options->memory / MEBIBYTE * MEBIBYTE : DEFAULT_MEMORY;
+    const uint64_t largest_ring = MIN(memory, DEFAULT_MEMORY) / 2 / cpus;
+    const uint64_t ring =
+        setup->ring_size ? setup->ring_size : MIN(DEFAULT_RING, largest_ring / MEBIBYTE * MEBIBYTE);
 
-    if (setup->ring_size && cpus * ring > MIN(memory, DEFAULT_MEMORY) / 2)
+    if (ring > largest_ring)
         return refuse(error, "the rings may take half of the memory, and 1G in all (lower -m)");
     if (ftruncate(files->memory, (off_t)memory) != 0)
         return refuse(error, "cannot make the machine's memory: %s (lower --memory)",

@@ -15,12 +15,12 @@ struct option {
 
 static bool stands_alone(const char *name)
 {
-    return IS_ONE_OF(name, "", "h", "help", "version", "S", "s", "alt-grab", "audio-help",
-                     "ctrl-grab", "curses", "daemonize", "enable-kvm", "enable-sync-profile",
-                     "full-screen", "jitdump", "mem-prealloc", "no-acpi", "no-fd-bootchk",
-                     "no-hpet", "no-reboot", "no-shutdown", "no-user-config", "nodefaults",
-                     "nographic", "old-param", "only-migratable", "perfmap", "portrait",
-                     "preconfig", "sdl", "semihosting", "singlestep", "snapshot", "usb",
+    return IS_ONE_OF(name, "", "h", "help", "version", "S", "s", "alt-grab", "async-teardown",
+                     "audio-help", "ctrl-grab", "curses", "daemonize", "enable-kvm",
+                     "enable-sync-profile", "full-screen", "jitdump", "mem-prealloc", "no-acpi",
+                     "no-fd-bootchk", "no-hpet", "no-reboot", "no-shutdown", "no-user-config",
+                     "nodefaults", "nographic", "old-param", "only-migratable", "perfmap",
+                     "portrait", "preconfig", "sdl", "semihosting", "singlestep", "snapshot", "usb",
                      "win2k-hack", "xen-attach", "xen-domid-restrict");
 }
 
@@ -95,6 +95,8 @@ static void take_icount(struct qemu_line *line, const char *value)
             g_free(line->shift);
             line->shift = g_strdup(shift);
         }
+        if (g_str_has_prefix(*property, "rr=") && !g_str_equal(*property, "rr=off"))
+            replace(line, "", *property);
         line->paced |= IS_ONE_OF(shift, "auto", "sleep=on", "align=on");
     }
 }

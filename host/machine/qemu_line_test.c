@@ -26,6 +26,8 @@ static void only_what_asks_for_the_hosts_cpu_is_taken_out(void **state G_GNUC_UN
         {"-machine accel=tcg,type=pc -S", "-machine type=pc -S", ""},
         {"-nographic -machine accel=kvm", "-nographic", "accel=kvm"},
         {"-append -enable-kvm -name -cpu -s", "-append -enable-kvm -name -cpu -s", ""},
+        {"-async-teardown -enable-kvm", "-async-teardown", "-enable-kvm"},
+        {"-icount shift=7,rr=record,rrfile=log -s", "-s", "rr=record"},
         {"-cpu", "-cpu", ""},
     };
 

@@ -146,7 +146,8 @@ static GPtrArray *rewrite(struct wrap *wrap, const char *const *request, GError 
     for (unsigned i = 0; i < line.kept->len; i++)
         g_ptr_array_add(command, g_strdup(line.kept->pdata[i]));
     if (line.replaced->len)
-        note("left out %s: the virtual PMU needs QEMU to emulate the CPU", line.replaced->str);
+        note("left out %s: the virtual PMU has QEMU emulate the CPU, in its own way",
+             line.replaced->str);
     return g_steal_pointer(&command);
 }
 

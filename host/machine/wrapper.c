@@ -9,6 +9,7 @@
 #include "host/base/error.h"
 #include "host/base/socket.h"
 #include "host/machine/qemu_line.h"
+#include "host/vpmu/launch.h"
 
 bool wrapper_is_named(const char *path)
 {
@@ -66,6 +67,9 @@ static char *find_real_qemu(const char *name)
 /* The connection stays open in QEMU, and the kernel ends QEMU when the other side goes. */
 static void end_with(int connection)
 {
+    g_autofree char *number = g_strdup_printf("%d", connection);
+
+    g_setenv(VPMU_LIFELINE_VARIABLE, number, true);
     fcntl(connection, F_SETFD, 0);
     fcntl(connection, F_SETOWN, getpid());
     fcntl(connection, F_SETSIG, SIGTERM);

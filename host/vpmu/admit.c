@@ -21,6 +21,8 @@
 /* What QEMU says of a plugin that was built for an API that it does not have. */
 #define OTHER_API "requires API version"
 #define NO_PLUGINS "-plugin: invalid option"
+/* Only a QEMU that has modules exports more than the plugin API. */
+#define NOT_EXPORTED "undefined symbol"
 
 static const unsigned port_apis[] = {1, 2, 7};
 
@@ -116,7 +118,8 @@ static bool check_exit(int status, char *messages, GError **error)
     if (strstr(messages, NO_PLUGINS))
         return refuse(error, "it was built without plugins");
     if (*g_strstrip(messages))
-        return refuse(error, "it says: %s", g_strdelimit(messages, "\n", ' '));
+        return refuse(error, "it says: %s%s", g_strdelimit(messages, "\n", ' '),
+                      strstr(messages, NOT_EXPORTED) ? " (build it with --enable-modules)" : "");
     return refuse(error, "it does not run the test to its end");
 }
 

@@ -7,8 +7,6 @@
 #include "hal/x86/registers.h"
 #include "host/base/text.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 enum {
     KIB = 1024,
     MAX_LEAVES = 1024,
@@ -83,7 +81,7 @@ static bool parse_libcpuid(const char *line, struct vpmu_leaf *leaf)
 GArray *vpmu_dump_parse(const char *text)
 {
     GArray *leaves = g_array_new(false, false, sizeof(struct vpmu_leaf));
-    g_auto(GStrv) lines = g_strsplit_set(text + strspn(text, BYTE_ORDER_MARK), "\r\n", -1);
+    g_auto(GStrv) lines = g_strsplit_set(text + text_mark_size(text), "\r\n", -1);
     struct vpmu_leaf last = {0};
 
     for (char **line = lines; *line && leaves->len < MAX_LEAVES; line++) {

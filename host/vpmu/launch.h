@@ -6,6 +6,12 @@
 #include "kernel/counter/event.h"
 
 /* All zeros is the default: a repeatable Zen 4 with no faults. Vectors end in NULL. */
+/*
+ * May hold the number of a descriptor whose signal ends QEMU. The plugin has that sent to its own
+ * process, which -daemonize or a script makes another than the one that was started.
+ */
+#define VPMU_LIFELINE_VARIABLE "BAREPERF_LIFELINE"
+
 struct vpmu_options {
     const char *cpu_model;        /* a shipped model's name, or a file */
     const char *const *overrides; /* KEY=VALUE, for the model's geometry */

@@ -186,11 +186,6 @@ struct vpmu_block *vpmu_block_new(size_t capacity, enum vpmu_mode mode, unsigned
     return block;
 }
 
-static bool is_near_branch(enum vpmu_flow flow)
-{
-    return flow == VPMU_FLOW_JUMP || flow >= VPMU_FLOW_CONDITIONAL;
-}
-
 bool vpmu_block_append(struct vpmu_block *block, uint64_t address, const uint8_t *code,
                        size_t length)
 {
@@ -211,8 +206,8 @@ bool vpmu_block_append(struct vpmu_block *block, uint64_t address, const uint8_t
     instruction->fetches = (address + length - 1) / VPMU_LINE_SIZE - fetched;
     block->counts[true] = block->counts[false] + vpmu_instruction_counts(instruction, true);
     block->counts[false] += vpmu_instruction_counts(instruction, false);
-    block->plain_counts =
-        is_near_branch(instruction->flow) ? block->counts[false] : (vpmu_counts){VPMU_TOO_MANY};
+    block->plain_counts = vpmu_is_near_branch(instruction->flow) ? block->counts[false]
+                                                                 : (vpmu_counts){VPMU_TOO_MANY};
     block->flow = instruction->flow;
     block->opcode = decoded.info.opcode;
     block->size += length;

@@ -28,6 +28,11 @@ enum vpmu_flow {
     VPMU_FLOW_INDIRECT_CALL,
 };
 
+static inline bool vpmu_is_near_branch(enum vpmu_flow flow)
+{
+    return flow == VPMU_FLOW_JUMP || flow >= VPMU_FLOW_CONDITIONAL;
+}
+
 /* Instructions that need more than counting. */
 enum vpmu_role {
     VPMU_ROLE_NONE,

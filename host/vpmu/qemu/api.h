@@ -113,6 +113,7 @@ void timer_init_full(void *timer, void *group, int clock, int scale, int attribu
 void timer_mod_ns(void *timer, int64_t time);
 void qemu_system_killed(int signal, int sender);
 int qemu_shutdown_requested_get(void);
+void main_loop_poll_add_notifier(struct qemu_notifier *notifier);
 void cpu_stop_current(void);
 struct qemu_chardev *serial_hd(int index);
 int qemu_chr_be_can_write(struct qemu_chardev *device);

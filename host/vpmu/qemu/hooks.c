@@ -85,6 +85,16 @@ static struct diversion diversion_of(const struct vcpu *vcpu, bool interrupt)
                               registers_mode(registers), interrupt};
 }
 
+/*
+ * A branch or a REP faults only in an access, and on_restore() has then cut its block. So one that
+ * is still open has completed, even if it led to itself, as under a debugger's single steps.
+ */
+static bool has_completed(const struct vpmu_cpu *model)
+{
+    return model->open->length == 1 &&
+           (model->open->flow == VPMU_FLOW_REPEAT || vpmu_is_near_branch(model->open->flow));
+}
+
 static void on_exception(struct qemu_cpu *cpu)
 {
     struct vcpu *vcpu = plugin.running;
@@ -95,7 +105,10 @@ static void on_exception(struct qemu_cpu *cpu)
         cause && cause->flow == VPMU_FLOW_TRAP && !registers_forbid_int(&vcpu->registers);
 
     vcpu->rerunning = false;
-    vpmu_cpu_cut(&vcpu->model, pc);
+    if (has_completed(&vcpu->model))
+        vpmu_cpu_close(&vcpu->model, pc);
+    else
+        vpmu_cpu_cut(&vcpu->model, pc);
     /* If INT n itself faults, this call does not return, and the instruction does not retire. */
     vcpu->faulting = true;
     x86_cpu_do_interrupt(cpu);

@@ -85,7 +85,10 @@ static bool type(uint8_t byte)
 /* Under -icount the thread of the CPUs runs this, between their turns. */
 static void look(void *data G_GNUC_UNUSED)
 {
-    next_look = observer_look(observer, qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL));
+    const uint64_t now = qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL);
+
+    /* With -no-shutdown it may yet be switched on again. */
+    next_look = plugin_is_switched_off() ? now + OUTSIDE_CLOCK_HZ : observer_look(observer, now);
     if (next_look)
         timer_mod_ns(timer, (int64_t)next_look);
 }
@@ -111,23 +114,6 @@ static void watch_screen(void)
 {
     static const char *const names[] = {"vga-lowmem", "cirrus-low-memory", NULL};
     static const struct region_tap tap = {names, .write = write_vga};
-
-    regions_tap(&tap);
-}
-
-/* QEMU would let the CPU run on until its main loop has seen the request, which takes host time. */
-static void write_switch(const struct tapped_region *region, uint64_t offset, uint64_t value,
-                         unsigned size)
-{
-    region_write(region, offset, value, size);
-    if (qemu_shutdown_requested_get())
-        cpu_stop_current();
-}
-
-static void watch_power_switches(void)
-{
-    static const char *const names[] = {"isa-debug-exit", "acpi-cnt", NULL};
-    static const struct region_tap tap = {names, .write = write_switch};
 
     regions_tap(&tap);
 }
@@ -197,7 +183,6 @@ static void attach(void)
         plugin.block_callbacks = outside_block_callbacks;
     if (observer->reads_console)
         watch_screen();
-    watch_power_switches();
     timer_init_full(timer, NULL, QEMU_CLOCK_VIRTUAL, 1, 0, look, NULL);
     next_look = UINT64_MAX;
     outside_plan_look();
@@ -231,13 +216,13 @@ static void flush(void)
 
 static void resume(struct vcpu *vcpu)
 {
-    if (observer)
+    if (observer && !plugin_is_switched_off())
         observed_resume(vcpu->observed, qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL));
 }
 
 static void divert(struct vcpu *vcpu, const struct diversion *from)
 {
-    if (observer)
+    if (observer && !plugin_is_switched_off())
         observed_divert(vcpu->observed, (struct position){from->pc, from->sp, from->mode},
                         from->interrupt);
 }

@@ -1,15 +1,19 @@
 /* The plugin's entry: its arguments, and its set-up when the machine first resets. */
 #include "host/vpmu/qemu/plugin.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "host/base/error.h"
+#include "host/vpmu/launch.h"
 #include "host/vpmu/qemu/port.h"
 #include "host/vpmu/qemu/seat.h"
 
 /* The driver's comes first, so that driver=off can leave it out. */
-static const struct face *const faces[] = {
-    &driver_face, &hold_face, &timer_read_face, &disks_face, &outside_face, &turns_face, NULL};
+static const struct face *const faces[] = {&driver_face, &hold_face,    &timer_read_face,
+                                           &disks_face,  &outside_face, &power_face,
+                                           &turns_face,  NULL};
 
 struct plugin plugin = {.faces = faces};
 
@@ -124,6 +128,15 @@ static bool configure(int argc, char **argv, GError **error)
     return plugin.cpu_model != NULL;
 }
 
+static void take_lifeline(void)
+{
+    const char *text = g_getenv(VPMU_LIFELINE_VARIABLE);
+    uint64_t fd;
+
+    if (text && g_ascii_string_to_unsigned(text, 10, 0, INT_MAX, &fd, NULL))
+        fcntl((int)fd, F_SETOWN, getpid());
+}
+
 int qemu_plugin_install(uint64_t id, const struct qemu_info *info, int argc, char **argv)
 {
     static const struct vpmu_guest guest = {running_paging, read_physical, running_tested};
@@ -131,6 +144,7 @@ int qemu_plugin_install(uint64_t id, const struct qemu_info *info, int argc, cha
 
     if (!configure(argc, argv, &error))
         return report_error(error);
+    take_lifeline();
     plugin.vcpus = g_ptr_array_new();
     vpmu_machine_init(&plugin.machine, &plugin.cpu_model->geometry, &guest);
     port_install(id, info);

@@ -53,8 +53,8 @@ struct face {
     void (*pause)(struct vcpu *vcpu);
 };
 
-extern const struct face disks_face, driver_face, hold_face, outside_face, timer_read_face,
-    turns_face;
+extern const struct face disks_face, driver_face, hold_face, outside_face, power_face,
+    timer_read_face, turns_face;
 
 struct plugin {
     struct vcpu *running; /* or the last that ran */
@@ -77,6 +77,9 @@ extern struct plugin plugin __attribute__((visibility("hidden")));
 /* Lays a device of the plugin's over whatever `space` has at `address`. */
 void plugin_map(struct qemu_region *space, uint64_t address, uint64_t size,
                 const struct qemu_region_ops *ops, void *data);
+
+/* Whether the machine is about to stop. Its clock then runs on for as long as the host decides. */
+bool plugin_is_switched_off(void);
 
 /* The plugin's side of a CPU, which it makes at first sight. */
 struct vcpu *vcpu_of(struct qemu_cpu *handle);

@@ -13,6 +13,10 @@ void vcpu_open(struct vcpu *vcpu, struct vpmu_block *block, uint64_t address, ui
 {
     vcpu->rerunning = false;
     vpmu_cpu_close(&vcpu->model, address);
+    if (plugin_is_switched_off()) {
+        cpu_stop_current();
+        vcpu->restart_due = true;
+    }
     if (vcpu->model.yield || vcpu->restart_due) {
         vcpu_rewind(vcpu, host_pc);
         vcpu_restart(vcpu);
@@ -191,7 +195,9 @@ void translations_flushed(void)
     for (unsigned i = 0; i < plugin.vcpus->len; i++) {
         struct vcpu *vcpu = plugin.vcpus->pdata[i];
 
-        vpmu_cpu_close(&vcpu->model, registers_pc(&vcpu->registers));
+        /* One that has been unplugged has no registers. */
+        if (vcpu->model.open->length)
+            vpmu_cpu_close(&vcpu->model, registers_pc(&vcpu->registers));
         /* QEMU 7.2 keeps a pointer to the freed callbacks of its helpers, until a restart. */
         vcpu->restart_due = true;
     }

@@ -252,6 +252,18 @@
     popf
     END
 
+    /* The trap follows each of the three rounds, and each of the three instructions after them. */
+    ROW "single steps of a loop", i=4+3+3+6, b=3+6, taken=2+6, loads=4+6, stores=4
+    mov $3, %ecx
+    pushf
+    orw $FLAG_TRAP, (\sp)
+    popf
+1:  loop 1b
+    pushf
+    andw $~FLAG_TRAP, (\sp)
+    popf
+    END
+
     ROW "interrupt", i=8+2, b=1, taken=1, loads=1, stores=1+1
     mov $APIC_EOI, %eax
     mov $APIC_COMMAND, %edi
