@@ -1,10 +1,10 @@
-"""Builds vpmu/patterns.c for Linux and for the reference kernel, and runs it under Cachegrind."""
+"""Builds vpmu/patterns.c for Linux and for the reference kernel, with commands that run it."""
 
 import subprocess
 from pathlib import Path
 from typing import List, NamedTuple
 
-from harness import ROOT, bareperf
+from harness import LIBDIR, ROOT, bareperf
 
 NAMES = ["sort", "multiply", "stencil", "hash", "search"]
 # Two levels and virtual addresses, as Cachegrind has; the sizes are those of zen4's first two.
@@ -31,3 +31,12 @@ def cachegrind(programs: Programs, output: Path, *arguments: object) -> List[str
     options = ["--cache-sim=yes", "--branch-sim=yes", f"--cachegrind-out-file={output}"]
     command = ["valgrind", "--tool=cachegrind", *options, *CACHEGRIND_GEOMETRY, programs.linux]
     return list(map(str, [*command, *arguments]))
+
+
+def plain_qemu(program: Path) -> List[object]:
+    """The kernel runs the module named sh, with its default arguments, and then powers off."""
+    board = "-cpu max,la57=off -m 2G -nodefaults -display none -icount shift=0,sleep=off"
+    return [
+        *("qemu-system-x86_64", *board.split(), "-no-reboot", "-append", "shell"),
+        *("-kernel", LIBDIR / "kernel.boot", "-initrd", f"{program} sh"),
+    ]

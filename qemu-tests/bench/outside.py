@@ -11,26 +11,17 @@ from measure import at_most, best_of, heading, megabytes, show
 ROUNDS = 3
 
 
-def machine(program: Path) -> List[object]:
-    """The kernel runs the module named sh, with its default arguments, and then powers off."""
-    board = "-cpu max,la57=off -m 2G -nodefaults -display none -icount shift=0,sleep=off"
-    return [
-        *("qemu-system-x86_64", *board.split(), "-no-reboot", "-append", "shell"),
-        *("-kernel", LIBDIR / "kernel.boot", "-initrd", f"{program} sh"),
-    ]
-
-
 def record(folder: Path, program: Path, *options: object) -> List[object]:
     images = ["--image", LIBDIR / "kernel.elf", "--image", program]
     start: List[object] = [BAREPERF, "record", "--vm", "-o", folder / "vm.data"]
-    return [*start, *images, *options, "--", *machine(program)]
+    return [*start, *images, *options, "--", *patterns.plain_qemu(program)]
 
 
 def compare(folder: Path, title: str, program: Path) -> None:
     heading(f"record --vm, on {title} (boot included)")
     plain, flat, chains, exact = best_of(
         ROUNDS,
-        machine(program),
+        patterns.plain_qemu(program),
         record(folder, program),
         record(folder, program, "-g"),
         record(folder, program, "--exact"),
@@ -46,7 +37,7 @@ def main(folder: Path) -> None:
 
     heading("The same, on 500 forks: so short a run is mostly start-up and translation")
     storm = LIBDIR / "workloads" / "forkstorm"
-    plain, chains = best_of(ROUNDS, machine(storm), record(folder, storm, "-g"))
+    plain, chains = best_of(ROUNDS, patterns.plain_qemu(storm), record(folder, storm, "-g"))
     show("QEMU under -icount, no plugin", plain.seconds, "s")
     show("with call chains", chains.seconds / plain.seconds, "x the time")
 

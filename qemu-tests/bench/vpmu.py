@@ -5,20 +5,11 @@ from pathlib import Path
 from typing import List
 
 import patterns
-from harness import BAREPERF, LIBDIR
+from harness import BAREPERF
 from measure import at_least, at_most, best_of, heading, show
 
 ROUNDS = 3
 PASSES = {"multiply": 6, "stencil": 40, "hash": 8, "search": 12}
-
-
-def plain_qemu(program: Path) -> List[object]:
-    """The kernel runs the module named sh, here with its default arguments, and then powers off."""
-    machine = "-cpu max,la57=off -m 2G -nodefaults -display none -icount shift=0,sleep=off"
-    return [
-        *("qemu-system-x86_64", *machine.split(), "-no-reboot", "-append", "shell"),
-        *("-kernel", LIBDIR / "kernel.boot", "-initrd", f"{program} sh"),
-    ]
 
 
 def stat(event: str, *command: object) -> List[object]:
@@ -33,7 +24,7 @@ def main(folder: Path) -> None:
     cachegrind, plain, counting, full = best_of(
         ROUNDS,
         patterns.cachegrind(programs, output),
-        plain_qemu(programs.reference),
+        [*patterns.plain_qemu(programs.reference), "-bios", "qboot.rom"],  # as bareperf has it
         stat("instructions", programs.reference),
         stat("cycles", programs.reference),
     )
