@@ -52,6 +52,15 @@ def test_the_guest_keeps_its_standard_input(tmp_path):
     assert done.stdout.startswith("$ hello done")
 
 
+def test_a_guest_at_a_terminal_keeps_the_hosts_pace_unless_an_end_is_chosen(tmp_path):
+    ours, guests = os.openpty()
+    for choice, cause in ([], "it kept the host's pace"), (["--until", "finished"], None):
+        record(tmp_path, *choice, command=qemu("split"), stdin=guests)
+        assert info(tmp_path / "vm.data")["unrepeatable"] == cause
+    os.close(ours)
+    os.close(guests)
+
+
 @pytest.mark.parametrize(
     "scene, more, choice, cause",
     [

@@ -5,7 +5,7 @@ import subprocess
 import fetched
 import pytest
 from guests import GUEST, ROUNDS, UNIT, count_of, qemu, record
-from harness import info
+from harness import bareperf, folded, info
 
 SECTOR = GUEST / "sector.elf"
 MACHINE = "qemu-system-x86_64 -nodefaults -display none -device isa-debug-exit,iobase=0xf4".split()
@@ -91,6 +91,13 @@ def test_a_run_repeats_though_it_halts_while_a_disk_works(folder, cpus):
 def test_a_device_that_does_not_repeat_is_named(folder, words, named):
     boot(folder, words)
     assert info(folder / "vm.data")["unrepeatable"].startswith(f"the host sets the pace of {named}")
+
+
+def test_a_kernel_that_was_recorded_with_no_image_is_named_later(folder):
+    done, _ = boot(folder, "-hda disk")
+    assert "give the kernel with --image" in done.stderr
+    assert "--image" in bareperf("report", folder / "vm.data").stderr
+    assert count_of(folded(folder / "vm.data", "--image", SECTOR), ";count_down") == COUNT_DOWN
 
 
 @pytest.mark.parametrize("card", ["std", "cirrus"])

@@ -113,6 +113,34 @@ def test_grub_is_measured_from_a_disk_image(tmp_path):
     assert float(re.search(r"([\d.]+)% +kernel\.img", report.stdout)[1]) > 10
 
 
+UEFI_PROGRAM = """
+__attribute__((noipa)) void spin(long n) { __asm__ volatile("1: dec %0; jnz 1b" : "+D"(n)); }
+__attribute__((noipa)) void finished(void) {}
+void *volatile relocated = spin;
+void efi_main(void) {
+    /* A few bytes would not be enough to know it by. */
+    #pragma GCC unroll 20
+    for (int i = 0; i < 20; i++)
+        spin(25000);
+    finished();
+    __asm__ volatile("");
+}
+"""
+
+
+@pytest.mark.slow
+def test_a_uefi_program_is_found_wherever_the_firmware_loads_it(tmp_path):
+    (tmp_path / "boot.c").write_text(UEFI_PROGRAM)
+    flags = "-O2 -g -fpie -ffreestanding -fno-ident -fno-asynchronous-unwind-tables".split()
+    subprocess.run(["gcc", *flags, "-c", "boot.c"], cwd=tmp_path, check=True)
+    link = "ld -m i386pep --subsystem 10 -e efi_main -b elf64-x86-64 boot.o -o boot.efi"
+    subprocess.run(link.split(), cwd=tmp_path, check=True)
+    firmware = ["-bios", "/usr/share/ovmf/OVMF.fd", "-icount", "shift=7", "-kernel", "boot.efi"]
+    choice = ["--exact", "--from", "efi_main", "--until", "finished", "--timeout", "25"]
+    _, stacks = record(tmp_path, *choice, command=[*BOARD, *firmware], cwd=tmp_path)
+    assert count_of(stacks, ";efi_main;spin") == 20 * (2 * 25_000 + 1)
+
+
 @pytest.mark.slow
 @pytest.mark.newer_qemu
 @pytest.mark.parametrize("version", [10, 11])

@@ -7,9 +7,11 @@ import subprocess
 
 import pytest
 from guests import GUEST, KERNEL, ROUNDS, UNIT, count_of, known, qemu, record, stat
-from harness import bareperf, compile_program, folded, info
+from harness import ROOT, bareperf, compile_program, folded, info
 from measuring import counts, share
 
+# Of sector.S, from a release that kept no code.
+OLD_RECORDING = ROOT / "qemu-tests/formats/1-outside.data"
 PLAY = "kernel;start;guest_main;play"
 
 
@@ -153,6 +155,32 @@ def test_a_stripped_kernel_is_named_later(tmp_path):
     assert share(folded(tmp_path / "vm.data", "--image", KERNEL), ";known$") > 95
 
 
+def test_an_image_that_is_given_later_must_match_the_code_that_ran(tmp_path):
+    record(tmp_path, "--exact", "--image", GUEST / "alpha", command=qemu("split"))
+    path = tmp_path / "vm.data"
+    objcopy("--change-addresses", "0xc0000000", KERNEL, tmp_path / "moved")
+    for right in KERNEL, tmp_path / "moved", symbol_file("nm -n", tmp_path / "System.map"):
+        stacks = folded(path, "--image", right)
+        assert count_of(stacks, ";play;split;three_parts;known") == ROUNDS * known(3)
+        assert "does not match" not in bareperf("report", "--image", right, path).stderr
+    listing = subprocess.run(["nm", "-n", GUEST / "rebuilt.elf"], capture_output=True).stdout
+    (tmp_path / "System.map").write_bytes(listing)
+    for wrong in GUEST / "rebuilt.elf", f"{GUEST}/rebuilt.elf@0x100000", tmp_path / "System.map":
+        assert "does not match" in bareperf("report", "--image", wrong, path).stderr
+        frames = {frame for chain in folded(path, "--image", wrong) for frame in chain.split(";")}
+        assert frames == {"kernel", "[unknown]"}
+
+
+def test_programs_at_one_address_are_told_apart_later(tmp_path):
+    command = qemu("programs", "-initrd", f"{GUEST}/alpha,{GUEST}/beta")
+    record(tmp_path, "--exact", "--image", KERNEL, command=command)
+    stacks = folded(tmp_path / "vm.data", "--image", GUEST / "alpha")
+    assert count_of(stacks, ";alpha_work") == 2 * 1_000_000 + 2
+    images = ["--image", KERNEL, "--image", GUEST / "alpha", "--image", GUEST / "beta"]
+    assert count_of(folded(tmp_path / "vm.data", *images), ";beta_work") == 2 * 3_000_000 + 2
+    assert bareperf("report", *images, tmp_path / "vm.data").stderr == ""
+
+
 def test_a_kernel_is_found_at_another_address_than_it_was_linked_at(tmp_path):
     # Far off, and so near that the two places overlap.
     for shift in "0xc0000000", "0x1000":
@@ -194,6 +222,10 @@ def test_the_map_of_another_build_gives_no_names(tmp_path):
         ("_ZN6kernel2mm8one_partEj", "one_part"),
         ("_ZN6kernel2mm8one_part17h0123456789abcdefE", "mm::one_part"),
         ("one_part.constprop.0", "one_part"),
+        ("_ZN2mm8one_partIiEEvv", "one_part"),
+        ("_ZN2mm8one_partIiEEvv", "one_part<int>"),
+        ("_RNvMNtCs1_1k2mmNtNtCs1_1k2mm4Heap8one_part", "Heap::one_part"),
+        ("_ZN30_$LT$k..Heap$u20$as$u20$Al$GT$8one_part17h0123456789abcdefE", "Al::one_part"),
     ],
 )
 def test_a_function_is_chosen_by_its_plain_name(tmp_path, symbol, name):
@@ -201,6 +233,49 @@ def test_a_function_is_chosen_by_its_plain_name(tmp_path, symbol, name):
     choice = ["--exact", "--image", tmp_path / "renamed", "--inside", name]
     _, stacks = record(tmp_path, *choice, command=qemu("split"))
     assert count_of(stacks, ";known") == ROUNDS * known(1)
+
+
+@pytest.mark.parametrize(
+    "first, second, name, status",
+    [
+        ("_ZN2mm4partIiEEvv", "_ZN2mm4partIlEEvv", "part", 0),
+        ("_ZN2mm4part17h0123456789abcdefE", "_ZN2mm4part17hfedcba9876543210E", "mm::part", 0),
+        ("_ZN4HeapD0Ev", "_ZN4HeapD2Ev", "~Heap", 0),
+        ("_Z4parti", "_Z4partl", "part", 2),
+    ],
+)
+def test_instances_are_one_function_and_overloads_are_not(tmp_path, first, second, name, status):
+    renames = [f"--redefine-sym=one_part={first}", f"--redefine-sym=three_parts={second}"]
+    objcopy(*renames, KERNEL, tmp_path / "renamed")
+    choice = ["--exact", "--image", tmp_path / "renamed", "--inside", name]
+    _, stacks = record(tmp_path, *choice, command=qemu("split"), status=status)
+    assert count_of(stacks, ";known") == (0 if status else ROUNDS * (known(1) + known(3)))
+
+
+def test_a_list_of_symbols_is_placed_by_its_address(tmp_path):
+    objcopy("--change-addresses", "0x12000", KERNEL, tmp_path / "moved")
+    listing = subprocess.run(["nm", "-n", tmp_path / "moved"], capture_output=True).stdout
+    (tmp_path / "map").write_bytes(listing)
+    lowest = int(re.search(rb"(\w+) [tT] ", listing)[1], 16) - 0x12000
+    choice = ["--exact", "--image", f"{tmp_path}/map@{lowest:#x}"]
+    _, stacks = record(tmp_path, *choice, command=qemu("split"))
+    assert stacks[f"{PLAY};split;three_parts;known"] == ROUNDS * known(3)
+
+
+def test_files_with_spaces_commas_and_quotes_are_found_among_qemus_arguments(tmp_path):
+    objcopy("--strip-all", KERNEL, tmp_path / "stripped")
+    (tmp_path / 'a "b", c').write_bytes(KERNEL.read_bytes())
+    (tmp_path / "d,e").write_bytes((GUEST / "alpha").read_bytes())
+    loader = ["-device", 'loader,file=a "b",, c,force-raw=on,addr=0x4000000']
+    command = qemu("programs", *loader, "-initrd", "d,,e it's", kernel="stripped")
+    _, stacks = record(tmp_path, "--exact", command=command, cwd=tmp_path)
+    assert stacks["d,e;start;alpha_work"] == 2 * 1_000_000 + 2
+    assert count_of(stacks, ";run_programs") > 0
+
+
+def test_a_recording_that_keeps_no_code_is_named_by_address_with_a_warning():
+    done = bareperf("report", "--image", GUEST / "sector.elf", OLD_RECORDING)
+    assert "count_down" in done.stdout and "holds no code to check sector.elf" in done.stderr
 
 
 SPIN = """

@@ -9,6 +9,7 @@
 #include "host/base/error.h"
 #include "host/base/paths.h"
 #include "host/base/socket.h"
+#include "host/match/kept.h"
 #include "host/outside/devices.h"
 #include "host/outside/planning.h"
 
@@ -134,6 +135,8 @@ static bool greet(struct guest *guest, uint32_t cpus, GError **error)
     if (!guest->run)
         return false;
     guest->run->unrepeatable = g_steal_pointer(&guest->unrepeatable);
+    guest->run->code = guest->options->counting ? NULL : kept_code_new();
+    guest->plan.asks_of_code = guest->plan.has_images || guest->run->code;
     guest->provisional = guest->plan.start == OUTSIDE_AT_IMAGE;
     guest->stage = GUEST_GREETED;
     return ftruncate(guest->area, (off_t)BP_AREA_SIZE(cpus, RING_SIZE)) == 0 ||
@@ -218,6 +221,18 @@ static void take_ending(struct guest *guest, const struct outside_ending *ending
         (void)!write(STDOUT_FILENO, "\n", 1);
 }
 
+static struct outside_match identify(struct guest *guest, const struct outside_request *request)
+{
+    struct kept_code *kept = guest->run->code;
+    struct outside_match match =
+        matcher_match(guest->matcher, request->page, request->address, request->kernel);
+
+    if (match.origin.image == OUTSIDE_NO_IMAGE && kept)
+        match.origin.offset = (uint64_t)VPMU_PAGE_SIZE *
+                              kept_code_add(kept, request->page, request->address, request->kernel);
+    return match;
+}
+
 static bool answer(struct guest *guest, const struct outside_request *request, GError **error)
 {
     struct outside_match match = {0};
@@ -233,7 +248,7 @@ static bool answer(struct guest *guest, const struct outside_request *request, G
         well = open_area(guest, error);
         break;
     case OUTSIDE_CODE:
-        match = matcher_match(guest->matcher, request->page, request->address, request->kernel);
+        match = identify(guest, request);
         reply.size = sizeof match;
         break;
     case OUTSIDE_BEGUN:

@@ -6,6 +6,9 @@
 
 #include "host/base/error.h"
 #include "host/base/text.h"
+#include "host/outside/plain_name.h"
+
+#define RUST_HASH "17h[0-9a-f]{16}E$"
 
 enum {
     SHOWN_MAX = 4
@@ -45,34 +48,62 @@ static const char *clone_suffix(const char *name)
     return dot;
 }
 
-static enum closeness closeness_of(const char *name, const char *raw, const char *plain)
+static enum closeness closeness_to(const char *name, const char *path)
 {
-    if (g_str_equal(raw, name))
-        return BY_NAME;
-    /* The cold part of a function is not an entry to it. */
-    if (strstr(raw, ".cold") || !g_str_has_suffix(plain, name))
+    if (!g_str_has_suffix(path, name))
         return UNRELATED;
 
-    const size_t extra = strlen(plain) - strlen(name);
+    const size_t extra = strlen(path) - strlen(name);
 
     if (extra == 0)
         return BY_NAME;
-    return plain[extra - 1] == ':' ? BY_TAIL : UNRELATED;
+    return path[extra - 1] == ':' ? BY_TAIL : UNRELATED;
+}
+
+/* The ways to write one symbol. */
+struct spellings {
+    const char *raw;
+    const char *demangled; /* with no suffix of a copy */
+    const char *plain;
+};
+
+static enum closeness closeness_of(const char *name, const struct spellings *symbol)
+{
+    if (g_str_equal(symbol->raw, name))
+        return BY_NAME;
+    /* The cold part of a function is not an entry to it. */
+    if (strstr(symbol->raw, ".cold"))
+        return UNRELATED;
+
+    g_autofree char *by_trait = plain_name(symbol->demangled, PLAIN_TRAIT);
+    const enum closeness in_full = closeness_to(name, symbol->demangled);
+    const enum closeness plainly =
+        MAX(closeness_to(name, symbol->plain), closeness_to(name, by_trait));
+
+    return MAX(in_full, plainly);
+}
+
+/* The compiler makes many of a generic function, and of a destructor. Rust has no overloads. */
+static bool is_copy(const struct spellings *symbol)
+{
+    return clone_suffix(symbol->raw) || !g_str_equal(symbol->demangled, symbol->plain) ||
+           strstr(symbol->plain, "::~") ||
+           g_regex_match_simple(RUST_HASH, symbol->raw, G_REGEX_RAW, 0);
 }
 
 /* A function's copies are one meaning, and so are its lines in an ELF file and in a System.map. */
-static bool is_new_meaning(struct lookup *lookup, const char *raw, const char *base, uint64_t own)
+static bool is_new_meaning(struct lookup *lookup, const struct spellings *symbol, uint64_t own)
 {
-    const bool copy = !g_str_equal(raw, base);
-    const bool base_is_new = g_hash_table_add(lookup->seen, g_strdup(base));
+    const char *plain = symbol->plain;
+    const bool name_is_new = g_hash_table_add(lookup->seen, g_strdup(plain));
 
-    if (copy)
-        return base_is_new;
+    if (is_copy(symbol))
+        return name_is_new;
 
-    const bool first = g_hash_table_add(lookup->seen, g_strconcat(base, " itself", NULL));
+    const bool first = g_hash_table_add(lookup->seen, g_strconcat(plain, " itself", NULL));
 
-    return g_hash_table_add(lookup->seen, g_strdup_printf("%s %" PRIx64, base, own)) &&
-           (base_is_new || !first);
+    return g_hash_table_add(lookup->seen, g_strdup_printf("%s %" PRIx64, plain, own)) &&
+           (name_is_new || !first);
 }
 
 static void consider(struct lookup *lookup, const struct image *image, struct lead lead,
@@ -81,11 +112,12 @@ static void consider(struct lookup *lookup, const struct image *image, struct le
     const char *suffix = clone_suffix(raw);
     g_autofree char *base = suffix ? g_strndup(raw, suffix - raw) : g_strdup(raw);
     g_autofree char *demangled = demangle(base);
-    const char *plain = g_string_chunk_insert(lookup->texts, demangled);
-    const char *colon = strchr(lookup->name, ':') ? NULL : strrchr(plain, ':');
-    const enum closeness closeness = closeness_of(lookup->name, raw, plain);
+    g_autofree char *plain = plain_name(demangled, PLAIN_TYPE);
+    const struct spellings symbol = {raw, demangled, g_string_chunk_insert(lookup->texts, plain)};
+    const char *colon = strchr(lookup->name, ':') ? NULL : strrchr(symbol.plain, ':');
+    const enum closeness closeness = closeness_of(lookup->name, &symbol);
 
-    nearest_offer(&lookup->nearest, colon ? colon + 1 : plain);
+    nearest_offer(&lookup->nearest, colon ? colon + 1 : symbol.plain);
     if (closeness == UNRELATED || closeness < lookup->closeness)
         return;
     if (closeness > lookup->closeness) {
@@ -95,9 +127,9 @@ static void consider(struct lookup *lookup, const struct image *image, struct le
     }
     lookup->closeness = closeness;
     g_array_append_val(lookup->leads, lead);
-    if (is_new_meaning(lookup, raw, base, lead.own))
+    if (is_new_meaning(lookup, &symbol, lead.own))
         g_ptr_array_add(lookup->meanings,
-                        g_strdup_printf("%s at %s:0x%" PRIx64, plain, image->name, lead.own));
+                        g_strdup_printf("%s at %s:0x%" PRIx64, demangled, image->name, lead.own));
 }
 
 /* The format's own list, as it still has the aliases and the labels inside functions. */

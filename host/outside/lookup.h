@@ -2,7 +2,7 @@
 #ifndef HOST_OUTSIDE_LOOKUP_H
 #define HOST_OUTSIDE_LOOKUP_H
 
-#include "host/outside/snippets.h"
+#include "host/match/snippets.h"
 #include "host/symbols/images.h"
 
 /*

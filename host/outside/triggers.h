@@ -2,7 +2,7 @@
 #ifndef HOST_OUTSIDE_TRIGGERS_H
 #define HOST_OUTSIDE_TRIGGERS_H
 
-#include "host/outside/matcher.h"
+#include "host/match/matcher.h"
 #include "host/outside/options.h"
 
 /* What the user wrote for each trigger of a plan. One word may make several. */

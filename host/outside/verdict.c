@@ -118,11 +118,9 @@ bool verdict_judge(const struct guest *guest, bool interrupted, GError **error)
 
 void verdict_remark(const struct guest *guest)
 {
-    g_autoptr(GPtrArray) complaints = matcher_complaints(guest->matcher);
     const int idle = guest->stage == GUEST_ENDED ? missed(guest, OUTSIDE_IDLE) : -1;
 
-    for (guint i = 0; i < complaints->len; i++)
-        warning("%s", (const char *)complaints->pdata[i]);
+    matcher_warn(guest->matcher);
     if (idle >= 0)
         warning("--idle %s never ran", guest->words.of[idle].word);
     if (guest->ending.folded)

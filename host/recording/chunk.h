@@ -22,6 +22,7 @@ enum chunk_type {
     CHUNK_SYMBOLS,
     CHUNK_BLOCK,
     CHUNK_END,
+    CHUNK_CODE,
 };
 
 struct chunk {

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "host/base/error.h"
+#include "host/match/kept.h"
 #include "host/recording/chunk.h"
 #include "host/recording/input.h"
 #include "host/recording/names.h"
@@ -45,6 +46,8 @@ static bool open_recording(struct input *input, GError **error)
     input->run = run_from_json(description, error);
     if (!input->run)
         g_prefix_error(error, "%s: ", input->path);
+    else if (input->run->code)
+        kept_code_offer(input->run->code, input->images);
     return input->run != NULL;
 }
 
@@ -75,6 +78,10 @@ static void read_chunk(struct input *input, const struct chunk *chunk)
         break;
     case CHUNK_BLOCK:
         merge_add_block(reader->merge, chunk->content.data, chunk->content.size);
+        break;
+    case CHUNK_CODE:
+        totals->bad_records +=
+            !input->run->code || !kept_code_import(input->run->code, chunk->content);
         break;
     case CHUNK_END:
         read_end(input->run, chunk->content);

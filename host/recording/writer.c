@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "host/base/error.h"
+#include "host/match/kept.h"
 #include "host/recording/chunk.h"
 #include "host/recording/names.h"
 #include "host/stream/block.h"
@@ -263,6 +264,14 @@ static void add_new_names(struct recording *recording)
     }
 }
 
+static void add_code(struct recording *recording, const struct mmap_record *map)
+{
+    const struct bp_bytes page = kept_code_export(recording->run->code, kept_code_number(map));
+
+    if (page.size != 0)
+        add_chunk(recording, CHUNK_CODE, page.data, page.size);
+}
+
 bool recording_add_block(struct recording *recording, const void *block, size_t size,
                          GError **error)
 {
@@ -277,8 +286,11 @@ bool recording_add_block(struct recording *recording, const void *block, size_t 
     if (block_read_header(recording->run, copy, size, &header)) {
         size = sizeof header + header.length;
         block_decoder_start(&recording->decoder, recording->run, copy);
-        while (block_decode(&recording->decoder, &record))
+        while (block_decode(&recording->decoder, &record)) {
             stream_push(recording->at_once, &record);
+            if (record.kind == RECORD_MMAP && recording->run->code)
+                add_code(recording, &record.mmap);
+        }
     }
     add_new_names(recording);
     add_chunk(recording, CHUNK_BLOCK, copy, size);

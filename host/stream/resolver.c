@@ -47,9 +47,9 @@ static struct image *unmapped_image(const struct resolver *resolver, uint64_t ad
     const bool mapped =
         kernel ? resolver->spaces[true]->maps->len != 0 : tasks_have_maps(resolver->tasks);
 
-    /* From outside, only the images that were given then have maps. */
+    /* From outside, all that matches has a map. With no code to match, the address must do. */
     if (resolver->run->origin == RUN_OUTSIDE)
-        return images_at(resolver->images, address, true);
+        return resolver->run->code ? NULL : images_at(resolver->images, address, true);
     if (!kernel || mapped || resolver->run->machine.build_id_size == 0)
         return images_at(resolver->images, address, !mapped);
 

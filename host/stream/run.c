@@ -5,6 +5,7 @@
 
 #include "host/base/error.h"
 #include "host/events/names.h"
+#include "host/match/kept.h"
 
 #define NANOSECONDS UINT64_C(1000000000)
 
@@ -48,6 +49,7 @@ void run_free(struct run *run)
     g_free(run->command_line);
     g_free(run->cpu_model);
     g_free(run->unrepeatable);
+    g_clear_pointer(&run->code, kept_code_free);
     g_free(run->outcome);
     g_free(run);
 }

@@ -37,6 +37,7 @@ struct run {
     struct bp_settings settings;
     uint32_t event_count;
     struct run_event *events;
+    struct kept_code *code; /* from outside: what was no image's; NULL if that is not kept */
 };
 
 /* An empty run of one CPU, whose clock counts nanoseconds. */

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "host/base/error.h"
+#include "host/match/kept.h"
 #include "host/stream/json.h"
 #include "host/stream/run.h"
 #include "host/symbols/object.h"
@@ -169,6 +170,8 @@ json_object *run_to_json(const struct run *run)
 
     json_put_text(json, "origin", origins[run->origin]);
     put_fields(json, run_fields, run);
+    if (run->code)
+        json_put_flag(json, "keeps_code", true);
 
     json_object *machine = json_put_object(json, "machine");
     json_object *settings = json_put_object(json, "settings");
@@ -204,6 +207,8 @@ struct run *run_from_json(json_object *json, GError **error)
             run->origin = i;
     }
     get_fields(json, run_fields, run);
+    if (json_object_get_boolean(json_object_object_get(json, "keeps_code")))
+        run->code = kept_code_new();
     get_fields(machine, machine_fields, &run->machine);
     get_build_id(machine, &run->machine);
     get_fields(settings, settings_fields, &run->settings);

@@ -7,7 +7,9 @@
 
 #include "host/base/budget.h"
 #include "host/base/error.h"
+#include "host/match/kept.h"
 #include "host/stream/unwind.h"
+#include "host/vpmu/outside/protocol.h"
 
 enum {
     HOMELESS_SHARE = 100 /* up to one sample in this many may be in no image without a word */
@@ -215,13 +217,36 @@ static void pass_other(struct stream *stream, const struct record *record)
     stream->sink.record(stream->sink.context, record, stream->comm, place);
 }
 
+/* Passes on the maps that the page would have had, had the images been given at the time. */
+static void pass_kept_page(struct stream *stream, const struct record *record)
+{
+    const uint64_t start = record->mmap.start;
+    struct record made = *record;
+
+    switch_to(stream, record->task);
+
+    const struct map *before =
+        space_floor(stream->resolver.spaces[record->task.pid == BP_KERNEL_PID],
+                    start + record->mmap.length - 1);
+
+    made.mmap.offset = start;
+    made.mmap.path = (struct bp_bytes){OUTSIDE_NAMELESS_CODE, strlen(OUTSIDE_NAMELESS_CODE)};
+    if (before && before->start >= start)
+        pass_other(stream, &made);
+    made.mmap = record->mmap;
+    if (kept_code_place(stream->run->code, &made.mmap))
+        pass_other(stream, &made);
+}
+
 void stream_push(struct stream *stream, const struct record *record)
 {
     stream->stopped |= budget_is_overspent();
     if (stream->stopped)
         return;
     stream->totals.records[record->kind]++;
-    if (record->kind != RECORD_SAMPLE) {
+    if (record->kind == RECORD_MMAP && stream->run->code && kept_code_number(&record->mmap)) {
+        pass_kept_page(stream, record);
+    } else if (record->kind != RECORD_SAMPLE) {
         pass_other(stream, record);
     } else {
         count_sample(&stream->totals, record);
@@ -248,8 +273,26 @@ static const char *why_homeless(const struct stream *stream)
     return " (name them with --image FILE[@ADDRESS])";
 }
 
+static void warn_of_unchecked(const struct images *images)
+{
+    const GPtrArray *all = images_list(images);
+
+    for (guint i = 0; i < all->len; i++) {
+        const struct image *image = all->pdata[i];
+
+        if (image->used && !image->recorded && image->placement != PLACED_BY_MAPS)
+            warning("this recording holds no code to check %s against, so another build would give "
+                    "wrong names (record again to be sure)",
+                    image->name);
+    }
+}
+
 void stream_warn(const struct stream *stream)
 {
+    if (stream->run->code)
+        kept_code_warn(stream->run->code);
+    else if (stream->run->origin == RUN_OUTSIDE)
+        warn_of_unchecked(stream->resolver.images);
     images_warn(stream->resolver.images);
     if (stream->sink.lines)
         images_warn_of_lines(stream->resolver.images);

@@ -24,9 +24,11 @@ struct code_pages {
     GHashTable *images;  /* by index */
 };
 
-static guint hash_origin(const void *origin)
+static guint hash_origin(const void *key)
 {
-    return g_int64_hash(&((const struct outside_origin *)origin)->own);
+    const struct outside_origin *origin = key;
+
+    return (guint)(origin->own + origin->offset);
 }
 
 static gboolean is_same_origin(const void *a, const void *b)

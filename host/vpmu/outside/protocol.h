@@ -12,6 +12,9 @@
 #include "kernel/counter/control.h"
 
 #define OUTSIDE_NO_IMAGE UINT32_MAX
+/* The paths in maps of code that is no image's. The host has kept a copy of the second kind. */
+#define OUTSIDE_NAMELESS_CODE "//anon"
+#define OUTSIDE_KEPT_CODE "//code"
 #define OUTSIDE_CLOCK_HZ 1000000000
 
 enum {
@@ -69,7 +72,7 @@ struct outside_origin {
     uint32_t image;      /* its index on the host, or OUTSIDE_NO_IMAGE */
     uint16_t start, end; /* the part of the page that is the image's */
     uint64_t own;        /* the image's own address for the page's first byte */
-    uint64_t offset;     /* the same, in its file */
+    uint64_t offset;     /* the same, in its file; with no image, among the kept pages, or 0 */
     uint64_t alike;      /* a bit for each image that has the same code at the same place */
 };
 
@@ -128,6 +131,7 @@ struct outside_plan {
     bool exact;
     bool programs_only; /* leave out address spaces that run no user code */
     bool has_images;
+    bool asks_of_code;  /* it has images, or the host keeps the code */
     bool awaits_prompt; /* the input is typed only once measuring has begun */
     bool runs_on;       /* the machine is left running when the measurement ends */
     bool attended;      /* a machine that has halted for good is left for a person to end */
@@ -145,6 +149,13 @@ typedef void outside_ask_fn(struct outside_request *request, void *reply, size_t
 static inline uint64_t outside_page_of(uint64_t address)
 {
     return address & ~(uint64_t)(VPMU_PAGE_SIZE - 1);
+}
+
+/* Of its map, from `start` on. The page's last call may end in the next. */
+static inline uint64_t outside_origin_length(const struct outside_origin *origin)
+{
+    return origin->end + (origin->end == VPMU_PAGE_SIZE) * VPMU_MAX_INSTRUCTION_LENGTH -
+           origin->start;
 }
 
 static inline bool outside_origin_is(const struct outside_origin *origin, uint32_t image)

@@ -1,7 +1,6 @@
 /* Keeps the processes, and writes their comm, mmap and exit records. */
 #include "host/vpmu/outside/spaces.h"
 
-#define NAMELESS_CODE "//anon"
 #define NAMELESS_PROGRAM "[unknown]"
 
 struct guest_spaces {
@@ -157,10 +156,16 @@ static void write_map(struct outlet outlet, uint32_t pid, const uint64_t numbers
                                                 {image->name, strlen(image->name)}}});
 }
 
+static bool has_map(const struct outside_origin *origin)
+{
+    return origin->image != OUTSIDE_NO_IMAGE || origin->offset != 0;
+}
+
 void guest_spaces_map(struct guest_spaces *spaces, struct outlet outlet, struct guest_space *space,
                       const struct call_link *link)
 {
-    static const struct outside_image nameless = {.name = NAMELESS_CODE};
+    static const struct outside_image nameless = {.name = OUTSIDE_NAMELESS_CODE};
+    static const struct outside_image kept = {.name = OUTSIDE_KEPT_CODE};
     const struct outside_origin *origin = link->origin;
     const bool kernel = link->mode == VPMU_KERNEL;
 
@@ -172,22 +177,21 @@ void guest_spaces_map(struct guest_spaces *spaces, struct outlet outlet, struct 
     GHashTable *stated = kernel ? spaces->kernel : space->stated;
     const struct outside_origin *before = g_hash_table_lookup(stated, GSIZE_TO_POINTER(page));
 
-    if (before == origin || (!before && origin->image == OUTSIDE_NO_IMAGE))
+    if (before == origin || (!before && !has_map(origin)))
         return;
     g_hash_table_insert(stated, GSIZE_TO_POINTER(page), (void *)origin);
-    if (before && before->image != OUTSIDE_NO_IMAGE)
+    if (origin->image == OUTSIDE_NO_IMAGE && has_map(origin))
+        write_map(outlet, pid, (uint64_t[]){page, VPMU_PAGE_SIZE, origin->offset}, &kept);
+    else if (before && has_map(before))
         write_map(outlet, pid, (uint64_t[]){page, VPMU_PAGE_SIZE, page}, &nameless);
     if (origin->image == OUTSIDE_NO_IMAGE)
         return;
 
     const bool its_own =
         !kernel && space->image != OUTSIDE_NO_IMAGE && outside_origin_is(origin, space->image);
-    /* The page's last call may end in the next. */
-    const unsigned end =
-        origin->end + (origin->end == VPMU_PAGE_SIZE) * VPMU_MAX_INSTRUCTION_LENGTH;
 
-    write_map(
-        outlet, pid,
-        (uint64_t[]){page + origin->start, end - origin->start, origin->offset + origin->start},
-        code_pages_image(spaces->pages, its_own ? space->image : origin->image));
+    write_map(outlet, pid,
+              (uint64_t[]){page + origin->start, outside_origin_length(origin),
+                           origin->offset + origin->start},
+              code_pages_image(spaces->pages, its_own ? space->image : origin->image));
 }

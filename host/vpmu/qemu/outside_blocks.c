@@ -235,8 +235,8 @@ void outside_instrument(struct observer *observer, struct vpmu_block *block, str
     const uint64_t address = qemu_plugin_insn_vaddr(qemu_plugin_tb_get_insn(tb, 0));
     const unsigned offset = address % VPMU_PAGE_SIZE;
     const struct outside_origin *origin =
-        observer->plan->has_images ? code_pages_identify(observer->pages, address, block->mode)
-                                   : NULL;
+        observer->plan->asks_of_code ? code_pages_identify(observer->pages, address, block->mode)
+                                     : NULL;
     const bool first_of_an_image =
         !observer->image_has_run && origin && offset >= origin->start && offset < origin->end;
 

@@ -1,8 +1,8 @@
 /* Finds where in the images a page of code may be from, whatever its address. */
-#ifndef HOST_OUTSIDE_SNIPPETS_H
-#define HOST_OUTSIDE_SNIPPETS_H
+#ifndef HOST_MATCH_SNIPPETS_H
+#define HOST_MATCH_SNIPPETS_H
 
-#include "host/outside/fit.h"
+#include "host/match/fit.h"
 
 /* A guess that the page's first byte is at `own` in an image. */
 struct lead {

@@ -1,5 +1,5 @@
 /* An index of short runs of bytes, taken from the images at intervals. */
-#include "host/outside/snippets.h"
+#include "host/match/snippets.h"
 
 #include "host/vpmu/outside/hash.h"
 

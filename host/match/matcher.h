@@ -1,6 +1,6 @@
 /* Says which image a page of running code is from, by its bytes. Where in doubt, it says none. */
-#ifndef HOST_OUTSIDE_MATCHER_H
-#define HOST_OUTSIDE_MATCHER_H
+#ifndef HOST_MATCH_MATCHER_H
+#define HOST_MATCH_MATCHER_H
 
 #include "host/symbols/images.h"
 #include "host/vpmu/outside/protocol.h"
@@ -17,7 +17,10 @@ struct outside_match matcher_match(struct matcher *matcher, const uint8_t *page,
 /* Whether some code was found to be this image's. */
 bool matcher_has_seen(const struct matcher *matcher, uint32_t image);
 
-/* One line for each image that the user named, and that is not what ran. */
-GPtrArray *matcher_complaints(const struct matcher *matcher);
+/* Some code is known to be this image's, though the matcher has not seen it. */
+void matcher_vouch_for(struct matcher *matcher, uint32_t image);
+
+/* Names each image that the user named, and that is not what ran. */
+void matcher_warn(const struct matcher *matcher);
 
 #endif

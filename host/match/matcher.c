@@ -1,7 +1,8 @@
 /* Tries a page where each image is expected, and then wherever its bytes lead. */
-#include "host/outside/matcher.h"
+#include "host/match/matcher.h"
 
-#include "host/outside/snippets.h"
+#include "host/base/error.h"
+#include "host/match/snippets.h"
 
 enum {
     NEAR_PERCENT = 70,
@@ -322,32 +323,39 @@ bool matcher_has_seen(const struct matcher *matcher, uint32_t image)
     return matcher->candidates[image].seen;
 }
 
-GPtrArray *matcher_complaints(const struct matcher *matcher)
+void matcher_vouch_for(struct matcher *matcher, uint32_t image)
 {
-    GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
-    bool any_seen = false;
+    matcher->candidates[image].seen = true;
+}
 
-    for (guint i = 0; i < matcher->count; i++) {
-        const struct candidate *candidate = &matcher->candidates[i];
-        const char *name = candidate->image->name;
+/* Returns whether it had a complaint. */
+static bool warn_of(const struct candidate *candidate)
+{
+    const char *name = candidate->image->name;
 
-        any_seen |= candidate->seen;
-        if (!candidate->seen && candidate->named)
-            g_ptr_array_add(lines,
-                            g_strdup_printf("%s does not match any code that ran, so it "
-                                            "names nothing (is it this build, and was it booted?)",
-                                            name));
-        else if (candidate->usurped)
-            g_ptr_array_add(lines, g_strdup_printf("%s does not match all of the code that ran in "
-                                                   "its place, which is left with no names (is it "
-                                                   "this build?)",
-                                                   name));
-        else if (candidate->changed && candidate->named)
-            g_ptr_array_add(lines, g_strdup_printf("%s does not match the running code in %s (it "
-                                                   "was rebuilt, or changes itself)",
-                                                   name, candidate->changed));
-    }
-    if (lines->len == 0 && !any_seen && matcher->count > 0)
-        g_ptr_array_add(lines, g_strdup("no image matches any code that ran (give --image FILE)"));
-    return lines;
+    if (!candidate->seen && candidate->named)
+        warning("%s does not match any code that ran, so it names nothing (is it this build, and "
+                "was it booted?)",
+                name);
+    /* A file with no symbols may be a packed kernel, which unpacks itself where it lies. */
+    else if (candidate->usurped && candidate->image->names->has_names)
+        warning("%s does not match all of the code that ran in its place, which is left with no "
+                "names (is it this build?)",
+                name);
+    else if (candidate->changed && candidate->named)
+        warning("%s does not match the running code in %s (it was rebuilt, or changes itself)",
+                name, candidate->changed);
+    else
+        return false;
+    return true;
+}
+
+void matcher_warn(const struct matcher *matcher)
+{
+    bool accounted_for = matcher->count == 0;
+
+    for (guint i = 0; i < matcher->count; i++)
+        accounted_for |= warn_of(&matcher->candidates[i]) || matcher->candidates[i].seen;
+    if (!accounted_for)
+        warning("no image matches any code that ran (give --image FILE)");
 }

@@ -1,5 +1,7 @@
 /* Compares a page with an image. Kernels relocate and patch themselves, so near is good enough. */
-#include "host/outside/fit.h"
+#include "host/match/fit.h"
+
+#include "host/base/sorted.h"
 
 enum {
     PIECE = 32, /* bytes that agree or differ as one */
@@ -34,18 +36,7 @@ GArray *stretches_of(const struct image *image)
 /* The index of the first stretch that ends after the address. */
 static guint first_after(const GArray *stretches, uint64_t own)
 {
-    guint low = 0;
-    guint high = stretches->len;
-
-    while (low < high) {
-        const guint middle = low + (high - low) / 2;
-
-        if (g_array_index(stretches, struct stretch, middle).end <= own)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return sorted_rank(stretches, struct stretch, end, own);
 }
 
 const struct stretch *stretch_at(const GArray *stretches, uint64_t own)

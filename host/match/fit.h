@@ -1,6 +1,6 @@
 /* How well a page of running code fits a place in an image. */
-#ifndef HOST_OUTSIDE_FIT_H
-#define HOST_OUTSIDE_FIT_H
+#ifndef HOST_MATCH_FIT_H
+#define HOST_MATCH_FIT_H
 
 #include "host/symbols/image.h"
 #include "host/vpmu/outside/protocol.h"

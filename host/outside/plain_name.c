@@ -1,0 +1,49 @@
+/* Drops what stands in angle brackets. */
+#include "host/outside/plain_name.h"
+
+#include <glib.h>
+#include <stdbool.h>
+
+#define AS " as "
+#define OPERATOR "operator"
+
+/* Just past the bracket that closes the one at `at`; or the end of the text. */
+static const char *skip_brackets(const char *at)
+{
+    for (int depth = 0; *at; at++) {
+        depth += (*at == '<') - (*at == '>' && at[-1] != '-');
+        if (depth == 0)
+            return at + 1;
+    }
+    return at;
+}
+
+static void append_plainly(GString *name, const char *at, const char *end)
+{
+    while (at < end) {
+        if (g_str_has_prefix(at, "::<"))
+            at += strlen("::");
+        if (*at == '<' && !g_str_has_suffix(name->str, OPERATOR) &&
+            !g_str_has_suffix(name->str, OPERATOR "<"))
+            at = skip_brackets(at);
+        else
+            g_string_append_c(name, *at++);
+    }
+}
+
+char *plain_name(const char *demangled, enum plain_owner owner)
+{
+    GString *name = g_string_new(NULL);
+    const char *rest = *demangled == '<' ? skip_brackets(demangled) : demangled;
+
+    if (rest != demangled) {
+        const char *as = g_strrstr_len(demangled, rest - demangled, AS);
+
+        if (as && owner == PLAIN_TRAIT)
+            append_plainly(name, as + strlen(AS), rest - 1);
+        else
+            append_plainly(name, demangled + 1, as ? as : rest - 1);
+    }
+    append_plainly(name, rest, rest + strlen(rest));
+    return g_string_free(name, false);
+}
