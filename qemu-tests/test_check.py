@@ -264,7 +264,6 @@ def test_a_gate_that_counts_nothing_is_refused(made, tmp_path):
 
 def test_an_update_refuses_a_limit_tighter_than_the_spread_and_names_the_device(made, tmp_path):
     """Each run boots the other of two kernels, as if the disk had changed its course."""
-    (tmp_path / "disk").write_bytes(bytes(512))
     shutil.copy(made.kernel, tmp_path / "a")
     shutil.copy(made.slower_kernel, tmp_path / "b")
     script = ["sh", "-c", 'mv a c; mv b a; mv c b; exec "$@"', "sh", *boot("a")]
@@ -275,11 +274,11 @@ def test_an_update_refuses_a_limit_tighter_than_the_spread_and_names_the_device(
         "finished",
         "--",
         *script,
-        "-drive",
-        "file=disk,format=raw",
+        "-netdev",
+        "hubport,id=n,hubid=0",
     ]
     message = check("baseline", "--limit", "19%", *run, cwd=tmp_path, status=2).stderr
-    assert "limit of 19% is too tight" in message and "-drive file=disk" in message
+    assert "limit of 19% is too tight" in message and "-netdev hubport" in message
     check("baseline", "--limit", "21%", *run, cwd=tmp_path)
 
 
