@@ -263,7 +263,7 @@ def test_a_gate_that_counts_nothing_is_refused(made, tmp_path):
 
 
 def test_an_update_refuses_a_limit_tighter_than_the_spread_and_names_the_device(made, tmp_path):
-    """Each run boots the other of two kernels, as if the disk had changed its course."""
+    """Each run boots the other of two kernels, as if the network had changed its course."""
     shutil.copy(made.kernel, tmp_path / "a")
     shutil.copy(made.slower_kernel, tmp_path / "b")
     script = ["sh", "-c", 'mv a c; mv b a; mv c b; exec "$@"', "sh", *boot("a")]

@@ -97,6 +97,18 @@ def test_linux_copies_from_disk_to_disk_and_does_so_the_same_way_twice(tmp_path)
 
 
 @pytest.mark.slow
+def test_a_virtio_disk_with_several_requests_at_once_is_said_not_to_repeat(tmp_path):
+    (tmp_path / "disk").write_bytes(bytes(16 << 20))
+    fetched.add_modules(tmp_path / "initramfs/modules", ["virtio_pci", "virtio_blk"])
+    script = """
+        for module in /modules/*; do insmod $module; done
+        dd if=/dev/vda of=/dev/null bs=16M iflag=direct"""
+    disk = ["-drive", "file=disk,format=raw,if=virtio"]
+    record(tmp_path, command=[*linux(fetched.initramfs(tmp_path, script)), *disk], cwd=tmp_path)
+    assert "in the host's order" in info(tmp_path / "vm.data")["unrepeatable"]
+
+
+@pytest.mark.slow
 def test_grub_is_measured_from_a_disk_image(tmp_path):
     (tmp_path / "early").write_text("serial\nterminal_output serial\nhelp\necho all done\n")
     modules = "biosdisk serial terminal echo help".split()
