@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "host/base/error.h"
+#include "host/base/timeout.h"
 #include "host/cli/command.h"
 #include "host/link/link.h"
 #include "host/machine/interrupt.h"
@@ -48,11 +49,11 @@ static bool give_keys_to_guest(struct termios *saved)
 }
 
 /* After a panic it stays, so that its buffers can be pulled. */
-static bool attend(struct machine *machine, const char *address, double timeout, bool typing,
+static bool attend(struct machine *machine, const char *address, double seconds, bool typing,
                    GError **error)
 {
     g_autoptr(Link) link = link_open(address, LINK_LOOK, error);
-    const int64_t start = g_get_monotonic_time();
+    const struct timeout timeout = timeout_start(seconds);
     struct bp_control control = {0};
 
     while (link && !interrupt_signal()) {
@@ -69,9 +70,8 @@ static bool attend(struct machine *machine, const char *address, double timeout,
             machine_connect_keyboard(machine);
         if (control.state.crashed && !before.crashed)
             note("the kernel panicked; bareperf pull --target %s works until Ctrl-\\", address);
-        if (timeout > 0 && (double)(g_get_monotonic_time() - start) > timeout * G_USEC_PER_SEC)
-            return lose_target(error, "the machine was ended after %g s (raise --timeout)",
-                               timeout);
+        if (timeout_has_passed(&timeout))
+            return timeout_report_end(&timeout, "the machine", error);
     }
     return link && (!control.state.crashed || lose_target(error, "the kernel had panicked"));
 }

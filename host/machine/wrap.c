@@ -11,6 +11,7 @@
 #include "host/base/error.h"
 #include "host/base/paths.h"
 #include "host/base/socket.h"
+#include "host/base/timeout.h"
 #include "host/machine/interrupt.h"
 #include "host/machine/wrapper.h"
 #include "host/vpmu/admit.h"
@@ -251,7 +252,7 @@ void wrap_free(struct wrap *wrap)
 
 bool wrap_run(const struct wrap_setup *setup, double timeout, int *status, GError **error)
 {
-    g_autoptr(GTimer) timer = g_timer_new();
+    const struct timeout limit = timeout_start(timeout);
     enum wrap_state state = WRAP_RUNNING;
 
     interrupt_catch();
@@ -260,9 +261,8 @@ bool wrap_run(const struct wrap_setup *setup, double timeout, int *status, GErro
     if (!wrap)
         return false;
     while (state == WRAP_RUNNING && !interrupt_signal()) {
-        if (timeout > 0 && g_timer_elapsed(timer, NULL) > timeout) {
-            (void)lose_target(error, "%s was ended after %g s (raise --timeout)", setup->command[0],
-                              timeout);
+        if (timeout_has_passed(&limit)) {
+            (void)timeout_report_end(&limit, setup->command[0], error);
             state = WRAP_FAILED;
         } else {
             state = wrap_wait(wrap, TICK_MILLISECONDS, error);

@@ -2,6 +2,7 @@
 #include "host/outside/source.h"
 
 #include "host/base/error.h"
+#include "host/base/timeout.h"
 #include "host/machine/interrupt.h"
 #include "host/outside/planning.h"
 #include "host/outside/remote.h"
@@ -19,7 +20,7 @@ struct watch {
     const struct run_sink *sink;
     struct runner runner;
     struct remote remote;
-    int64_t started_at;
+    struct timeout timeout;
     int64_t stopping_since; /* 0 until then */
     int64_t served_at;
     bool timed_out;
@@ -34,8 +35,7 @@ static bool judge(struct watch *watch, struct guest *guest, GError **error)
 {
     if (watch->timed_out &&
         (guest->stage != GUEST_ENDED || guest->ending.cause == OUTSIDE_END_WISHED))
-        return lose_target(error, "the target counts as hung after %g s (raise --timeout)",
-                           watch->options->target.timeout);
+        return timeout_report_hang(&watch->timeout, error);
     /* A PROGRAM's own failure has been reported already. */
     if (!watch->options->outside.vm && watch->runner.status != STATUS_OK &&
         guest->stage != GUEST_ENDED)
@@ -114,17 +114,14 @@ static bool pass_wishes(struct watch *watch)
 {
     const struct guest *first = g_queue_peek_head(&watch->runner.guests);
     const struct run_sink *sink = watch->sink;
-    const double timeout = watch->options->target.timeout;
-    const int64_t now = g_get_monotonic_time();
     const enum outside_wish wish = remote_wish(&watch->remote);
     const bool quit = first && first->sink && sink->pulse && !sink->pulse(sink->context);
     bool measuring = false;
 
     if (!watch->stopping_since) {
-        watch->timed_out =
-            timeout > 0 && (double)(now - watch->started_at) > timeout * G_USEC_PER_SEC;
+        watch->timed_out = timeout_has_passed(&watch->timeout);
         if (quit || interrupt_signal() || watch->timed_out || wish == OUTSIDE_WISH_END)
-            watch->stopping_since = now;
+            watch->stopping_since = g_get_monotonic_time();
     }
     for (GList *item = watch->runner.guests.head; item; item = item->next) {
         struct guest *guest = item->data;
@@ -166,8 +163,7 @@ static bool judge_command(struct watch *watch, const char *name, GError **error)
     const GArray *statuses = watch->options->outside.success_statuses;
 
     if (watch->timed_out)
-        return lose_target(error, "%s was ended after %g s (raise --timeout)", name,
-                           watch->options->target.timeout);
+        return timeout_report_end(&watch->timeout, name, error);
     if (watch->stopping_since)
         return watch->runs > 0 || fail_with(error, STATUS_SIGNAL + interrupt_signal(),
                                             "interrupted before measuring began");
@@ -208,7 +204,8 @@ static bool check_events(const struct measure_options *options, GError **error)
 int outside_run(const struct measure_options *options, char **command, const struct run_sink *sink,
                 struct outside_account *account, GError **error)
 {
-    struct watch watch = {options, sink, .started_at = g_get_monotonic_time(), .proven = true};
+    struct watch watch = {options, sink, .timeout = timeout_start(options->target.timeout),
+                          .proven = true};
     int status = STATUS_BAD_INPUT;
 
     if (!outside_options_check(options, command, error) || !check_events(options, error))

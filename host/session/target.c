@@ -35,13 +35,7 @@ bool target_is_steady(const struct target *target)
 
 bool target_check_timeout(const struct target *target, GError **error)
 {
-    const double timeout = target->options->timeout;
-
-    if (timeout > 0 &&
-        (double)(g_get_monotonic_time() - target->opened_at) > timeout * G_USEC_PER_SEC)
-        return lose_target(error, "the target counts as hung after %g s (raise --timeout)",
-                           timeout);
-    return true;
+    return !timeout_has_passed(&target->timeout) || timeout_report_hang(&target->timeout, error);
 }
 
 static void forgive_silence(struct watchdog *watchdog)
@@ -189,7 +183,7 @@ static bool start_machine(struct target *target, const struct machine_setup *set
     g_autofree char *address = machine_link(target->machine);
 
     target->link = link_open(address, LINK_CONTROL, error);
-    target->opened_at = g_get_monotonic_time();
+    target->timeout = timeout_start(target->options->timeout);
     return target->link && await_boot(target, error);
 }
 
@@ -202,7 +196,7 @@ static bool attach(struct target *target, GError **error)
                       "%s is for a machine that bareperf starts, and conflicts with --target",
                       conflict);
     target->link = link_open(target->options->link, LINK_CONTROL, error);
-    target->opened_at = g_get_monotonic_time();
+    target->timeout = timeout_start(target->options->timeout);
     return target->link && await_attachment(target, error);
 }
 

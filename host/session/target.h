@@ -8,6 +8,7 @@
 #ifndef HOST_SESSION_TARGET_H
 #define HOST_SESSION_TARGET_H
 
+#include "host/base/timeout.h"
 #include "host/link/link.h"
 #include "host/machine/machine.h"
 #include "kernel/agent/protocol.h"
@@ -48,7 +49,7 @@ struct target {
 
     /* Private. */
     const struct target_options *options;
-    int64_t opened_at;
+    struct timeout timeout;
     bool held;
     struct watchdog watchdog;
 };
