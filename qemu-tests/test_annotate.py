@@ -168,8 +168,9 @@ def test_overloads_with_no_code_are_refused_once(tmp_path):
 
 
 def test_the_function_may_be_an_operand_as_in_perf(summed, tmp_path):
-    folder = tmp_path / "where no file is called sum"
+    folder = tmp_path / "where a program is called sum too"
     folder.mkdir()
+    (folder / "sum").write_bytes(b"\x7fELF")
     data = summed[1].rename(folder / "bareperf.data")
     expected = bareperf("annotate", data, "-s", "sum").stdout
     for words in ["--stdio", "sum"], [data, "sum"], ["-i", data, "sum"]:

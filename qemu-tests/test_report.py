@@ -270,7 +270,7 @@ def test_a_clocks_period_is_in_nanoseconds_in_every_view(tmp_path):
     """The sample stands for 3,000 ticks at 3 GHz."""
     description = {
         "machine": {"clock_hz": 3 * 10**9},
-        "events": [{"name": "cpu-clock", "type": 1}],
+        "events": [{"name": "cpu-clock", "type": 1, "period": 3000}],
     }
     data = chunks.write(
         tmp_path / "data", [chunks.escape(chunks.PERIOD, 3000) + b"\0\2\0"], description
@@ -278,3 +278,4 @@ def test_a_clocks_period_is_in_nanoseconds_in_every_view(tmp_path):
     assert "1 sample, for about 1000 events" in bareperf("report", data).stdout
     assert bareperf("script", data, "-F", "period").stdout.split() == ["1000"]
     assert bareperf("export", data, "--periods").stdout.split()[-1] == "1000"
+    assert "one in 1000" in bareperf("info", data).stdout

@@ -80,8 +80,7 @@ static void write_listings(const GPtrArray *listings, bool as_json, struct outpu
     }
 }
 
-/* Overloads have one name, and so the same cause. It is said once: with no listing, as the error.
- */
+/* Overloads have one name, and so one cause. It is said once: with no listing, as the error. */
 static bool add_listings(GPtrArray *listings, const struct listing_plan *plan,
                          const GPtrArray *functions, GError **error)
 {
@@ -135,7 +134,7 @@ static void free_annotation(void *state)
 static bool is_function(const char *word)
 {
     return !g_str_equal(word, "-") && !strchr(word, '/') && !strstr(word, ".data") &&
-           !g_file_test(word, G_FILE_TEST_EXISTS);
+           !input_may_be(word);
 }
 
 static int run_annotate(void *values, const struct operands *operands, GError **error)

@@ -6,7 +6,6 @@
 #include "host/session/decoding.h"
 #include "host/top/screen.h"
 
-#define DEFAULT_KEYS "comm,dso,symbol"
 #define LONGEST_FLUSH 0.1
 
 enum {
@@ -38,8 +37,7 @@ static const struct option_spec top_options[] = {
     ROW("sym-filter", 's', OPTION_TEXT, filter, "PATTERN",
         "only symbols that hold this, or match its * and ?; as in the first perf top, it does not "
         "sort"),
-    ROW("sort", 0, OPTION_TEXT, keys, "KEYS",
-        "the columns, as in report (default " DEFAULT_KEYS ")"),
+    ROW("sort", 0, OPTION_TEXT, keys, "KEYS", "the columns, as in report (default " KEYS_USUAL ")"),
     ROW("zero", 'z', OPTION_SET, choice.zero, NULL, "start from nothing at each refresh"),
     ROW("stdio", 0, OPTION_SET, stdio, NULL, "print each refresh as text, as in a pipe"),
     {0},
@@ -163,7 +161,7 @@ const struct command top_command = {
         "which holds. -i and -s mean what they did in the first perf top, not in today's.",
     .operands = OPERANDS_COMMAND,
     .groups = groups,
-    .defaults = &(const struct top_options){.delay = 1, .keys = DEFAULT_KEYS},
+    .defaults = &(const struct top_options){.delay = 1, .keys = KEYS_USUAL},
     .size = sizeof(struct top_options),
     .run = run_top,
 };

@@ -199,7 +199,7 @@ static void print_events(struct output *output, const struct run *run, const str
         if (event->frequency != 0)
             output_format(output, ", %u a second", event->frequency);
         else if (event->period != 0)
-            output_format(output, ", one in %" PRIu64, event->period);
+            output_format(output, ", one in %" PRIu64, run_weight(run, i, event->period));
         output_text(output, run->settings.flags & BP_CHAINS ? ", with call chains\n" : "\n");
     }
 }

@@ -52,28 +52,53 @@ static bool refuse_unreadable(const struct input *input, GError **error)
                   errno == ENOENT ? " (make one with bareperf record, or name another)" : "");
 }
 
-static bool open_file(struct input *input, GError **error)
+/* NULL if the file has none of the magics. */
+static const struct input_format *read_format(FILE *file, bool *empty)
 {
     char magic[INPUT_MAGIC_SIZE] = {0};
+
+    *empty = fread(magic, 1, sizeof magic, file) == 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+        if (memcmp(magic, formats[i]->magic, sizeof magic) == 0)
+            return formats[i];
+    }
+    return NULL;
+}
+
+bool input_may_be(const char *path)
+{
+    bool empty;
+
+    /* A pipe would lose what is read from it. */
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_DIR);
+
+    FILE *const file = fopen(path, "rbe");
+    const bool possible = !file || read_format(file, &empty) || empty;
+
+    if (file)
+        fclose(file);
+    return possible;
+}
+
+static bool open_file(struct input *input, GError **error)
+{
+    bool empty;
 
     input->file =
         strcmp(input->path, "-") == 0 ? fdopen(dup(STDIN_FILENO), "rb") : fopen(input->path, "rbe");
     if (!input->file)
         return refuse_unreadable(input, error);
 
-    const size_t size = fread(magic, 1, sizeof magic, input->file);
+    const struct input_format *const format = read_format(input->file, &empty);
 
     if (ferror(input->file))
         return refuse_unreadable(input, error);
-    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
-        if (memcmp(magic, formats[i]->magic, sizeof magic) == 0) {
-            input->format = formats[i];
-            return input->format->open(input, error);
-        }
-    }
+    input->format = format;
+    if (format)
+        return format->open(input, error);
     return refuse(error, "%s is %s (make one with bareperf record)", input->path,
-                  size == 0 ? "empty, and no recording"
-                            : "neither a recording nor a perf.data file");
+                  empty ? "empty, and no recording" : "neither a recording nor a perf.data file");
 }
 
 struct input *input_open(const struct input_choice *choice, const struct operands *operands,

@@ -50,6 +50,9 @@ extern const struct input_format recording_format;
 struct input *input_open(const struct input_choice *choice, const struct operands *operands,
                          GError **error);
 
+/* False for what is missing, a folder, or a plain file of another kind, such as a program. */
+bool input_may_be(const char *path);
+
 /* Reads all of it, once. */
 bool input_read(struct input *input, const struct sink *sink, GError **error);
 

@@ -10,8 +10,8 @@ bool recording_check_path(const char *path, GError **error);
 
 /*
  * Keeps an existing file as PATH.old, and writes the description; if that fails, it is put back.
- * "-" is standard output. `run` and
- * `images` must outlive the writer. `sink`, which may be NULL, sees the records in time order.
+ * "-" is standard output. `run` and `images` must outlive the writer. `sink`, which may be NULL,
+ * sees the records in time order.
  */
 struct recording *recording_create(const char *path, const struct run *run, struct images *images,
                                    const struct sink *sink, GError **error);
