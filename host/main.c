@@ -115,6 +115,7 @@ int main(int argc, char **argv)
 {
     if (argc > 0 && wrapper_is_named(argv[0]))
         return wrapper_main(argv);
+    report_cut_files();
 
     g_autoptr(GError) error = NULL;
     const int status = dispatch(argv + (argc > 0), &error);

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from harness import bareperf, compile_program, folded
-from measuring import columns
+from measuring import columns, start
 from perfdata import PerfData, Program
 
 LIBRARY = 'namespace ns { void far(int) {} } extern "C" void plain() {} extern "C" void taken() {}'
@@ -135,3 +135,35 @@ def test_each_process_shows_its_own_address_for_the_same_code(tmp_path):
     assert text.split() == [word for address in addresses for word in (f"{address:x}", "f+0x4")]
     (function,) = json.loads(bareperf("annotate", "--json", tmp_path / "perf.data").stdout)
     assert [row["events"][0]["samples"] for row in function["instructions"][3:6]] == [0, 2, 0]
+
+
+LATE = """#include <stdio.h>
+__attribute__((noinline)) void late(void) { for (volatile int i = 0; i < 900000; i++); }
+int main(void) { puts("ready"); fflush(stdout); getchar(); late(); return 0; }
+"""
+
+
+@pytest.mark.parametrize("rewrite", [lambda old: b"", lambda old: old.replace(b"late", b"else")])
+def test_a_file_that_is_rewritten_during_a_run_keeps_its_names(tmp_path, rewrite):
+    program = compile_program(tmp_path, "program", LATE)
+    command = ["record", "-o", tmp_path / "data", "-e", "instructions:u", "-c", 10007, program]
+    with start(*command, stdin=subprocess.PIPE) as process:
+        assert process.stdout.readline() == "ready\n"
+        program.write_bytes(rewrite(program.read_bytes()))
+        process.communicate()
+    assert process.returncode == 0
+    assert folded(tmp_path / "data")["program;late"] > 100
+
+
+def test_a_file_that_is_cut_while_a_recording_is_read_gets_a_message(tmp_path):
+    """The pipe is full long before the last sample."""
+    program = Program.of_names(tmp_path / "program", ["first", "last"])
+    data = PerfData()
+    data.start(1, program)
+    for name in ["first"] * 20_000 + ["last"]:
+        data.sample(program.chain(name))
+    with start("script", data.write(tmp_path / "perf.data")) as process:
+        process.stdout.readline()
+        program.path.write_bytes(b"")
+        errors = process.communicate()[1]
+    assert process.returncode == 2 and "cut short" in errors

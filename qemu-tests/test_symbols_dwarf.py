@@ -52,10 +52,18 @@ def test_inlining_is_found(tmp_path, flags):
     assert lines(Program(tmp_path / "program", STORE, "-O1", "-g", *flags.split())) == STORE_LINES
 
 
-def test_code_that_the_linker_dropped_hides_no_function(tmp_path):
-    dropped = "void dropped(void) {" + "cell++;" * 2000 + "}"
-    flags = ["-O1", "-g", "-ffunction-sections", "-Wl,--gc-sections,-u,outer,-Ttext=0x1000"]
-    assert lines(Program(tmp_path / "program", STORE + dropped, *flags)) == STORE_LINES
+@pytest.mark.parametrize("version", [4, 5])
+@pytest.mark.parametrize("start, line", [(0x1000, 0), (0x100000, 2)])
+def test_code_that_the_linker_dropped_hides_no_function_and_lends_no_line(
+    tmp_path, version, start, line
+):
+    """It has a row for each byte from 0 to past 0x1000. The store has 6 bytes."""
+    dropped = "void dropped(void) {\n" + '__asm__("nop");\n' * 5000 + "}"
+    link = f"-Wl,--gc-sections,-u,outer,-Ttext={start:x}"
+    flags = ["-O1", f"-gdwarf-{version}", "-ffunction-sections", "-fcf-protection=none", link]
+    program = Program(tmp_path / "program", STORE + dropped, *flags)
+    program.symbols["within"] = start + 5
+    assert lines(program, "within") == [("store", line), ("outer", 5)]
 
 
 @pytest.mark.parametrize("version", [3, 5])

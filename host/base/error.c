@@ -1,7 +1,9 @@
 /* Messages on standard error. */
 #include "host/base/error.h"
 
+#include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "host/base/text.h"
 
@@ -46,4 +48,25 @@ enum exit_status report_error(const GError *error)
 {
     note("%s", error->message);
     return error_status(error);
+}
+
+static void end_on_cut_file(int number, siginfo_t *signal, void *context G_GNUC_UNUSED)
+{
+    static const char message[] = "bareperf: an image or another file was cut short while in use "
+                                  "(try again once it has been written)\n";
+
+    if (signal->si_code != BUS_ADRERR) {
+        raise(number);
+        return;
+    }
+    (void)!write(STDERR_FILENO, message, sizeof message - 1);
+    _exit(STATUS_BAD_INPUT);
+}
+
+void report_cut_files(void)
+{
+    const struct sigaction action = {.sa_sigaction = end_on_cut_file,
+                                     .sa_flags = SA_SIGINFO | SA_RESETHAND};
+
+    sigaction(SIGBUS, &action, NULL);
 }

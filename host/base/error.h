@@ -32,4 +32,7 @@ enum exit_status error_status(const GError *error);
 /* Prints the error, and returns its status. */
 enum exit_status report_error(const GError *error);
 
+/* From now on, a mapped file that is cut short ends the command with a message, not a crash. */
+void report_cut_files(void);
+
 #endif

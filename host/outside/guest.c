@@ -35,7 +35,7 @@ static bool open_images(struct guest *guest, const struct guest_setup *setup, GE
     const GPtrArray *named = setup->options->images;
     g_autofree char *kernel = path_in_library("kernel.elf");
 
-    guest->images = images_new(NULL, error);
+    guest->images = images_new_live(NULL, error);
     if (setup->program && (!images_offer(guest->images, setup->program, error) ||
                            !images_offer(guest->images, kernel, error)))
         return false;

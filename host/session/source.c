@@ -137,7 +137,7 @@ int source_run(const struct measure_options *options, char **command, const stru
         (command && !(program = program_open(command, options->program_name, error))))
         return status;
 
-    struct images *images = images_new(options->images, error);
+    struct images *images = images_new_live(options->images, error);
 
     if (!images)
         return status;

@@ -11,6 +11,7 @@
 enum {
     HINT_UNKNOWN = 0xff,
     ENTRY_OVERHEAD = 64, /* bytes of an allocation and of its place in a hash table */
+    LIVE_COPIES_MAX = 128 << 20,
 };
 
 struct place_key {
@@ -51,10 +52,11 @@ static void close_object(void *object)
         object_close(object);
 }
 
-struct images *images_new(const GPtrArray *given, GError **error)
+static struct images *new_images(const GPtrArray *given, uint64_t copy_allowance, GError **error)
 {
     struct images *images = g_new0(struct images, 1);
 
+    images->copy_allowance = copy_allowance;
     images->list = g_ptr_array_new_with_free_func(free_image);
     images->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     images->placed = g_ptr_array_new();
@@ -72,6 +74,16 @@ struct images *images_new(const GPtrArray *given, GError **error)
         }
     }
     return images;
+}
+
+struct images *images_new(const GPtrArray *given, GError **error)
+{
+    return new_images(given, 0, error);
+}
+
+struct images *images_new_live(const GPtrArray *given, GError **error)
+{
+    return new_images(given, LIVE_COPIES_MAX, error);
 }
 
 void images_free(struct images *images)

@@ -26,6 +26,9 @@ extern const struct option_spec image_options[];
 
 /* `given` has the values of --image, as FILE, FILE@ADDRESS or FOLDER, and may be NULL. */
 struct images *images_new(const GPtrArray *given, GError **error);
+
+/* The same for a run that is under way, during which the files may well be built again. */
+struct images *images_new_live(const GPtrArray *given, GError **error);
 void images_free(struct images *images);
 
 /* Offers one more, as --image does. Give it the PROGRAM. */

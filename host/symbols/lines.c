@@ -26,7 +26,7 @@ struct span {
 struct lines {
     struct object *object;
     GArray *units;         /* struct span */
-    GHashTable *functions; /* from a unit's DIE to its functions' spans */
+    GHashTable *functions; /* from a unit's DIE to the struct span_list of its functions */
     GPtrArray *found;      /* struct source_line */
     GStringChunk *strings;
 };
@@ -36,6 +36,7 @@ const struct source_line unknown_line = {.text = "??:0"};
 struct span_list {
     struct object *object;
     GArray *spans;
+    uint64_t discarded_end; /* of the longest that was left out */
 };
 
 /* The linker moves the code that it discards to 0. But firmware may really start there. */
@@ -52,12 +53,16 @@ static bool is_discarded(struct object *object, const struct span *span)
 
 static int add_spans(Dwarf_Die *die, void *context)
 {
-    const struct span_list *list = context;
+    struct span_list *list = context;
     struct span span = {.die = *die};
     Dwarf_Addr base;
 
     for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &span.start, &span.end)) > 0;) {
-        if (span.start < span.end && !is_discarded(list->object, &span))
+        if (span.start >= span.end)
+            continue;
+        if (is_discarded(list->object, &span))
+            list->discarded_end = MAX(list->discarded_end, span.end);
+        else
             g_array_append_val(list->spans, span);
     }
     return DWARF_CB_OK;
@@ -115,6 +120,12 @@ bool lines_are_readable(struct object *object)
     return dwarf_get_units(dwarf_of(object), NULL, &unit, NULL, NULL, NULL, NULL) == 0;
 }
 
+static void free_span_list(void *list)
+{
+    g_array_unref(((struct span_list *)list)->spans);
+    g_free(list);
+}
+
 static struct lines *index_units(struct object *object)
 {
     Dwarf *dwarf = dwarf_of(object);
@@ -124,7 +135,7 @@ static struct lines *index_units(struct object *object)
 
     lines->object = object;
     lines->units = g_array_new(false, false, sizeof(struct span));
-    lines->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    lines->functions = g_hash_table_new_full(NULL, NULL, NULL, free_span_list);
     lines->found = g_ptr_array_new_with_free_func(g_free);
     lines->strings = g_string_chunk_new(BUFSIZ);
     while (dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0)
@@ -146,19 +157,32 @@ static Dwarf_Die unit_of_functions(const struct object *object, Dwarf_Die *unit)
     return *unit;
 }
 
-static Dwarf_Die *function_at(struct lines *lines, Dwarf_Die *unit, uint64_t address)
+static const struct span_list *functions_of(struct lines *lines, Dwarf_Die *unit)
 {
-    GArray *spans = g_hash_table_lookup(lines->functions, unit->addr);
+    struct span_list *list = g_hash_table_lookup(lines->functions, unit->addr);
 
-    if (!spans) {
+    if (!list) {
         Dwarf_Die holder = unit_of_functions(lines->object, unit);
 
-        spans = g_array_new(false, false, sizeof(struct span));
-        (void)dwarf_getfuncs(&holder, add_spans, &(struct span_list){lines->object, spans}, 0);
-        g_array_sort(spans, compare_spans);
-        g_hash_table_insert(lines->functions, unit->addr, spans);
+        list = g_new(struct span_list, 1);
+        *list = (struct span_list){lines->object, g_array_new(false, false, sizeof(struct span))};
+        (void)dwarf_getfuncs(&holder, add_spans, list, 0);
+        g_array_sort(list->spans, compare_spans);
+        g_hash_table_insert(lines->functions, unit->addr, list);
     }
-    return die_at(spans, address);
+    return list;
+}
+
+/* libdw sorts all of a unit's rows together, so as far as discarded code reaches none is sure. */
+static bool rows_are_mixed(struct lines *lines, Dwarf_Die *unit, uint64_t address)
+{
+    Dwarf_Lines *rows;
+    size_t count;
+    Dwarf_Addr lowest;
+
+    return dwarf_getsrclines(unit, &rows, &count) == 0 &&
+           dwarf_lineaddr(dwarf_onesrcline(rows, 0), &lowest) == 0 && lowest == 0 &&
+           address < functions_of(lines, unit)->discarded_end;
 }
 
 /* Moves `scope` to its child that holds the address. */
@@ -243,7 +267,7 @@ static struct source_line *new_line(struct lines *lines, const struct source_lin
 /* The innermost line, with all but its own position filled in. */
 static struct source_line *follow_inlining(struct lines *lines, Dwarf_Die *unit, uint64_t address)
 {
-    const Dwarf_Die *function = function_at(lines, unit, address);
+    const Dwarf_Die *function = die_at(functions_of(lines, unit)->spans, address);
     struct source_line *line = new_line(lines, NULL);
 
     if (!function)
@@ -277,7 +301,7 @@ const struct source_line *lines_find(struct object *object, uint64_t address)
     Dwarf_Line *row = dwarf_getsrc_die(unit, address);
     int number;
 
-    if (dwarf_lineno(row, &number) == 0)
+    if (dwarf_lineno(row, &number) == 0 && !rows_are_mixed(object->lines, unit, address))
         set_position(object->lines, line, unit, dwarf_linesrc(row, NULL, NULL), (uint64_t)number);
     return line;
 }

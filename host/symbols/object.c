@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -76,6 +77,24 @@ void object_close(struct object *object)
     g_array_unref(object->segments);
     g_free(object->path);
     g_free(object);
+}
+
+struct object *object_detach(struct object *object, uint64_t *allowance)
+{
+    const struct bp_bytes bytes = object->format->contents(object);
+    const int file = bytes.size <= *allowance ? memfd_create("image", MFD_CLOEXEC) : -1;
+    struct object *copy = NULL;
+
+    if (file < 0)
+        return object;
+    if (write(file, bytes.data, bytes.size) == (ssize_t)bytes.size)
+        copy = open_as(object->format, object->path, file);
+    close(file);
+    if (!copy)
+        return object;
+    *allowance -= bytes.size;
+    object_close(object);
+    return copy;
 }
 
 /* By address; of aliases, the one that a person would have written comes first. */

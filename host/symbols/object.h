@@ -82,6 +82,12 @@ struct object *object_open(const char *path, GError **error);
 struct object *object_open_as(const char *path, const struct object_format *format, GError **error);
 void object_close(struct object *object);
 
+/*
+ * An object maps its file. This gives one in its place that has a copy, and takes the size from
+ * `allowance`. If the file is larger, or cannot be copied, it gives `object` back.
+ */
+struct object *object_detach(struct object *object, uint64_t *allowance);
+
 /* Its struct object_symbol, by rising address. All have a size, and none overlap. */
 const GArray *object_symbols(struct object *object);
 const struct object_symbol *object_symbol_at(struct object *object, uint64_t address);

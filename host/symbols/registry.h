@@ -33,6 +33,7 @@ struct images {
     GArray *offers;
     guint adopted_offers[2]; /* how many images_at() has seen, without and with `linked` */
     GHashTable *objects;     /* from a path to its struct object, or to NULL */
+    uint64_t copy_allowance; /* bytes of files that may still be copied as they are opened */
     bool trust_paths;
     struct symbol **recent; /* by address: it saves most searches of a tree */
     bool trust_offsets;

@@ -11,12 +11,19 @@ enum {
     FOLDER_DEPTH_MAX = 16
 };
 
+static struct object *open_object(struct images *images, const char *path, GError **error)
+{
+    struct object *object = object_open(path, error);
+
+    return object ? object_detach(object, &images->copy_allowance) : NULL;
+}
+
 struct object *registry_open(struct images *images, const char *path)
 {
     void *object;
 
     if (!g_hash_table_lookup_extended(images->objects, path, NULL, &object)) {
-        object = object_open(path, NULL);
+        object = open_object(images, path, NULL);
         g_hash_table_insert(images->objects, g_strdup(path), object);
     }
     return object;
@@ -71,7 +78,7 @@ bool images_offer(struct images *images, const char *given, GError **error)
         return true;
     }
     if (!g_hash_table_lookup(images->objects, offer.path)) {
-        struct object *object = object_open(offer.path, error);
+        struct object *object = open_object(images, offer.path, error);
 
         if (!object)
             return false;
