@@ -103,7 +103,16 @@ def test_chains_agree_with_frame_pointers_at_the_same_samples(tmp_path, workload
     def ends_early(short, whole):
         """As the walk does in an entry stub, in a switch, and once an exit has freed the stack."""
         rest = whole[: len(whole) - len(short) + 1]
+        # Or another task's user frames would pass as well, and so would none.
+        entry = whole.index("syscall_entry") if "syscall_entry" in whole else None
+        stub = whole[entry - 1] if entry else None
+        if entry == 0 or ("process_exit" in whole and stub != "_exit"):
+            return False
         return whole[-len(short) :] == short and all(map(is_vouched_for, stacks_of(rest)))
+
+    exiting = "syscall_entry", "handle_syscall", "process_exit"
+    for program_part in {stack for stack in stacks if stack[0] == "_start"} | {()}:
+        assert program_part[-1:] == ("_exit",) or not ends_early(exiting, program_part + exiting)
 
     put_off = Counter({chain: watched.pop(chain) for chain in [*watched] if chain[-1] == PUT_OFF})
     same = longer = 0
