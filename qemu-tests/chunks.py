@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Dict, Iterable, Iterator, Tuple, Union
 
 PREAMBLE = b"BAREPERF\1\0\0\0"
-DESCRIPTION, IMAGE, SYMBOLS, BLOCK, END = range(1, 6)
+DESCRIPTION, IMAGE, SYMBOLS, BLOCK, END, CODE = range(1, 7)
 MARK, COMPRESSED = 0xB9, 0x80
 # The bits of an escape's mask.
 MODE, KERNEL, CHAIN, TASK, IBS_FETCH, IBS_OP, PERIOD = (1 << bit for bit in range(7))

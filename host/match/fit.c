@@ -48,9 +48,14 @@ const struct stretch *stretch_at(const GArray *stretches, uint64_t own)
     return &g_array_index(stretches, struct stretch, index);
 }
 
+static bool is_known(struct seen_page page, size_t at)
+{
+    return !page.ran || outside_has_run(page.ran, at);
+}
+
 /* Adds a function's part of the page. What lies between two parts that agree is taken to be theirs.
  */
-static void compare(struct fit *fit, const struct stretch *stretch, const uint8_t *page,
+static void compare(struct fit *fit, const struct stretch *stretch, struct seen_page page,
                     unsigned start, struct bp_bytes file)
 {
     unsigned compared = 0;
@@ -62,11 +67,13 @@ static void compare(struct fit *fit, const struct stretch *stretch, const uint8_
         int votes = 0;
 
         for (size_t at = piece; at < MIN(piece + PIECE, file.size); at++) {
-            const bool same = bytes[at] == page[start + at];
+            const bool same = bytes[at] == page.bytes[start + at];
 
-            compared += bytes[at] != 0;
-            equal += bytes[at] != 0 && same;
-            votes += bytes[at] == 0 ? 0 : same ? 1 : -1;
+            if (bytes[at] == 0 || !is_known(page, start + at))
+                continue;
+            compared++;
+            equal += same;
+            votes += same ? 1 : -1;
         }
         agrees |= votes > 0;
     }
@@ -81,7 +88,7 @@ static void compare(struct fit *fit, const struct stretch *stretch, const uint8_
     fit->end = start + file.size;
 }
 
-struct fit fit_by_code(struct object *code, const GArray *stretches, const uint8_t *page,
+struct fit fit_by_code(struct object *code, const GArray *stretches, struct seen_page page,
                        uint64_t own)
 {
     /* The page may begin before an image that is linked at 0. */
@@ -105,17 +112,17 @@ struct fit fit_by_code(struct object *code, const GArray *stretches, const uint8
 }
 
 /* Bytes that only look like a call lead anywhere, and so hardly ever into the image. */
-struct fit fit_by_calls(const GArray *stretches, const uint8_t *page, uint64_t own)
+struct fit fit_by_calls(const GArray *stretches, struct seen_page page, uint64_t own)
 {
     struct fit fit = {0};
 
     for (unsigned at = 0; at < VPMU_PAGE_SIZE; at++) {
         int32_t distance;
 
-        if (page[at] != OPCODE_CALL || at + CALL_LENGTH > VPMU_PAGE_SIZE ||
-            !stretch_at(stretches, own + at))
+        if (page.bytes[at] != OPCODE_CALL || at + CALL_LENGTH > VPMU_PAGE_SIZE ||
+            !is_known(page, at + CALL_LENGTH - 1) || !stretch_at(stretches, own + at))
             continue;
-        memcpy(&distance, page + at + 1, sizeof distance);
+        memcpy(&distance, page.bytes + at + 1, sizeof distance);
 
         const uint64_t target = own + at + CALL_LENGTH + distance;
         const struct stretch *callee = stretch_at(stretches, target);

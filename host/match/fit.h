@@ -14,6 +14,11 @@ struct stretch {
 /* The stretches that may hold code, by rising address. */
 GArray *stretches_of(const struct image *image);
 
+struct seen_page {
+    const uint8_t *bytes;
+    const uint8_t *ran; /* a bit for each byte, if only those that ran are known; or NULL */
+};
+
 struct fit {
     unsigned start, end;      /* in the page, of what agrees; equal if nothing does */
     unsigned compared, equal; /* bytes that are not zero in the file; or calls, with no file */
@@ -22,11 +27,11 @@ struct fit {
 };
 
 /* `own` is the image's address for the page's first byte. */
-struct fit fit_by_code(struct object *code, const GArray *stretches, const uint8_t *page,
+struct fit fit_by_code(struct object *code, const GArray *stretches, struct seen_page page,
                        uint64_t own);
 
 /* For a list of symbols with no code: how many of the page's calls lead to a function's start. */
-struct fit fit_by_calls(const GArray *stretches, const uint8_t *page, uint64_t own);
+struct fit fit_by_calls(const GArray *stretches, struct seen_page page, uint64_t own);
 
 /* The stretch that holds the address, or NULL. */
 const struct stretch *stretch_at(const GArray *stretches, uint64_t own);

@@ -1,69 +1,47 @@
 /* The store of pages, and their matching once a recording is read. */
 #include "host/match/kept.h"
 
-#include "host/base/error.h"
+#include <unistd.h>
+
 #include "host/match/matcher.h"
 
-enum {
-    PAGES_MAX = 16384
-};
-
-/* The content of its chunk. */
-struct page_content {
-    uint32_t number;
-    uint32_t kernel;
-    uint64_t address;
-    uint8_t bytes[VPMU_PAGE_SIZE];
-};
-
 struct kept_page {
-    struct page_content content;
-    bool exported;
+    struct outside_code content; /* all that the recording has so far */
     bool matched;
     struct outside_origin origin; /* once it is */
 };
 
 struct kept_code {
     GHashTable *by_number;
-    GHashTable *by_content; /* a set */
-    struct images *images;  /* or NULL */
-    GArray *given;          /* these two are made for the first page that needs them */
+    int file; /* or -1 */
+    struct outside_code chunk;
+    struct images *images; /* or NULL */
+    GArray *given;         /* these two are made for the first page that needs them */
     struct matcher *matcher;
 };
-
-static guint hash_page(const void *key)
-{
-    const struct page_content *content = key;
-    g_autoptr(GBytes) bytes = g_bytes_new_static(content->bytes, sizeof content->bytes);
-
-    return g_bytes_hash(bytes) ^ (guint)(content->address / VPMU_PAGE_SIZE);
-}
-
-static gboolean is_same_page(const void *left, const void *right)
-{
-    const struct page_content *a = left;
-    const struct page_content *b = right;
-
-    return outside_page_of(a->address) == outside_page_of(b->address) && a->kernel == b->kernel &&
-           memcmp(a->bytes, b->bytes, sizeof a->bytes) == 0;
-}
 
 struct kept_code *kept_code_new(void)
 {
     struct kept_code *code = g_new0(struct kept_code, 1);
 
     code->by_number = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    code->by_content = g_hash_table_new(hash_page, is_same_page);
+    code->file = -1;
     return code;
 }
 
 void kept_code_free(struct kept_code *code)
 {
-    g_hash_table_unref(code->by_content);
+    if (code->file >= 0)
+        close(code->file);
     g_hash_table_unref(code->by_number);
     g_clear_pointer(&code->matcher, matcher_free);
     g_clear_pointer(&code->given, g_array_unref);
     g_free(code);
+}
+
+void kept_code_follow(struct kept_code *code, int file)
+{
+    code->file = file;
 }
 
 static struct kept_page *page_at(const struct kept_code *code, uint32_t number)
@@ -71,30 +49,28 @@ static struct kept_page *page_at(const struct kept_code *code, uint32_t number)
     return g_hash_table_lookup(code->by_number, GUINT_TO_POINTER(number));
 }
 
-/* NULL if its number is past the limit, or taken. */
-static struct kept_page *keep(struct kept_code *code, const struct page_content *content)
+/* Adds `part` to its page, and leaves in it only what was new. Returns whether anything was. */
+static bool take_news(struct kept_code *code, struct outside_code *part)
 {
-    if (content->number == 0 || content->number > PAGES_MAX || page_at(code, content->number))
-        return NULL;
+    struct kept_page *page = page_at(code, part->number);
+    bool grown = false;
 
-    struct kept_page *page = g_new0(struct kept_page, 1);
-
-    page->content = *content;
-    g_hash_table_insert(code->by_number, GUINT_TO_POINTER(content->number), page);
-    return page;
-}
-
-uint32_t kept_code_add(struct kept_code *code, const uint8_t *page, uint64_t address, bool kernel)
-{
-    struct page_content content = {g_hash_table_size(code->by_number) + 1, kernel, address};
-
-    memcpy(content.bytes, page, sizeof content.bytes);
-
-    struct kept_page *kept = g_hash_table_lookup(code->by_content, &content);
-
-    if (!kept && (kept = keep(code, &content)))
-        g_hash_table_add(code->by_content, kept);
-    return kept ? kept->content.number : 0;
+    if (!page) {
+        page = g_new(struct kept_page, 1);
+        *page = (struct kept_page){{part->number, part->kernel, part->address}};
+        g_hash_table_insert(code->by_number, GUINT_TO_POINTER(part->number), page);
+    }
+    for (size_t i = 0; i < sizeof part->ran; i++) {
+        part->ran[i] &= ~page->content.ran[i];
+        page->content.ran[i] |= part->ran[i];
+        grown |= part->ran[i] != 0;
+    }
+    for (size_t at = 0; grown && at < sizeof part->bytes; at++) {
+        part->bytes[at] *= outside_has_run(part->ran, at);
+        page->content.bytes[at] |= part->bytes[at];
+    }
+    page->matched &= !grown;
+    return grown;
 }
 
 uint32_t kept_code_number(const struct mmap_record *map)
@@ -108,22 +84,20 @@ uint32_t kept_code_number(const struct mmap_record *map)
 
 struct bp_bytes kept_code_export(struct kept_code *code, uint32_t number)
 {
-    struct kept_page *page = page_at(code, number);
+    const ssize_t size = sizeof code->chunk;
 
-    if (!page || page->exported)
+    if (number == 0 || pread(code->file, &code->chunk, size, (number - 1) * size) != size ||
+        !take_news(code, &code->chunk))
         return (struct bp_bytes){0};
-    page->exported = true;
-    return (struct bp_bytes){&page->content, sizeof page->content};
+    return (struct bp_bytes){&code->chunk, size};
 }
 
 bool kept_code_import(struct kept_code *code, struct bp_bytes content)
 {
-    struct page_content aligned;
-
-    if (content.size != sizeof aligned)
+    if (content.size != sizeof code->chunk)
         return false;
-    memcpy(&aligned, content.data, sizeof aligned);
-    return keep(code, &aligned) != NULL;
+    memcpy(&code->chunk, content.data, content.size);
+    return code->chunk.number - 1 < OUTSIDE_KEPT_MAX && take_news(code, &code->chunk);
 }
 
 void kept_code_offer(struct kept_code *code, struct images *images)
@@ -133,15 +107,15 @@ void kept_code_offer(struct kept_code *code, struct images *images)
 
 static const struct outside_origin *origin_of(struct kept_code *code, struct kept_page *page)
 {
-    const struct page_content *content = &page->content;
+    const struct outside_code *content = &page->content;
+    const struct seen_page seen = {content->bytes, content->ran};
 
     if (!code->matcher) {
         code->given = images_given(code->images);
         code->matcher = matcher_new(code->given);
     }
     if (!page->matched)
-        page->origin =
-            matcher_match(code->matcher, content->bytes, content->address, content->kernel).origin;
+        page->origin = matcher_match(code->matcher, seen, content->address, content->kernel).origin;
     page->matched = true;
     return &page->origin;
 }

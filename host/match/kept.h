@@ -1,6 +1,6 @@
 /*
- * Pages of code that ran, and were no image's. A recording keeps those that its samples need, so an
- * image that is given later is matched just as it would have been at the time.
+ * Code that ran, and was no image's. A recording keeps the instructions that have run in the pages
+ * that its samples need, so an image that is given later can be matched against them.
  */
 #ifndef HOST_MATCH_KEPT_H
 #define HOST_MATCH_KEPT_H
@@ -11,13 +11,13 @@
 struct kept_code *kept_code_new(void);
 void kept_code_free(struct kept_code *code);
 
-/* `page` holds `address`, at which code ran. Returns its number, from 1; or 0 with no more room. */
-uint32_t kept_code_add(struct kept_code *code, const uint8_t *page, uint64_t address, bool kernel);
+/* Takes over the file in which the plugin writes its array of struct outside_code. */
+void kept_code_follow(struct kept_code *code, int file);
 
 /* The number of the page that a map stands for; 0 if it is an ordinary map. */
 uint32_t kept_code_number(const struct mmap_record *map);
 
-/* A page as a recording holds it. Empty if there is none, or it has been asked for before. */
+/* A chunk with what has newly run in a page, until the next call; empty if that is nothing. */
 struct bp_bytes kept_code_export(struct kept_code *code, uint32_t number);
 bool kept_code_import(struct kept_code *code, struct bp_bytes content);
 

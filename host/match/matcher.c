@@ -39,7 +39,7 @@ struct matcher {
 
 /* The best so far for one page. */
 struct search {
-    const uint8_t *page;
+    struct seen_page page;
     uint64_t address;
     bool kernel;
     struct lead lead;
@@ -129,8 +129,10 @@ static bool calls_fit(const struct candidate *candidate, const struct search *se
     /* Such a kernel keeps its patches, which are full of calls, beside its code. */
     if (candidate->patches_itself && fit.equal >= FOUND_CALLS && fit.equal >= fit.compared / 3)
         return true;
+    /* Among the few calls that have run, even one that misses says much. */
     if (candidate->seen)
-        return fit.compared - fit.equal <= FEW_CALLS && (candidate->seen_as_expected || bias != 0);
+        return fit.compared - fit.equal <= (search->page.ran ? 0 : FEW_CALLS) &&
+               (candidate->seen_as_expected || bias != 0);
     return fit.compared == 0 && running && running->start == search->address - bias;
 }
 
@@ -226,7 +228,7 @@ static void try_anywhere(struct matcher *matcher, struct search *search)
     if (!matcher->snippets)
         index_images(matcher);
 
-    g_autoptr(GArray) leads = snippets_find(matcher->snippets, search->page);
+    g_autoptr(GArray) leads = snippets_find(matcher->snippets, search->page.bytes);
 
     for (guint i = 0; i < leads->len; i++) {
         const struct lead lead = g_array_index(leads, struct lead, i);
@@ -287,7 +289,7 @@ static bool note_usurper(struct matcher *matcher, uint64_t address)
     return usurper;
 }
 
-struct outside_match matcher_match(struct matcher *matcher, const uint8_t *page, uint64_t address,
+struct outside_match matcher_match(struct matcher *matcher, struct seen_page page, uint64_t address,
                                    bool kernel)
 {
     struct search search = {page, address, kernel};

@@ -2,8 +2,8 @@
 #ifndef HOST_MATCH_MATCHER_H
 #define HOST_MATCH_MATCHER_H
 
+#include "host/match/fit.h"
 #include "host/symbols/images.h"
-#include "host/vpmu/outside/protocol.h"
 
 /* `given` has struct given_image, and must outlive the matcher. An image's index is its own there.
  */
@@ -11,7 +11,7 @@ struct matcher *matcher_new(const GArray *given);
 void matcher_free(struct matcher *matcher);
 
 /* `page` holds `address`, at which code is about to run. */
-struct outside_match matcher_match(struct matcher *matcher, const uint8_t *page, uint64_t address,
+struct outside_match matcher_match(struct matcher *matcher, struct seen_page page, uint64_t address,
                                    bool kernel);
 
 /* Whether some code was found to be this image's. */

@@ -61,15 +61,28 @@ GPtrArray *devices_loaded_files(const struct qemu_line *line, const char *folder
     return files;
 }
 
+/* A value may be JSON, which is first spelt as KEY=VALUE,... */
 static bool matches(const char *pattern, const char *value)
 {
-    return g_regex_match_simple(pattern, value, G_REGEX_RAW, 0);
+    g_autoptr(GString) plain = g_string_new(NULL);
+    const bool json = value[0] == '{';
+
+    for (const char *at = value; *at; at++) {
+        if (!json || !(strchr("{}\"'", *at) || g_ascii_isspace(*at)))
+            g_string_append_c(plain, json && *at == ':' ? '=' : *at);
+    }
+    return g_regex_match_simple(pattern, plain->str, G_REGEX_RAW, 0);
 }
 
 bool devices_can_be_steadied(const struct qemu_line *line)
 {
+    /* With these, any disk may be served by another thread. A file of options may hold them. */
+    static const char threaded[] = "(^|,)(qom-type=)?iothread(,|$)|"
+                                   "(^|[,.])ioeventfd(=(on|yes|true|y))?(,|$)|"
+                                   "^--?readconfig$";
+
     for (guint i = 0; i < line->kept->len; i++) {
-        if (matches(PROPERTY("(iothread[^=]*=.*|ioeventfd=on)"), line->kept->pdata[i]))
+        if (matches(threaded, line->kept->pdata[i]))
             return false;
     }
     return true;
@@ -90,6 +103,7 @@ static const struct paced_option {
     {"hdc", NULL, ""},
     {"hdd", NULL, ""},
     {"cdrom", NULL, ""},
+    {"readconfig"},
     {"sd"},
     {"fsdev"},
     {"virtfs"},

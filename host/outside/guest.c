@@ -13,6 +13,8 @@
 #include "host/outside/devices.h"
 #include "host/outside/planning.h"
 
+#define SHARED_PATH "/proc/%d/fd/%d"
+
 enum {
     /* The plugin waits at each block, so a ring never holds more than a few. */
     RING_SIZE = 16 * BP_BLOCK_MAX
@@ -61,7 +63,7 @@ static bool listen_for_plugin(struct guest *guest, bool has_driver, GError **err
     guest->plugin_arguments[1] = has_driver ? NULL : "driver=off";
     guest->socket = socket_listen(name);
     guest->area = memfd_create("bareperf-area", MFD_CLOEXEC);
-    g_snprintf(guest->plan.area, sizeof guest->plan.area, "/proc/%d/fd/%d", getpid(), guest->area);
+    g_snprintf(guest->plan.area, sizeof guest->plan.area, SHARED_PATH, getpid(), guest->area);
     return (guest->socket >= 0 && guest->area >= 0) ||
            refuse(error, "cannot make a socket for the virtual PMU: %s", g_strerror(errno));
 }
@@ -126,6 +128,17 @@ void guest_free(struct guest *guest)
     g_free(guest);
 }
 
+static bool keep_code(struct guest *guest, GError **error)
+{
+    const int file = memfd_create("bareperf-code", MFD_CLOEXEC);
+
+    guest->run->code = kept_code_new();
+    kept_code_follow(guest->run->code, file);
+    g_snprintf(guest->plan.kept, sizeof guest->plan.kept, SHARED_PATH, getpid(), file);
+    return (file >= 0 && ftruncate(file, OUTSIDE_KEPT_MAX * sizeof(struct outside_code)) == 0) ||
+           refuse(error, "cannot make room for the code that runs: %s", g_strerror(errno));
+}
+
 static bool greet(struct guest *guest, uint32_t cpus, GError **error)
 {
     if (cpus > BP_MAX_CPUS)
@@ -135,8 +148,8 @@ static bool greet(struct guest *guest, uint32_t cpus, GError **error)
     if (!guest->run)
         return false;
     guest->run->unrepeatable = g_steal_pointer(&guest->unrepeatable);
-    guest->run->code = guest->options->counting ? NULL : kept_code_new();
-    guest->plan.asks_of_code = guest->plan.has_images || guest->run->code;
+    if (!guest->options->counting && !keep_code(guest, error))
+        return false;
     guest->provisional = guest->plan.start == OUTSIDE_AT_IMAGE;
     guest->stage = GUEST_GREETED;
     return ftruncate(guest->area, (off_t)BP_AREA_SIZE(cpus, RING_SIZE)) == 0 ||
@@ -212,25 +225,21 @@ static bool is_output_beside_messages(void)
 
 static void take_ending(struct guest *guest, const struct outside_ending *ending)
 {
+    static const char *const causes[] = {
+        [OUTSIDE_DISKS_RACED] = "a virtio disk finished its requests in the host's order",
+        [OUTSIDE_DISKS_TIMED] =
+            "a disk has a timer on the host's clock, as a throttle or a network does",
+        [OUTSIDE_DISKS_STALLED] =
+            "a disk took the host too long, and set its own pace from then on",
+    };
+
     guest->ending = *ending;
     guest->stage = GUEST_ENDED;
-    if (ending->disks_raced)
-        note_unrepeatable(guest, "a virtio disk finished its requests in the host's order");
+    if (ending->disks != OUTSIDE_DISKS_STEADY && ending->disks < G_N_ELEMENTS(causes))
+        note_unrepeatable(guest, causes[ending->disks]);
     /* Before COMMAND or bareperf says anything. */
     if (ending->line_open && guest->options->outside.vm && is_output_beside_messages())
         (void)!write(STDOUT_FILENO, "\n", 1);
-}
-
-static struct outside_match identify(struct guest *guest, const struct outside_request *request)
-{
-    struct kept_code *kept = guest->run->code;
-    struct outside_match match =
-        matcher_match(guest->matcher, request->page, request->address, request->kernel);
-
-    if (match.origin.image == OUTSIDE_NO_IMAGE && kept)
-        match.origin.offset = (uint64_t)VPMU_PAGE_SIZE *
-                              kept_code_add(kept, request->page, request->address, request->kernel);
-    return match;
 }
 
 static bool answer(struct guest *guest, const struct outside_request *request, GError **error)
@@ -248,7 +257,8 @@ static bool answer(struct guest *guest, const struct outside_request *request, G
         well = open_area(guest, error);
         break;
     case OUTSIDE_CODE:
-        match = identify(guest, request);
+        match = matcher_match(guest->matcher, (struct seen_page){request->page}, request->address,
+                              request->kernel);
         reply.size = sizeof match;
         break;
     case OUTSIDE_BEGUN:

@@ -83,6 +83,18 @@ static void enter_space(struct observed *cpu, uint64_t root, uint64_t address,
     }
 }
 
+void observed_expect(struct observed *cpu, const struct vpmu_block *block)
+{
+    cpu->untried = block;
+    vpmu_cpu_slow_down(cpu->model);
+}
+
+/* That watch only makes its block retire slowly. */
+static void ignore(struct vpmu_watch *watch G_GNUC_UNUSED,
+                   const struct vpmu_retired *retired G_GNUC_UNUSED)
+{
+}
+
 /* A block opens slowly after each change of the mode or of the page tables. */
 static void on_open(struct vpmu_listener *listener, const struct vpmu_block *block,
                     uint64_t address)
@@ -93,6 +105,10 @@ static void on_open(struct vpmu_listener *listener, const struct vpmu_block *blo
 
     if (observer->phase == OBSERVER_ENDED)
         return;
+    if (block == cpu->untried) {
+        cpu->untried = NULL;
+        vpmu_cpu_watch(cpu->model, &cpu->trial, 0);
+    }
     if (block->mode == VPMU_USER)
         enter_space(cpu, root, address, block->note);
     else if (root != cpu->root)
@@ -159,11 +175,23 @@ static void follow_branch(struct observed *cpu, const struct vpmu_retired *retir
     observed_refresh(cpu);
 }
 
+static void extend_trail(struct observer *observer, const struct vpmu_retired *retired)
+{
+    const uint32_t kept = retired->block ? outside_origin_kept(retired->block->note) : 0;
+    const struct vpmu_instruction *instruction = retired->instruction;
+    const size_t block_start = (retired->address - instruction->offset) % VPMU_PAGE_SIZE;
+
+    if (kept)
+        code_trails_tread(observer->trails, kept, block_start + instruction->offset,
+                          instruction->length);
+}
+
 static void on_retire(struct vpmu_listener *listener, const struct vpmu_retired *retired)
 {
     struct observed *cpu = listener->owner;
     struct observer *observer = cpu->observer;
 
+    extend_trail(observer, retired);
     cpu->last =
         (struct call_link){retired->address, .origin = cpu->model->note, .mode = retired->mode};
     cpu->halting = retired->instruction->role == VPMU_ROLE_HALT;
@@ -203,7 +231,7 @@ static const struct outside_origin *origin_at(const struct observed *cpu, struct
 {
     if (outside_page_of(at.pc) == outside_page_of(cpu->last.pc) && at.mode == cpu->last.mode)
         return cpu->last.origin;
-    return code_pages_identify(cpu->observer->pages, at.pc, at.mode);
+    return code_pages_identify(cpu->observer->pages, at.pc, 1, at.mode);
 }
 
 static void follow_diversion(struct observed *cpu, struct position from, bool interrupt)
@@ -264,6 +292,7 @@ void observed_init(struct observed *cpu, struct observer *observer, struct vpmu_
     cpu->observer = observer;
     cpu->model = model;
     cpu->listener = (struct vpmu_listener){on_open, on_retire, cpu};
+    cpu->trial = (struct vpmu_watch){VPMU_CLOCK, VPMU_IN_ALL_MODES, ignore};
     cpu->chosen = is_chosen(&observer->plan->settings, index);
     cpu->halted = true;
     cpu->deaf = true;

@@ -116,12 +116,14 @@ struct observer *observer_new(const struct observer_setup *setup)
         .port = setup->port,
         .caps = setup->caps,
         .control = setup->area,
-        .pages = code_pages_new(setup->models[0]->machine->guest, setup->port->ask),
+        .trails = setup->kept ? code_trails_new(setup->kept) : NULL,
         .parking = parking_new(),
         .tick = setup->tick,
         .console.plan = plan,
         .cpus = g_new0(struct observed, plan->target.cpus),
     };
+    observer->pages =
+        code_pages_new(setup->models[0]->machine->guest, setup->port->ask, observer->trails);
     observer->spaces = guest_spaces_new(observer->pages, plan->exact);
     observer->running = observer->cpus;
     read_plan(observer, plan);
@@ -144,6 +146,7 @@ void observer_free(struct observer *observer)
     parking_free(observer->parking);
     guest_spaces_free(observer->spaces);
     code_pages_free(observer->pages);
+    g_clear_pointer(&observer->trails, code_trails_free);
     g_free(observer->cpus);
     g_free(observer);
 }

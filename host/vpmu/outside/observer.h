@@ -52,6 +52,8 @@ struct observed {
     struct call_link last;     /* the latest instruction that retired slowly */
     uint64_t turn_time;        /* when its turn began, and its clock then */
     uint64_t turn_clock;
+    const struct vpmu_block *untried; /* see observed_expect() */
+    struct vpmu_watch trial;
 
     /* The emulator sets these before the instruction, and slows the model down. */
     uint64_t sp_before_far;
@@ -84,6 +86,7 @@ struct observer {
     const struct bp_x86_caps *caps;
     struct bp_control *control;
     struct code_pages *pages;
+    struct code_trails *trails; /* NULL unless code is kept */
     struct guest_spaces *spaces;
     struct parking *parking;
     bool tracks_calls;
@@ -116,6 +119,7 @@ struct observer_setup {
     struct vpmu_cpu *const *models; /* one for each of the plan's CPUs */
     void *area;
     size_t area_size;
+    struct outside_code *kept; /* the plan's, or NULL */
     uint64_t tick;
 };
 
@@ -150,6 +154,10 @@ bool observer_see_screen(struct observer *observer, uint64_t physical, uint8_t b
 /* A CPU's turn begins, so it is not halted; or ends, with interrupts off if it is `deaf`. */
 void observed_resume(struct observed *cpu, uint64_t time);
 void observed_pause(struct observed *cpu, bool deaf);
+
+/* The CPU is about to run a new block of kept code, and will tell how far it gets. A block may be
+ * open. */
+void observed_expect(struct observed *cpu, const struct vpmu_block *block);
 
 /* It has gone to a handler. For an `interrupt`, what it was running is not the cause. */
 void observed_divert(struct observed *cpu, struct position from, bool interrupt);

@@ -19,6 +19,7 @@ struct known_page {
 struct code_pages {
     const struct vpmu_guest *guest;
     outside_ask_fn *ask;
+    struct code_trails *trails; /* or NULL */
     GHashTable *known[VPMU_MODES];
     GHashTable *origins; /* a set */
     GHashTable *images;  /* by index */
@@ -36,12 +37,14 @@ static gboolean is_same_origin(const void *a, const void *b)
     return memcmp(a, b, sizeof(struct outside_origin)) == 0;
 }
 
-struct code_pages *code_pages_new(const struct vpmu_guest *guest, outside_ask_fn *ask)
+struct code_pages *code_pages_new(const struct vpmu_guest *guest, outside_ask_fn *ask,
+                                  struct code_trails *trails)
 {
     struct code_pages *pages = g_new(struct code_pages, 1);
 
     pages->guest = guest;
     pages->ask = ask;
+    pages->trails = trails;
     for (unsigned mode = 0; mode < VPMU_MODES; mode++)
         pages->known[mode] = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     pages->origins = g_hash_table_new_full(hash_origin, is_same_origin, g_free, NULL);
@@ -59,22 +62,19 @@ void code_pages_free(struct code_pages *pages)
 }
 
 static const struct outside_origin *keep(struct code_pages *pages,
-                                         const struct outside_match *match)
+                                         const struct outside_origin *like)
 {
-    struct outside_origin *origin = g_hash_table_lookup(pages->origins, &match->origin);
+    struct outside_origin *origin = g_hash_table_lookup(pages->origins, like);
 
-    if (origin)
-        return origin;
-    origin = g_memdup2(&match->origin, sizeof *origin);
-    g_hash_table_add(pages->origins, origin);
-    if (!code_pages_image(pages, origin->image))
-        g_hash_table_insert(pages->images, GUINT_TO_POINTER(origin->image),
-                            g_memdup2(&match->image, sizeof match->image));
+    if (!origin) {
+        origin = g_memdup2(like, sizeof *origin);
+        g_hash_table_add(pages->origins, origin);
+    }
     return origin;
 }
 
-static const struct outside_origin *learn(struct code_pages *pages, uint64_t address,
-                                          enum vpmu_mode mode, uint64_t frame)
+static const struct known_page *learn(struct code_pages *pages, uint64_t address,
+                                      enum vpmu_mode mode, uint64_t frame)
 {
     struct outside_request request = {OUTSIDE_CODE, .address = address,
                                       .kernel = mode == VPMU_KERNEL};
@@ -83,25 +83,31 @@ static const struct outside_origin *learn(struct code_pages *pages, uint64_t add
 
     pages->guest->read_physical(frame, request.page, sizeof request.page);
     pages->ask(&request, &match, sizeof match);
+    if (match.origin.image == OUTSIDE_NO_IMAGE && pages->trails)
+        match.origin.offset =
+            (uint64_t)VPMU_PAGE_SIZE *
+            code_trails_find(pages->trails, request.page, address, request.kernel);
+    if (!code_pages_image(pages, match.origin.image))
+        g_hash_table_insert(pages->images, GUINT_TO_POINTER(match.origin.image),
+                            g_memdup2(&match.image, sizeof match.image));
     page->address = outside_page_of(address);
-    page->origin = keep(pages, &match);
+    page->origin = keep(pages, &match.origin);
     page->usurper = match.usurper;
     memcpy(page->bytes, request.page, sizeof page->bytes);
     if (g_hash_table_size(pages->known[mode]) == PAGES_MAX)
         g_hash_table_remove_all(pages->known[mode]);
     g_hash_table_add(pages->known[mode], page);
-    /* cppcheck-suppress memleak ; the table has it */
-    return page->origin;
+    return page;
 }
 
 /* Programs that are linked at one address share much code, so all of a user's page counts. */
 static bool is_unchanged(const struct code_pages *pages, const struct known_page *page,
-                         uint64_t physical, enum vpmu_mode mode)
+                         uint64_t physical, size_t code_size, enum vpmu_mode mode)
 {
     const size_t within = physical % VPMU_PAGE_SIZE;
     const size_t reach = mode == VPMU_KERNEL ? NEIGHBOURHOOD : VPMU_PAGE_SIZE;
     const size_t start = within - MIN(within, reach);
-    const size_t size = MIN(within + reach, VPMU_PAGE_SIZE) - start;
+    const size_t size = MIN(within + MAX(reach, code_size), VPMU_PAGE_SIZE) - start;
     uint8_t bytes[VPMU_PAGE_SIZE];
 
     pages->guest->read_physical(outside_page_of(physical) + start, bytes, size);
@@ -109,7 +115,7 @@ static bool is_unchanged(const struct code_pages *pages, const struct known_page
 }
 
 const struct outside_origin *code_pages_identify(struct code_pages *pages, uint64_t address,
-                                                 enum vpmu_mode mode)
+                                                 size_t size, enum vpmu_mode mode)
 {
     const uint64_t key = outside_page_of(address);
     const struct known_page *page = g_hash_table_lookup(pages->known[mode], &key);
@@ -117,9 +123,24 @@ const struct outside_origin *code_pages_identify(struct code_pages *pages, uint6
 
     if (!vpmu_translate(pages->guest, address, &mapping))
         return NULL;
-    if (page && is_unchanged(pages, page, mapping.physical, mode))
-        return page->origin;
-    return learn(pages, address, mode, outside_page_of(mapping.physical));
+    if (!page || !is_unchanged(pages, page, mapping.physical, size, mode))
+        page = learn(pages, address, mode, outside_page_of(mapping.physical));
+    if (outside_origin_kept(page->origin))
+        code_trails_expect(pages->trails, outside_origin_kept(page->origin), page->bytes,
+                           address - key, size);
+    return page->origin;
+}
+
+const struct outside_origin *code_pages_edition(struct code_pages *pages,
+                                                const struct outside_origin *origin)
+{
+    if (!outside_origin_kept(origin))
+        return origin;
+
+    struct outside_origin edition = *origin;
+
+    edition.own = code_trails_length(pages->trails, outside_origin_kept(origin));
+    return keep(pages, &edition);
 }
 
 const struct outside_image *code_pages_image(const struct code_pages *pages, uint32_t image)

@@ -3,17 +3,23 @@
 #define HOST_VPMU_OUTSIDE_PAGES_H
 
 #include "host/vpmu/model/paging.h"
-#include "host/vpmu/outside/protocol.h"
+#include "host/vpmu/outside/trails.h"
 
-struct code_pages *code_pages_new(const struct vpmu_guest *guest, outside_ask_fn *ask);
+/* Pages of no image get a trail, unless `trails` is NULL. */
+struct code_pages *code_pages_new(const struct vpmu_guest *guest, outside_ask_fn *ask,
+                                  struct code_trails *trails);
 void code_pages_free(struct code_pages *pages);
 
 /*
- * Of the page that the running CPU has at `address`; NULL if it has none. Equal origins are one
- * pointer, which lasts as long as `pages`.
+ * Of the page that the running CPU has at `address`, where `size` bytes of code begin; NULL if it
+ * has none. Equal origins are one pointer, which lasts as long as `pages`.
  */
 const struct outside_origin *code_pages_identify(struct code_pages *pages, uint64_t address,
-                                                 enum vpmu_mode mode);
+                                                 size_t size, enum vpmu_mode mode);
+
+/* The same origin; but for a page with a trail, another one each time that has grown. */
+const struct outside_origin *code_pages_edition(struct code_pages *pages,
+                                                const struct outside_origin *origin);
 
 /* For an image that some origin has named. */
 const struct outside_image *code_pages_image(const struct code_pages *pages, uint32_t image);

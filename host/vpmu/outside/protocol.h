@@ -8,11 +8,13 @@
 #ifndef HOST_VPMU_OUTSIDE_PROTOCOL_H
 #define HOST_VPMU_OUTSIDE_PROTOCOL_H
 
+#include <limits.h>
+
 #include "host/vpmu/model/block.h"
 #include "kernel/counter/control.h"
 
 #define OUTSIDE_NO_IMAGE UINT32_MAX
-/* The paths in maps of code that is no image's. The host has kept a copy of the second kind. */
+/* The paths in maps of code that is no image's. The second kind has a struct outside_code. */
 #define OUTSIDE_NAMELESS_CODE "//anon"
 #define OUTSIDE_KEPT_CODE "//code"
 #define OUTSIDE_CLOCK_HZ 1000000000
@@ -22,6 +24,7 @@ enum {
     OUTSIDE_TEXT_MAX = 255,
     OUTSIDE_INPUT_MAX = 64 * 1024,
     OUTSIDE_ALIKE_MAX = 64,
+    OUTSIDE_KEPT_MAX = 16384,
 };
 
 /* Each with its reply. A reply that says nothing is one byte. */
@@ -45,6 +48,13 @@ enum outside_end {
     OUTSIDE_END_HALTED, /* every CPU, with interrupts off */
 };
 
+enum outside_disks {
+    OUTSIDE_DISKS_STEADY,
+    OUTSIDE_DISKS_RACED,   /* the host chose the order in which a virtio disk's requests finished */
+    OUTSIDE_DISKS_TIMED,   /* a timer on the host's clock made one finish early */
+    OUTSIDE_DISKS_STALLED, /* one kept the machine waiting too long, and all were left to QEMU */
+};
+
 struct outside_ending {
     uint32_t cause;      /* enum outside_end */
     uint32_t unreturned; /* calls of OUTSIDE_INSIDE functions */
@@ -54,7 +64,7 @@ struct outside_ending {
     uint8_t status;      /* QEMU's, with OUTSIDE_END_EXIT */
     bool folded;         /* there were too many call paths to keep recursion apart */
     bool line_open;      /* it is stopped in the middle of a line, as far as its console is read */
-    bool disks_raced;    /* the host chose the order in which requests finished */
+    uint8_t disks;       /* enum outside_disks */
 };
 
 /* Only OUTSIDE_CODE sends the page. */
@@ -74,6 +84,15 @@ struct outside_origin {
     uint64_t own;        /* the image's own address for the page's first byte */
     uint64_t offset;     /* the same, in its file; with no image, among the kept pages, or 0 */
     uint64_t alike;      /* a bit for each image that has the same code at the same place */
+};
+
+/* What has run of a page that is no image's. A recording's code chunk is the same. */
+struct outside_code {
+    uint32_t number; /* from 1 */
+    uint32_t kernel;
+    uint64_t address; /* in the page, of the first code to run */
+    uint8_t ran[VPMU_PAGE_SIZE / CHAR_BIT];
+    uint8_t bytes[VPMU_PAGE_SIZE]; /* zeros where nothing ran */
 };
 
 struct outside_image {
@@ -122,6 +141,7 @@ enum outside_wish {
 /* Times are in nanoseconds. */
 struct outside_plan {
     char area[64]; /* the path of a file, of the size that the rings are to have */
+    char kept[64]; /* and of one of OUTSIDE_KEPT_MAX struct outside_code; empty to keep none */
     struct bp_target target;
     struct bp_settings settings;
     struct bp_event events[BP_EVENT_CODES];
@@ -131,7 +151,6 @@ struct outside_plan {
     bool exact;
     bool programs_only; /* leave out address spaces that run no user code */
     bool has_images;
-    bool asks_of_code;  /* it has images, or the host keeps the code */
     bool awaits_prompt; /* the input is typed only once measuring has begun */
     bool runs_on;       /* the machine is left running when the measurement ends */
     bool attended;      /* a machine that has halted for good is left for a person to end */
@@ -149,6 +168,22 @@ typedef void outside_ask_fn(struct outside_request *request, void *reply, size_t
 static inline uint64_t outside_page_of(uint64_t address)
 {
     return address & ~(uint64_t)(VPMU_PAGE_SIZE - 1);
+}
+
+static inline bool outside_has_run(const uint8_t *ran, size_t at)
+{
+    return ran[at / CHAR_BIT] >> at % CHAR_BIT & 1;
+}
+
+static inline void outside_mark_run(uint8_t *ran, size_t at)
+{
+    ran[at / CHAR_BIT] |= 1U << at % CHAR_BIT;
+}
+
+/* The number of its struct outside_code, or 0. `origin` may be NULL. */
+static inline uint32_t outside_origin_kept(const struct outside_origin *origin)
+{
+    return origin && origin->image == OUTSIDE_NO_IMAGE ? origin->offset / VPMU_PAGE_SIZE : 0;
 }
 
 /* Of its map, from `start` on. The page's last call may end in the next. */

@@ -79,7 +79,7 @@ static bool is_other_program(const struct guest_spaces *spaces, const struct gue
         return false;
     if (is_program(spaces, origin))
         return true;
-    origin = code_pages_identify(spaces->pages, space->landmark, VPMU_USER);
+    origin = code_pages_identify(spaces->pages, space->landmark, 1, VPMU_USER);
     return !origin || !outside_origin_is(origin, space->image);
 }
 
@@ -166,7 +166,7 @@ void guest_spaces_map(struct guest_spaces *spaces, struct outlet outlet, struct 
 {
     static const struct outside_image nameless = {.name = OUTSIDE_NAMELESS_CODE};
     static const struct outside_image kept = {.name = OUTSIDE_KEPT_CODE};
-    const struct outside_origin *origin = link->origin;
+    const struct outside_origin *origin = code_pages_edition(spaces->pages, link->origin);
     const bool kernel = link->mode == VPMU_KERNEL;
 
     if (!origin || (!kernel && !space))

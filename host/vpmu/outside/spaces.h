@@ -49,7 +49,8 @@ struct guest_space *guest_spaces_enter(struct guest_spaces *spaces, struct outle
 struct bp_task_id guest_spaces_name(struct guest_spaces *spaces, struct outlet outlet,
                                     struct guest_space *space);
 
-/* States the map that a link's pc needs, unless that has been done. */
+/* States the map that a link's pc needs, unless that has been done. A kept page's is stated again
+ * once more of it has run. */
 void guest_spaces_map(struct guest_spaces *spaces, struct outlet outlet, struct guest_space *space,
                       const struct call_link *link);
 

@@ -7,6 +7,7 @@
 
 #include <malloc.h>
 
+#include "host/base/error.h"
 #include "host/vpmu/qemu/plugin.h"
 #include "host/vpmu/qemu/regions.h"
 
@@ -15,7 +16,12 @@ enum {
     LATENCY = 50000,
     /* One that asks so often is polling, and waiting would only cost the host's time. */
     READS_OF_A_POLLER = 16,
+    QEMU_CLOCK_REALTIME = 0,
+    ANY_ATTRIBUTES = -1,
     NAP_MICROSECONDS = 50,
+    BRISK_MICROSECONDS = 200, /* the host's cache answers sooner than a nap would end */
+    /* QEMU hears no signal and no monitor meanwhile, and a disk may never answer. */
+    PATIENCE_MICROSECONDS = 5 * G_USEC_PER_SEC,
 };
 
 struct qemu_disk; /* BlockBackend */
@@ -30,6 +36,8 @@ bool aio_poll(struct qemu_loop *loop, bool blocking);
 bool runstate_is_running(void);
 void icount_notify_exit(void);
 void timer_del(void *timer);
+int64_t qemu_clock_deadline_ns_all(int clock, int attributes);
+bool qemu_clock_expired(int clock);
 /* The big lock has the second two names from 9.0. */
 __attribute__((weak)) void qemu_mutex_lock_iothread_impl(const char *file, int line);
 __attribute__((weak)) void qemu_mutex_unlock_iothread(void);
@@ -45,7 +53,7 @@ static struct {
     uint64_t timer[QEMU_TIMER_SIZE / sizeof(uint64_t)];
     bool held;
     unsigned reads;
-    bool raced;
+    enum outside_disks course;
 } disks;
 
 /* The most that any one disk has. */
@@ -64,17 +72,36 @@ static void end_turn(void)
     icount_notify_exit();
 }
 
+/* It never blocks in QEMU's loop, which nothing may wake. Fails if that takes too long. */
+static bool await_requests(void)
+{
+    const int64_t began = g_get_monotonic_time();
+
+    for (int64_t waited = 0; waited < PATIENCE_MICROSECONDS;
+         waited = g_get_monotonic_time() - began) {
+        if (aio_poll(qemu_get_aio_context(), false))
+            continue;
+        if (unfinished_requests() == 0)
+            return true;
+        if (waited > BRISK_MICROSECONDS)
+            g_usleep(NAP_MICROSECONDS);
+    }
+    return false;
+}
+
 static void finish_requests(void *data G_GNUC_UNUSED)
 {
     disks.held = false;
     timer_del(disks.timer);
-    while (aio_poll(qemu_get_aio_context(), unfinished_requests() != 0) || unfinished_requests())
-        continue;
+    if (!await_requests())
+        disks.course = OUTSIDE_DISKS_STALLED;
     end_turn();
 }
 
 static void hold_requests(void)
 {
+    if (disks.course == OUTSIDE_DISKS_STALLED)
+        return;
     disks.held = true;
     disks.reads = 0;
     timer_mod_ns(disks.timer, qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL) + icount_to_ns(LATENCY));
@@ -107,7 +134,25 @@ static void write_register(const struct tapped_region *region, uint64_t offset, 
     else if (unfinished_requests() != 0)
         end_turn();
     /* Only virtio shows the order in which requests finish. */
-    disks.raced |= unfinished_requests() > 1 && g_str_has_prefix(region_name(region), "virtio");
+    if (unfinished_requests() > 1 && g_str_has_prefix(region_name(region), "virtio"))
+        disks.course = MAX(disks.course, OUTSIDE_DISKS_RACED);
+}
+
+/* The first call looks at every timer, and the second at those that need no loop of a disk. */
+static bool has_timer_due(int clock)
+{
+    return qemu_clock_deadline_ns_all(clock, ANY_ATTRIBUTES) == 0 && !qemu_clock_expired(clock);
+}
+
+/* No CPU runs while any timer is due, so the guest's clock would never reach the hold's end. */
+static void yield_to_timers(void)
+{
+    const bool on_host_clock = has_timer_due(QEMU_CLOCK_REALTIME);
+
+    if (on_host_clock)
+        disks.course = MAX(disks.course, OUTSIDE_DISKS_TIMED);
+    if (on_host_clock || has_timer_due(QEMU_CLOCK_VIRTUAL))
+        timer_mod_ns(disks.timer, 0);
 }
 
 /* The loop must still go round, as it is what skips idle time. */
@@ -115,6 +160,7 @@ static gboolean dispatch_unless_held(GSource *source, GSourceFunc callback, void
 {
     if (!disks.held || !runstate_is_running())
         return disks.original_hooks->dispatch(source, callback, data);
+    yield_to_timers();
     (bql_unlock ? bql_unlock : qemu_mutex_unlock_iothread)();
     g_usleep(NAP_MICROSECONDS);
     (bql_lock_impl ? bql_lock_impl : qemu_mutex_lock_iothread_impl)(__FILE__, __LINE__);
@@ -155,18 +201,19 @@ static void attach(void)
     loop->source_funcs = &disks.loop_hooks;
 }
 
-static bool configure(const char *key, const char *value G_GNUC_UNUSED,
-                      GError **error G_GNUC_UNUSED)
+static bool configure(const char *key, const char *value G_GNUC_UNUSED, GError **error)
 {
     if (!g_str_equal(key, "steady-disks"))
         return false;
-    disks.wanted = true;
-    return true;
+    disks.wanted = (bql_lock_impl && bql_unlock) ||
+                   (qemu_mutex_lock_iothread_impl && qemu_mutex_unlock_iothread);
+    return disks.wanted ||
+           refuse(error, "this QEMU's disks cannot be made to repeat (add --realtime)");
 }
 
-bool disks_have_raced(void)
+enum outside_disks disks_so_far(void)
 {
-    return disks.raced;
+    return disks.course;
 }
 
 const struct face disks_face = {.configure = configure, .attach = attach};

@@ -2,9 +2,8 @@
 #ifndef HOST_VPMU_QEMU_DISKS_H
 #define HOST_VPMU_QEMU_DISKS_H
 
-#include <stdbool.h>
+#include "host/vpmu/outside/protocol.h"
 
-/* Whether a virtio disk had several requests at once, which finish in the host's order. */
-bool disks_have_raced(void);
+enum outside_disks disks_so_far(void);
 
 #endif

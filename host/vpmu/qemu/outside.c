@@ -38,7 +38,7 @@ static bool exchange(const struct outside_request *request, void *reply, size_t 
 
 static void ask(struct outside_request *request, void *reply, size_t size)
 {
-    request->ending.disks_raced = disks_have_raced();
+    request->ending.disks = disks_so_far();
     if (!exchange(request, reply, size) && request->question != OUTSIDE_END)
         stop_machine();
 }
@@ -137,17 +137,26 @@ static void at_exit(int status, void *unused G_GNUC_UNUSED)
     observer_end(observer, has_triple_faulted() ? OUTSIDE_END_TRIPLE_FAULT : OUTSIDE_END_EXIT);
 }
 
-static void *map_area(size_t *size)
+static noreturn void fail_to_share(const char *path)
 {
-    const int file = open(plan.area, O_RDWR | O_CLOEXEC);
-    void *area = MAP_FAILED;
+    note("the virtual PMU cannot share %s with bareperf: %s", path, g_strerror(errno));
+    exit(EXIT_FAILURE);
+}
 
-    if (file >= 0) {
-        *size = lseek(file, 0, SEEK_END);
-        area = mmap(NULL, *size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-        close(file);
-    }
-    return area == MAP_FAILED ? NULL : area;
+static void *share(const char *path, size_t *size)
+{
+    const int file = open(path, O_RDWR | O_CLOEXEC);
+
+    if (file < 0)
+        fail_to_share(path);
+    *size = lseek(file, 0, SEEK_END);
+
+    void *area = mmap(NULL, *size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+
+    if (area == MAP_FAILED)
+        fail_to_share(path);
+    close(file);
+    return area;
 }
 
 static void observe(struct vpmu_cpu *const *models)
@@ -156,12 +165,11 @@ static void observe(struct vpmu_cpu *const *models)
     struct observer_setup setup = {&plan, &port, &plugin.cpu_model->caps, models,
                                    .tick = icount_to_ns(1)};
 
-    setup.area = map_area(&setup.area_size);
-    observer = setup.area ? observer_new(&setup) : NULL;
-    if (!observer) {
-        note("the virtual PMU cannot share %s with bareperf: %s", plan.area, g_strerror(errno));
-        exit(EXIT_FAILURE);
-    }
+    setup.area = share(plan.area, &setup.area_size);
+    setup.kept = plan.kept[0] ? share(plan.kept, &(size_t){0}) : NULL;
+    observer = observer_new(&setup);
+    if (!observer)
+        fail_to_share(plan.area);
     for (unsigned i = 0; i < plugin.vcpus->len; i++)
         ((struct vcpu *)plugin.vcpus->pdata[i])->observed = &observer->cpus[i];
 }

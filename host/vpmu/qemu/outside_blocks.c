@@ -235,12 +235,15 @@ void outside_instrument(struct observer *observer, struct vpmu_block *block, str
     const uint64_t address = qemu_plugin_insn_vaddr(qemu_plugin_tb_get_insn(tb, 0));
     const unsigned offset = address % VPMU_PAGE_SIZE;
     const struct outside_origin *origin =
-        observer->plan->asks_of_code ? code_pages_identify(observer->pages, address, block->mode)
-                                     : NULL;
+        observer->plan->has_images || observer->trails
+            ? code_pages_identify(observer->pages, address, block->size, block->mode)
+            : NULL;
     const bool first_of_an_image =
         !observer->image_has_run && origin && offset >= origin->start && offset < origin->end;
 
     block->note = origin;
+    if (outside_origin_kept(origin))
+        observed_expect(plugin.running->observed, block);
     for (unsigned i = 0; i < block->length; i++) {
         struct vpmu_instruction *instruction = &block->instructions[i];
         struct qemu_insn *insn = qemu_plugin_tb_get_insn(tb, i);
