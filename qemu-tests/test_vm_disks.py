@@ -150,7 +150,7 @@ def kept_bytes(recording):
     kept = {}
     for kind, content in chunks.unpack(recording.read_bytes()):
         if kind == chunks.CODE:
-            _, _, address, ran, page = struct.unpack("<IIQ512s4096s", content)
+            _, _, address, ran, page = struct.unpack("<IIQ512s512x4096s", content)
             for at, byte in enumerate(page):
                 if ran[at // 8] >> at % 8 & 1:
                     kept[address & ~0xFFF | at] = byte

@@ -69,6 +69,17 @@ def test_linux_is_named_by_its_symbol_list_wherever_it_puts_itself(tmp_path):
 
 
 @pytest.mark.slow
+def test_linux_is_named_later_by_its_symbol_list(tmp_path):
+    symbols = tmp_path / "System.map"
+    dump = fetched.initramfs(tmp_path, "grep ' [tTwW] ' /proc/kallsyms >/dev/ttyS1")
+    record(tmp_path, "-g", command=[*linux(dump), "-serial", f"file:{symbols}"], timeout=900)
+    done = bareperf("script", "--image", symbols, tmp_path / "vm.data")
+    frames = re.findall(r"^\s+ffffffff\w+ (\S+)", done.stdout, re.MULTILINE)
+    assert len(frames) > 10_000 and "[unknown]" not in frames
+    assert "does not match" not in done.stderr
+
+
+@pytest.mark.slow
 def test_linux_copies_from_disk_to_disk_and_does_so_the_same_way_twice(tmp_path):
     data = random.Random(1).randbytes(4 << 20)
     (tmp_path / "from").write_bytes(data)

@@ -48,11 +48,6 @@ const struct stretch *stretch_at(const GArray *stretches, uint64_t own)
     return &g_array_index(stretches, struct stretch, index);
 }
 
-static bool is_known(struct seen_page page, size_t at)
-{
-    return !page.ran || outside_has_run(page.ran, at);
-}
-
 /* Adds a function's part of the page. What lies between two parts that agree is taken to be theirs.
  */
 static void compare(struct fit *fit, const struct stretch *stretch, struct seen_page page,
@@ -69,7 +64,7 @@ static void compare(struct fit *fit, const struct stretch *stretch, struct seen_
         for (size_t at = piece; at < MIN(piece + PIECE, file.size); at++) {
             const bool same = bytes[at] == page.bytes[start + at];
 
-            if (bytes[at] == 0 || !is_known(page, start + at))
+            if (bytes[at] == 0 || (page.ran && !outside_bit(page.ran, start + at)))
                 continue;
             compared++;
             equal += same;
@@ -120,7 +115,7 @@ struct fit fit_by_calls(const GArray *stretches, struct seen_page page, uint64_t
         int32_t distance;
 
         if (page.bytes[at] != OPCODE_CALL || at + CALL_LENGTH > VPMU_PAGE_SIZE ||
-            !is_known(page, at + CALL_LENGTH - 1) || !stretch_at(stretches, own + at))
+            (page.calls && !outside_bit(page.calls, at)) || !stretch_at(stretches, own + at))
             continue;
         memcpy(&distance, page.bytes + at + 1, sizeof distance);
 

@@ -16,7 +16,7 @@ GArray *stretches_of(const struct image *image);
 
 struct seen_page {
     const uint8_t *bytes;
-    const uint8_t *ran; /* a bit for each byte, if only those that ran are known; or NULL */
+    const uint8_t *ran, *calls; /* as in struct outside_code; NULL if all the bytes are known */
 };
 
 struct fit {

@@ -62,11 +62,13 @@ static bool take_news(struct kept_code *code, struct outside_code *part)
     }
     for (size_t i = 0; i < sizeof part->ran; i++) {
         part->ran[i] &= ~page->content.ran[i];
+        part->calls[i] &= part->ran[i];
         page->content.ran[i] |= part->ran[i];
+        page->content.calls[i] |= part->calls[i];
         grown |= part->ran[i] != 0;
     }
     for (size_t at = 0; grown && at < sizeof part->bytes; at++) {
-        part->bytes[at] *= outside_has_run(part->ran, at);
+        part->bytes[at] *= outside_bit(part->ran, at);
         page->content.bytes[at] |= part->bytes[at];
     }
     page->matched &= !grown;
@@ -108,7 +110,7 @@ void kept_code_offer(struct kept_code *code, struct images *images)
 static const struct outside_origin *origin_of(struct kept_code *code, struct kept_page *page)
 {
     const struct outside_code *content = &page->content;
-    const struct seen_page seen = {content->bytes, content->ran};
+    const struct seen_page seen = {content->bytes, content->ran, content->calls};
 
     if (!code->matcher) {
         code->given = images_given(code->images);

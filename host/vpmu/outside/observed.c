@@ -182,8 +182,7 @@ static void extend_trail(struct observer *observer, const struct vpmu_retired *r
     const size_t block_start = (retired->address - instruction->offset) % VPMU_PAGE_SIZE;
 
     if (kept)
-        code_trails_tread(observer->trails, kept, block_start + instruction->offset,
-                          instruction->length);
+        code_trails_tread(observer->trails, kept, block_start + instruction->offset, instruction);
 }
 
 static void on_retire(struct vpmu_listener *listener, const struct vpmu_retired *retired)

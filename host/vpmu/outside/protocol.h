@@ -92,7 +92,8 @@ struct outside_code {
     uint32_t kernel;
     uint64_t address; /* in the page, of the first code to run */
     uint8_t ran[VPMU_PAGE_SIZE / CHAR_BIT];
-    uint8_t bytes[VPMU_PAGE_SIZE]; /* zeros where nothing ran */
+    uint8_t calls[VPMU_PAGE_SIZE / CHAR_BIT]; /* of those bytes, each that begins a direct call */
+    uint8_t bytes[VPMU_PAGE_SIZE];            /* zeros where nothing ran */
 };
 
 struct outside_image {
@@ -170,14 +171,14 @@ static inline uint64_t outside_page_of(uint64_t address)
     return address & ~(uint64_t)(VPMU_PAGE_SIZE - 1);
 }
 
-static inline bool outside_has_run(const uint8_t *ran, size_t at)
+static inline bool outside_bit(const uint8_t *bits, size_t at)
 {
-    return ran[at / CHAR_BIT] >> at % CHAR_BIT & 1;
+    return bits[at / CHAR_BIT] >> at % CHAR_BIT & 1;
 }
 
-static inline void outside_mark_run(uint8_t *ran, size_t at)
+static inline void outside_set_bit(uint8_t *bits, size_t at)
 {
-    ran[at / CHAR_BIT] |= 1U << at % CHAR_BIT;
+    bits[at / CHAR_BIT] |= 1U << at % CHAR_BIT;
 }
 
 /* The number of its struct outside_code, or 0. `origin` may be NULL. */

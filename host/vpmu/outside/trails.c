@@ -44,7 +44,7 @@ static struct trail *trail_at(const struct code_trails *trails, uint32_t number)
 static bool leads_through(const struct trail *trail, const uint8_t *page)
 {
     for (size_t at = 0; at < VPMU_PAGE_SIZE; at++) {
-        if (outside_has_run(trail->expected.ran, at) && trail->expected.bytes[at] != page[at])
+        if (outside_bit(trail->expected.ran, at) && trail->expected.bytes[at] != page[at])
             return false;
     }
     return true;
@@ -89,22 +89,25 @@ void code_trails_expect(struct code_trails *trails, uint32_t number, const uint8
 
     for (size_t at = start; at < MIN(start + size, VPMU_PAGE_SIZE); at++) {
         expected->bytes[at] = page[at];
-        outside_mark_run(expected->ran, at);
+        outside_set_bit(expected->ran, at);
     }
 }
 
-void code_trails_tread(struct code_trails *trails, uint32_t number, size_t start, size_t size)
+void code_trails_tread(struct code_trails *trails, uint32_t number, size_t start,
+                       const struct vpmu_instruction *instruction)
 {
     struct trail *trail = trail_at(trails, number);
     struct outside_code *shared = &trails->shared[number - 1];
 
-    for (size_t at = start; at < MIN(start + size, VPMU_PAGE_SIZE); at++) {
-        if (outside_has_run(shared->ran, at))
+    for (size_t at = start; at < MIN(start + instruction->length, VPMU_PAGE_SIZE); at++) {
+        if (outside_bit(shared->ran, at))
             continue;
         shared->bytes[at] = trail->expected.bytes[at];
-        /* The host may be reading: the bits first, and then the bytes. */
+        if (at == start && instruction->flow == VPMU_FLOW_CALL)
+            outside_set_bit(shared->calls, at);
+        /* The host may be reading, and takes these bits first. */
         atomic_thread_fence(memory_order_release);
-        outside_mark_run(shared->ran, at);
+        outside_set_bit(shared->ran, at);
         trail->length++;
     }
 }

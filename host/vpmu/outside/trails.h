@@ -23,7 +23,8 @@ void code_trails_expect(struct code_trails *trails, uint32_t number, const uint8
                         size_t start, size_t size);
 
 /* An instruction has run. What lies past the page's end is left out, here and above. */
-void code_trails_tread(struct code_trails *trails, uint32_t number, size_t start, size_t size);
+void code_trails_tread(struct code_trails *trails, uint32_t number, size_t start,
+                       const struct vpmu_instruction *instruction);
 
 /* How many bytes have run. */
 uint32_t code_trails_length(const struct code_trails *trails, uint32_t number);
