@@ -25,7 +25,7 @@ $(FUZZERS): $(FUZZ)/%: $(BUILD)/obj/fuzz/qemu-tests/fuzz/%_fuzz.o $(BUILD)/obj/f
 	$(call step,LINK) clang $(SANITIZE) -fsanitize=fuzzer $^ $(HOST_LIBS) -lcmocka -o $@
 
 # A harness starts from the files in seeds/NAME, if there are any.
-$(FUZZ)/seeds.made: qemu-tests/fuzz/seeds.py $$(PRODUCTS)
+$(FUZZ)/seeds.made: qemu-tests/fuzz/seeds.py $$(PRODUCTS) $$(TEST_PRODUCTS)
 	$(call step,SEEDS) PYTHONPATH=qemu-tests $(PYTHON) $< $(FUZZ)/seeds
 	@touch $@
 

@@ -26,6 +26,8 @@ static const char *const views[] = {
     "export --format folded -o /dev/null",
     "export --format html -o /dev/null",
     "export --format perf -o exported",
+    "report --image ../../guest/guest.elf",
+    "script --image ../../guest/alpha --image ../../guest/guest.elf@0x200000",
 };
 
 const char *fuzz_file(const uint8_t *data, size_t size)

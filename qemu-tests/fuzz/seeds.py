@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 import chunks
+import guests
 import perfdata
 from harness import ROOT, bareperf
 
@@ -47,6 +48,12 @@ vm = true
 until = start_shell
 events = instructions,branches
 """
+QEMU_LINES = [
+    "-enable-kvm -cpu host,+avx -machine q35,accel=kvm:tcg -accel tcg,thread=multi -smp 2 -S",
+    "-icount shift=3,sleep=on,rr=record -kernel k -initrd a,,b,c -device loader,file=f,addr=1",
+    "-drive file=d,if=virtio -hda h -cdrom c -device nvme,drive=x -nic user -serial tcp::1,server",
+    '-device {"driver":"loader","file":"f"} -object iothread,id=i -device help --version -s',
+]
 
 
 def settings(flags=0, pids=()):
@@ -127,6 +134,13 @@ def measured(folder):
     yield "log", log(blocks[0])
 
 
+def from_outside(folder):
+    """Its code is no image's, so the recording keeps it."""
+    options = ["-g", "-c", 3_000_000, "--image", guests.GUEST / "alpha"]
+    guests.record(folder, *options, command=guests.qemu("split"))
+    return (folder / "vm.data").read_bytes()
+
+
 def linux_recordings():
     data = perfdata.PerfData(perfdata.CYCLES, perfdata.IBS_OP, perfdata.IBS_FETCH)
     data.comm(1, "task")
@@ -157,6 +171,8 @@ def programs(folder):
 
 def seeds(folder):
     yield from measured(folder)
+    yield "recording", from_outside(folder)
+    yield from (("qemu", line.replace(" ", "\n")) for line in QEMU_LINES)
     yield from programs(folder)
     yield from (("perfdata", data) for data in linux_recordings())
     yield from (("agent", data) for data in agent_requests())
