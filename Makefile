@@ -7,7 +7,7 @@ ifeq ($(MAKELEVEL),0)
 MAKEFLAGS += -j$(shell nproc)
 endif
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD := build
 # What the command needs at run time. It finds this folder relative to itself.
 LIBDIR := $(BUILD)/lib/bareperf
