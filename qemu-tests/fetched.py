@@ -107,7 +107,7 @@ def add_modules(folder: Path, names: Sequence[str]) -> None:
     ordered: List[str] = []
 
     def add(name: str) -> None:
-        needs = re.findall(rb"depends=([^\0]*)", files[name].read_bytes())[0].decode()
+        needs: str = re.findall(rb"depends=([^\0]*)", files[name].read_bytes())[0].decode()
         for needed in filter(None, needs.split(",")):
             add(needed)
         if name not in ordered:
