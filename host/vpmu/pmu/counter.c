@@ -136,16 +136,19 @@ void vpmu_counters_reset(struct vpmu_pmu *pmu)
     for (unsigned n = 0; n < VPMU_COUNTERS; n++) {
         struct vpmu_counter *counter = &pmu->counters[n];
         const bool fixed = n >= BP_X86_MAX_COUNTERS;
+        const uint64_t global_bit =
+            fixed ? BP_FIELD_MAKE(BP_INTEL_GLOBAL_FIXED, 1 << (n - BP_X86_MAX_COUNTERS))
+                  : BP_BIT(n);
+        const unsigned bits = fixed ? pmu->caps->fixed_bits : pmu->caps->counter_bits;
 
         vpmu_cpu_unwatch(pmu->cpu, &counter->overflow);
         *counter = (struct vpmu_counter){
             .overflow = {.reached = overflow, .owner = counter},
             .pmu = pmu,
             .event = VPMU_NO_EVENT,
-            .mask = BP_BIT(fixed ? pmu->caps->fixed_bits : pmu->caps->counter_bits) - 1,
-            .global_bit = fixed
-                              ? BP_FIELD_MAKE(BP_INTEL_GLOBAL_FIXED, 1 << (n - BP_X86_MAX_COUNTERS))
-                              : BP_BIT(n),
+            /* CPUID may give any width for counters that are not there. */
+            .mask = vpmu_counters_present(pmu) & global_bit ? BP_BIT(bits) - 1 : 0,
+            .global_bit = global_bit,
             .divisor = divisor_of(pmu->faults, n),
         };
         if (n < pmu->caps->counters && vpmu_fault_hits(pmu->faults, VPMU_FAULT_HELD_COUNTER, n))

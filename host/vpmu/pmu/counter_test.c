@@ -111,6 +111,17 @@ static void intel_version_2_lacks_later_registers(void **state G_GNUC_UNUSED)
     assert_true(driver_faults_on(BP_MSR_INTEL_GLOBAL_SET));
 }
 
+static void the_width_of_absent_counters_does_not_matter(void **state G_GNUC_UNUSED)
+{
+    driver_boot("skylake", NULL);
+    driver_caps.counters = driver_caps.fixed_counters = 0;
+    driver_caps.counter_bits = driver_caps.fixed_bits = UINT8_MAX;
+    vpmu_pmu_reset(&driver_pmu, &emulator.cpu, &driver_caps, driver_pmu.faults);
+    assert_true(driver_faults_on(BP_MSR_INTEL_WIDE_COUNTER(0)));
+    assert_true(driver_faults_on(BP_MSR_INTEL_FIXED_COUNTER(0)));
+    assert_int_equal(driver_read(BP_MSR_INTEL_GLOBAL_CONTROL), 0);
+}
+
 static void skid_delays_the_nmi(void **state G_GNUC_UNUSED)
 {
     driver_boot("zen4", "skid=50");
@@ -179,6 +190,7 @@ int main(void)
         EMULATOR_TEST(intel_extends_the_sign_of_a_narrow_write),
         EMULATOR_TEST(intel_masks_its_lvt_on_each_delivery),
         EMULATOR_TEST(intel_version_2_lacks_later_registers),
+        EMULATOR_TEST(the_width_of_absent_counters_does_not_matter),
         EMULATOR_TEST(skid_delays_the_nmi),
         EMULATOR_TEST(a_late_nmi_follows_one_that_was_served),
         EMULATOR_TEST(an_nmi_can_follow_a_stop),
