@@ -25,7 +25,7 @@ FREESTANDING_CFLAGS := $(COMMON_CFLAGS) -ffreestanding -fno-stack-protector -fcf
 	-mno-red-zone -mgeneral-regs-only -fno-omit-frame-pointer
 
 # $(call sources,FOLDERS,PATTERN): matching files at any depth, in a stable order.
-sources = $(sort $(shell find $(1) -name '$(2)' 2>/dev/null))
+sources = $(if $(1),$(sort $(shell find $(1) -name '$(2)' 2>/dev/null)))
 # The same for C files, less the unit tests and the fakes that they share.
 product_sources = $(filter-out %_test.c %_fake.c,$(call sources,$(1),*.c))
 # $(call step,VERB) starts a recipe: makes the folder, and prints one line unless V=1.

@@ -4,11 +4,13 @@ LINT_NEEDS := clang-format=command:clang-format clang-tidy=command:clang-tidy \
 	cppcheck=command:cppcheck black=file:/usr/bin/black flake8=file:/usr/bin/flake8 \
 	mypy=file:/usr/bin/mypy shellcheck=command:shellcheck shfmt=command:shfmt
 
-LINT_ROOTS := $(or $(ONLY),.ci boards hal host kernel linker qemu-tests)
+# For other targets ONLY need not be a path.
+LINT_ROOTS := $(wildcard $(or $(ONLY),.ci boards hal host kernel linker qemu-tests))
+NEEDS_ROOTS = $(if $(LINT_ROOTS),,$(error there is no file or folder $(ONLY)))
 LINT_C := $(call sources,$(LINT_ROOTS),*.c)
 LINT_HEADERS := $(call sources,$(LINT_ROOTS),*.h)
 LINT_PYTHON := $(call sources,$(LINT_ROOTS),*.py)
-LINT_SHELL = $(shell shfmt -f $(wildcard $(LINT_ROOTS)))
+LINT_SHELL = $(shell shfmt -f $(LINT_ROOTS))
 CHECKED_C := $(filter-out %_test.c %_fake.c qemu-tests/%,$(LINT_C))
 TYPED_PYTHON := $(filter qemu-tests/bench/%,$(LINT_PYTHON))
 BLACK := $(PYTHON) -m black -q -l 100
@@ -25,6 +27,7 @@ $(BUILD)/tidy/%.ok: % .clang-tidy
 .PHONY: lint lint-format lint-tidy lint-cppcheck lint-scripts lint-layers format
 
 lint:
+	$(NEEDS_ROOTS)
 	@.ci/packages install $(BUILD_NEEDS) $(TEST_NEEDS) $(LINT_NEEDS)
 	@$(MAKE) products
 	@$(MAKE) lint-format lint-tidy lint-cppcheck lint-scripts $(if $(ONLY),,lint-layers)
@@ -50,6 +53,7 @@ lint-layers:
 	@.ci/layers
 
 format:
+	$(NEEDS_ROOTS)
 	$(if $(LINT_C)$(LINT_HEADERS),@clang-format -i $(LINT_C) $(LINT_HEADERS))
 	$(if $(LINT_PYTHON),@$(BLACK) $(LINT_PYTHON))
 	$(if $(LINT_SHELL),@shfmt -i 4 -w $(LINT_SHELL))
