@@ -87,9 +87,13 @@ def test_a_fixed_period_gives_the_count_over_the_period(tmp_path):
 
 
 def test_what_follows_a_burst_is_not_charged_for_it(tmp_path):
-    record(tmp_path, "-e", "branches", "-F", "400000", command=qemu("bursts"))
-    report = bareperf("report", "--sort", "sym", tmp_path / "vm.data").stdout
-    assert float(re.search(r"([\d.]+)% .* sparse", report)[1]) == pytest.approx(1, abs=0.05)
+    # The guest reads its own path, which would so change where the samples fall.
+    command, shares = qemu("bursts", kernel=KERNEL.name), []
+    for frequency in range(360_000, 420_000, 10_000):
+        record(tmp_path, "-e", "branches", "-F", frequency, command=command, cwd=KERNEL.parent)
+        report = bareperf("report", "--sort", "sym", tmp_path / "vm.data").stdout
+        shares.append(float(re.search(r"([\d.]+)% .* sparse", report)[1]))
+    assert sum(shares) / len(shares) == pytest.approx(1, abs=0.04)
 
 
 def test_ibs_tells_the_two_instructions_of_the_loop_apart(tmp_path):

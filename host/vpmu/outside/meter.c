@@ -3,7 +3,6 @@
 #include "host/vpmu/pmu/ibs_sample.h"
 
 enum {
-    JITTER_SHARE = 8, /* a period varies by up to one part in so many */
     SMOOTHING = 4,
     COUNTS_HEAD = 4,
     COUNTS_PER_EVENT = 4,
@@ -34,14 +33,16 @@ static uint64_t value_of(const struct meter *meter)
     return meter->count + (meter->cpu->active ? total_of(meter) - meter->since : 0);
 }
 
-/* Only a period that was asked for is kept exactly: it may fall into step with a loop. */
+/*
+ * A sample stands for one period's events, and is any one of them with equal chance. So it neither
+ * falls into step with a loop, nor favours the code at which the period changes. Only a period that
+ * was asked for is always sampled at its end.
+ */
 static void set_due(struct meter *meter)
 {
-    const uint64_t reach = meter->period / JITTER_SHARE;
-
     meter->due = meter->sampled + meter->period;
     if (meter->event->frequency || is_ibs(meter->event))
-        meter->due += vpmu_random(&meter->cpu->random) % (2 * reach + 1) - reach;
+        meter->due -= (__uint128_t)meter->period * vpmu_random(&meter->cpu->random) >> 32;
 }
 
 static void watch_for_due(struct meter *meter)
@@ -50,17 +51,20 @@ static void watch_for_due(struct meter *meter)
         vpmu_cpu_watch(meter->cpu->model, &meter->watch, meter->since + meter->due - meter->count);
 }
 
-static void adapt_period(struct meter *meter, uint64_t events)
+static void adapt_period(struct meter *meter, uint64_t value)
 {
     const uint64_t ticks = value_of(&meter->cpu->clock);
-    const double elapsed = (double)MAX(ticks - meter->sampled_at, 1) * meter->cpu->observer->tick;
-    const double ideal = (double)events * OUTSIDE_CLOCK_HZ / meter->event->frequency / elapsed;
+    const double events = (double)(value - meter->adapted.value);
+    const double elapsed =
+        (double)MAX(ticks - meter->adapted.ticks, 1) * meter->cpu->observer->tick;
+    const double ideal = events * OUTSIDE_CLOCK_HZ / meter->event->frequency / elapsed;
 
     /* A burst must not make the period so long that the next one is missed. */
     const double step = (MIN(ideal, 2.0 * SMOOTHING * meter->period) - meter->period) / SMOOTHING;
 
     meter->period = (uint64_t)CLAMP(meter->period + step + 0.5, 1, BP_PERIOD_MAX);
-    meter->sampled_at = ticks;
+    meter->adapted.value = value;
+    meter->adapted.ticks = ticks;
 }
 
 /* Fails for one that the event's filters reject. */
@@ -119,21 +123,18 @@ static void take_sample(struct vpmu_watch *watch, const struct vpmu_retired *ret
 {
     struct meter *meter = watch->owner;
     struct observed *cpu = meter->cpu;
-    const uint64_t beyond = value_of(meter) - meter->due;
-    const uint64_t events = meter->due - meter->sampled + beyond / meter->period * meter->period;
+    const uint64_t value = value_of(meter);
+    const uint64_t before = meter->sampled;
     const struct call_link leaf = {retired->address, .origin = cpu->model->note,
                                    .mode = retired->mode};
-    const bool adapts = meter->event->frequency && watch->event != VPMU_CLOCK;
 
-    meter->sampled += events;
-    if (adapts)
-        adapt_period(meter, events);
-    set_due(meter);
-    meter->due = MAX(meter->due, value_of(meter) + 1);
+    meter->sampled += meter->period;
+    if (meter->event->frequency && watch->event != VPMU_CLOCK)
+        adapt_period(meter, value);
+    for (set_due(meter); meter->due <= value; set_due(meter))
+        meter->sampled += MAX((value - meter->sampled) / meter->period, 1) * meter->period;
 
-    /* By the span before it alone, whatever follows a burst would pay for the burst's long period.
-     */
-    const uint64_t weight = adapts ? (events + meter->due - meter->sampled) / 2 : events;
+    const uint64_t weight = meter->sampled - before;
 
     if (cpu->observer->census)
         census_add(cpu->observer->census, observed_context(cpu), &leaf, meter - cpu->meters,

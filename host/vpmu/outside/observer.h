@@ -29,11 +29,14 @@ struct meter {
     uint64_t scale;
     uint64_t count; /* less what has come since the model's total was `since` */
     uint64_t since;
-    uint64_t period;     /* the mean; 0 if it takes no samples */
-    uint64_t sampled;    /* the count that samples stand for so far */
-    uint64_t due;        /* the count at which the next is taken */
-    uint64_t sampled_at; /* in the CPU's working ticks */
-    uint64_t halted;     /* nanoseconds, for an event that counts those too */
+    uint64_t period;  /* 0 if it takes no samples */
+    uint64_t sampled; /* the count that samples stand for so far */
+    uint64_t due;     /* the count at which the next is taken */
+    uint64_t halted;  /* nanoseconds, for an event that counts those too */
+    struct {
+        uint64_t value;
+        uint64_t ticks; /* in which the CPU worked */
+    } adapted;          /* when the period last was */
 };
 
 struct observed {
