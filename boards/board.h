@@ -62,7 +62,7 @@ uint32_t board_prepare_cpu(void *stack_top);
 
 /*
  * Sends every CPU an NMI about each `cycles` of the TSC, or stops if that is 0. Asked for the same
- * period again, it keeps its phase. The caller keeps other CPUs out.
+ * period again, it keeps its phase. The caller keeps other CPUs out. None may be in x2APIC mode.
  */
 void board_pace_nmis(uint64_t cycles);
 

@@ -1,5 +1,7 @@
 """The test guest of qemu-tests/guest, and what its scenes cost by arithmetic."""
 
+import shlex
+
 from harness import BUILD, bareperf, folded
 
 GUEST = BUILD / "guest"
@@ -21,6 +23,23 @@ def qemu(scene, *more, kernel=KERNEL, target="x86_64"):
     board = ["-nodefaults", "-display", "none", "-device", "isa-debug-exit,iobase=0xf4"]
     machine = [*board, "-serial", "stdio", "-kernel", kernel, "-append", scene]
     return [f"qemu-system-{target}", *map(str, [*machine, *more])]
+
+
+def with_x2apic(folder, emulator):
+    """A QEMU that adds `x2apic` to the reference kernel's command line."""
+    script = folder / "qemu-x2apic"
+    script.write_text(
+        f"""#!/bin/sh
+for word; do
+    shift
+    case $word in ring=*) word="$word x2apic" ;; esac
+    set -- "$@" "$word"
+done
+exec {shlex.quote(str(emulator))} "$@"
+"""
+    )
+    script.chmod(0o755)
+    return script
 
 
 def record(folder, *args, command, **options):

@@ -2,7 +2,9 @@
 
 import os
 
+import fetched
 import pytest
+from guests import with_x2apic
 from harness import bareperf, compile_program, folded
 
 # Four fifths of the work are in heavy(). Laps differ, so that no timer keeps step with them, and
@@ -96,6 +98,16 @@ def test_a_bad_counter_is_reported_and_another_is_used(record, fault, words):
 def test_with_no_counters_a_timer_takes_the_samples(record, cpus):
     _, said = record("--pmu-fault", "msr-gp", "--smp", cpus, "-F", 20000, unit=500, points=3)
     assert "timer" in said
+
+
+@pytest.mark.slow
+@pytest.mark.newer_qemu
+@pytest.mark.parametrize("version", [10, 11])
+def test_clocks_are_sampled_where_the_cpu_has_an_x2apic(record, tmp_path, version):
+    qemu, choice = fetched.qemu(version), ["--pmu-fault", "msr-gp", "--smp", 2, "-F", 20000]
+    by_timer, _ = record("--qemu", qemu, *choice, unit=500, points=3)
+    by_tick, _ = record("--qemu", with_x2apic(tmp_path, qemu), *choice, unit=5000, points=3)
+    assert by_timer > by_tick > 0
 
 
 @pytest.mark.slow

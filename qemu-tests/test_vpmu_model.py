@@ -7,6 +7,7 @@ from collections import Counter
 import fetched
 import patterns
 import pytest
+from guests import with_x2apic
 from harness import bareperf
 from measuring import counts
 
@@ -129,8 +130,8 @@ def test_every_output_marks_a_modelled_event_and_no_other(tmp_path):
 @pytest.mark.newer_qemu
 @pytest.mark.parametrize("version", [10, 11])
 def test_newer_qemus_count_alike_and_repeat(tmp_path, version):
-    """On these the kernel has an x2APIC, and reads its timer in the middle of a block."""
-    qemu = ["--qemu", fetched.qemu(version)]
+    """On these the kernel can have an x2APIC, and reads its timer in the middle of a block."""
+    qemu = ["--qemu", with_x2apic(tmp_path, fetched.qemu(version))]
     events = ["instructions", "branches", "L1-dcache-loads"]
     assert user_counts(events, *qemu, "--", "split") == user_counts(events, "--", "split")
 

@@ -3,6 +3,7 @@
 
 #include "hal/x86/apic.h"
 #include "kernel/os/clock.h"
+#include "kernel/os/options.h"
 
 /* In nanoseconds. */
 enum {
@@ -47,14 +48,22 @@ static uint32_t measure_timer(void)
     return (uint32_t)((uint64_t)(first - last) * clock_tick_length() / (end - start));
 }
 
-void apic_init(void)
+/* Not by choice: in that mode an I/O APIC needs interrupt remapping to reach all CPUs at once. */
+static bool needs_x2apic(uint64_t base)
 {
-    uint64_t base = bp_x86_read_msr(BP_MSR_APIC_BASE) | BP_APIC_BASE_ENABLE;
     struct bp_cpuid features;
 
     bp_x86_cpuid(BP_CPUID_FEATURES, 0, &features);
+    return (base & BP_APIC_BASE_X2APIC) || (options.x2apic && (features.ecx & BP_CPUID_ECX_X2APIC));
+}
+
+void apic_init(void)
+{
+    const uint64_t base = bp_x86_read_msr(BP_MSR_APIC_BASE) | BP_APIC_BASE_ENABLE;
+    const bool first = this_cpu()->index == 0;
+
     bp_x86_write_msr(BP_MSR_APIC_BASE, base);
-    if (features.ecx & BP_CPUID_ECX_X2APIC)
+    if (first ? needs_x2apic(base) : !xapic_page)
         bp_x86_write_msr(BP_MSR_APIC_BASE, base | BP_APIC_BASE_X2APIC);
     else
         xapic_page = physical_to_virtual(base & BP_APIC_BASE_ADDRESS);
@@ -64,7 +73,7 @@ void apic_init(void)
     bp_apic_write(xapic_page, BP_APIC_LVT_LINT0, BP_APIC_MASKED);
     bp_apic_write(xapic_page, BP_APIC_LVT_TIMER, BP_APIC_MASKED);
     bp_apic_write(xapic_page, BP_APIC_TIMER_DIVIDE, BP_APIC_TIMER_DIVIDE_BY_1);
-    if (!counts_per_tick)
+    if (first)
         counts_per_tick = measure_timer();
 }
 

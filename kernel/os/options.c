@@ -39,6 +39,8 @@ static void parse_word(const char *word)
         options.probe = true;
     else if (strcmp(word, "hold") == 0)
         options.hold = true;
+    else if (strcmp(word, "x2apic") == 0)
+        options.x2apic = true;
     else if (memcmp(word, link, strlen(link)) == 0)
         options.link = word + strlen(link);
     else if (memcmp(word, ring, strlen(ring)) == 0)

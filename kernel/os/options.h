@@ -12,6 +12,7 @@ struct options {
     bool load;        /* the host may send programs, and run them */
     bool probe;       /* test the PMU at boot, and print the result */
     bool hold;        /* wait for the host after each block, so that a run repeats */
+    bool x2apic;      /* use that mode if the CPU has it, though the firmware did not choose it */
 };
 
 /* Set once, at boot. */

@@ -189,7 +189,7 @@ void port_init_cpu(struct cpu *cpu)
 {
     bp_cpu_init(&cpu->core_state, &counter_system, cpu->index);
     bp_x86_init(&cpu->hal_state, &cpu->core_state, xapic_page);
-    if (timer.pace && counter_system.control->target.pmu.counters == 0)
+    if (timer.pace && xapic_page && counter_system.control->target.pmu.counters == 0)
         bp_x86_add_timer(&cpu->core_state, &timer);
 }
 
