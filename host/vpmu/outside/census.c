@@ -266,7 +266,7 @@ static void state_maps(const struct census *census, struct sample_writer *writer
         const struct call_link leaf = link_of(&site->leaf);
 
         if (leaf.mode == VPMU_USER)
-            guest_spaces_map(writer->spaces, writer->outlet, site->space, &leaf);
+            guest_spaces_map_leaf(writer->spaces, writer->outlet, site->space, &leaf);
     }
 }
 

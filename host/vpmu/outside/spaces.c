@@ -7,9 +7,21 @@ struct guest_spaces {
     struct code_pages *pages;
     GHashTable *living; /* a set */
     GPtrArray *kept;    /* or NULL */
-    GHashTable *kernel; /* as a space's `stated`: from a page's address to its origin */
+    GHashTable *kernel; /* as a space's `stated`: from a page's address to its statement */
     uint32_t last_pid;
+    uint64_t leaves; /* mapped so far, which numbers the sample that is being written */
 };
+
+/* What the buffers say of a page. */
+struct statement {
+    const struct outside_origin *origin;
+    uint64_t sample; /* the last that relied on it */
+};
+
+static GHashTable *new_statements(void)
+{
+    return g_hash_table_new_full(NULL, NULL, NULL, g_free);
+}
 
 static void free_space(void *data)
 {
@@ -26,7 +38,7 @@ struct guest_spaces *guest_spaces_new(struct code_pages *pages, bool keep)
     spaces->pages = pages;
     spaces->living = g_hash_table_new_full(g_int64_hash, g_int64_equal, free_space, NULL);
     spaces->kept = keep ? g_ptr_array_new_with_free_func(free_space) : NULL;
-    spaces->kernel = g_hash_table_new(NULL, NULL);
+    spaces->kernel = new_statements();
     return spaces;
 }
 
@@ -110,7 +122,7 @@ struct guest_space *guest_spaces_enter(struct guest_spaces *spaces, struct outle
     if (!space) {
         space = g_new(struct guest_space, 1);
         *space = (struct guest_space){root, ++spaces->last_pid, OUTSIDE_NO_IMAGE,
-                                      .stated = g_hash_table_new(NULL, NULL)};
+                                      .stated = new_statements()};
         g_hash_table_add(spaces->living, space);
     }
     if (space->image == OUTSIDE_NO_IMAGE && is_program(spaces, origin)) {
@@ -161,25 +173,15 @@ static bool has_map(const struct outside_origin *origin)
     return origin->image != OUTSIDE_NO_IMAGE || origin->offset != 0;
 }
 
-void guest_spaces_map(struct guest_spaces *spaces, struct outlet outlet, struct guest_space *space,
-                      const struct call_link *link)
+/* `space` is NULL for the kernel's pages, and `before` if nothing was said of this one. */
+static void state_page(const struct guest_spaces *spaces, struct outlet outlet,
+                       const struct guest_space *space, uint64_t page,
+                       const struct outside_origin *origin, const struct outside_origin *before)
 {
     static const struct outside_image nameless = {.name = OUTSIDE_NAMELESS_CODE};
     static const struct outside_image kept = {.name = OUTSIDE_KEPT_CODE};
-    const struct outside_origin *origin = code_pages_edition(spaces->pages, link->origin);
-    const bool kernel = link->mode == VPMU_KERNEL;
+    const uint32_t pid = space ? space->pid : BP_KERNEL_PID;
 
-    if (!origin || (!kernel && !space))
-        return;
-
-    const uint64_t page = outside_page_of(link->pc - link->reach);
-    const uint32_t pid = kernel ? BP_KERNEL_PID : space->pid;
-    GHashTable *stated = kernel ? spaces->kernel : space->stated;
-    const struct outside_origin *before = g_hash_table_lookup(stated, GSIZE_TO_POINTER(page));
-
-    if (before == origin || (!before && !has_map(origin)))
-        return;
-    g_hash_table_insert(stated, GSIZE_TO_POINTER(page), (void *)origin);
     if (origin->image == OUTSIDE_NO_IMAGE && has_map(origin))
         write_map(outlet, pid, (uint64_t[]){page, VPMU_PAGE_SIZE, origin->offset}, &kept);
     else if (before && has_map(before))
@@ -188,10 +190,50 @@ void guest_spaces_map(struct guest_spaces *spaces, struct outlet outlet, struct 
         return;
 
     const bool its_own =
-        !kernel && space->image != OUTSIDE_NO_IMAGE && outside_origin_is(origin, space->image);
+        space && space->image != OUTSIDE_NO_IMAGE && outside_origin_is(origin, space->image);
 
     write_map(outlet, pid,
               (uint64_t[]){page + origin->start, outside_origin_length(origin),
                            origin->offset + origin->start},
               code_pages_image(spaces->pages, its_own ? space->image : origin->image));
+}
+
+static bool has_same_names(const struct outside_origin *a, const struct outside_origin *b)
+{
+    if (a->image == OUTSIDE_NO_IMAGE || b->image == OUTSIDE_NO_IMAGE)
+        return a->image == b->image;
+    return outside_origin_is(a, b->image) && a->own == b->own;
+}
+
+bool guest_spaces_map_caller(struct guest_spaces *spaces, struct outlet outlet,
+                             struct guest_space *space, const struct call_link *link)
+{
+    const struct outside_origin *origin = code_pages_edition(spaces->pages, link->origin);
+    const bool kernel = link->mode == VPMU_KERNEL;
+
+    if (!origin || (!kernel && !space))
+        return true;
+
+    const uint64_t page = outside_page_of(link->pc - link->reach);
+    GHashTable *stated = kernel ? spaces->kernel : space->stated;
+    struct statement *statement = g_hash_table_lookup(stated, GSIZE_TO_POINTER(page));
+
+    if (!statement) {
+        statement = g_new0(struct statement, 1);
+        g_hash_table_insert(stated, GSIZE_TO_POINTER(page), statement);
+    }
+    /* One sample has one map of a page, and the inner frame's is the newer. */
+    if (statement->sample == spaces->leaves)
+        return has_same_names(origin, statement->origin);
+    if (statement->origin != origin)
+        state_page(spaces, outlet, kernel ? NULL : space, page, origin, statement->origin);
+    *statement = (struct statement){origin, spaces->leaves};
+    return true;
+}
+
+void guest_spaces_map_leaf(struct guest_spaces *spaces, struct outlet outlet,
+                           struct guest_space *space, const struct call_link *leaf)
+{
+    spaces->leaves++;
+    (void)guest_spaces_map_caller(spaces, outlet, space, leaf);
 }

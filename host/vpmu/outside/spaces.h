@@ -49,9 +49,15 @@ struct guest_space *guest_spaces_enter(struct guest_spaces *spaces, struct outle
 struct bp_task_id guest_spaces_name(struct guest_spaces *spaces, struct outlet outlet,
                                     struct guest_space *space);
 
-/* States the map that a link's pc needs, unless that has been done. A kept page's is stated again
- * once more of it has run. */
-void guest_spaces_map(struct guest_spaces *spaces, struct outlet outlet, struct guest_space *space,
-                      const struct call_link *link);
+/*
+ * States the map that a sampled instruction needs, unless that has been done. A kept page's is
+ * stated again once more of it has run.
+ */
+void guest_spaces_map_leaf(struct guest_spaces *spaces, struct outlet outlet,
+                           struct guest_space *space, const struct call_link *leaf);
+
+/* The same for its callers, outwards. Fails for one whose code an inner frame's has replaced. */
+bool guest_spaces_map_caller(struct guest_spaces *spaces, struct outlet outlet,
+                             struct guest_space *space, const struct call_link *link);
 
 #endif

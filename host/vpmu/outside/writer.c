@@ -9,7 +9,7 @@ void sample_writer_begin(struct sample_writer *writer, const struct call_link *l
     sample->pc = leaf->pc;
     sample->kernel = leaf->mode == VPMU_KERNEL;
     sample->task = guest_spaces_name(writer->spaces, writer->outlet, writer->space);
-    guest_spaces_map(writer->spaces, writer->outlet, writer->space, leaf);
+    guest_spaces_map_leaf(writer->spaces, writer->outlet, writer->space, leaf);
     if (!chain)
         return;
     sample->parts |= BP_MASK_CHAIN;
@@ -21,7 +21,8 @@ void sample_writer_begin(struct sample_writer *writer, const struct call_link *l
 
 bool sample_writer_add(struct sample_writer *writer, const struct call_link *link)
 {
-    guest_spaces_map(writer->spaces, writer->outlet, writer->space, link);
+    if (!guest_spaces_map_caller(writer->spaces, writer->outlet, writer->space, link))
+        return false;
     /* A system call is shown itself, as one that never returns may end its function. */
     if (link->kind == LINK_ENTRY)
         return bp_chain_enter(&writer->chain, link->pc - link->reach, link->mode == VPMU_KERNEL);

@@ -19,7 +19,7 @@ struct sample_writer {
 /* `leaf` is the sampled instruction. */
 void sample_writer_begin(struct sample_writer *writer, const struct call_link *leaf, bool chain);
 
-/* Adds the next link outwards. Fails once the chain is full. */
+/* Adds the next link outwards. Fails once the chain is full, or has come to code that is gone. */
 bool sample_writer_add(struct sample_writer *writer, const struct call_link *link);
 
 /* May be called again, for another event at the same place. */
