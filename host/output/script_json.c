@@ -84,6 +84,15 @@ static void put_ibs(struct json_writer *json, const struct ibs_cpu *cpu,
     json_end_object(json);
 }
 
+/* A large program's symbols and names are seldom in the cache. This waits for them all at once. */
+static void prefetch_names(const struct sample *sample)
+{
+    for (uint32_t i = 0; i < sample->frame_count; i++)
+        __builtin_prefetch(sample->frames[i].place->symbol);
+    for (uint32_t i = 0; i < sample->frame_count; i++)
+        __builtin_prefetch(place_symbol_name(sample->frames[i].place));
+}
+
 static void put_chain(const struct script_json *script, struct json_writer *json,
                       const struct sample *sample)
 {
@@ -103,6 +112,7 @@ static void print_sample(void *context, const struct sample *sample)
     const struct run_event *event = &script->input->run->events[raw->event];
     struct json_writer *json = &script->json;
 
+    prefetch_names(sample);
     begin_record(json, sample->record, sample->comm);
     json_write_text(json, "event", event->name);
     json_write_flag(json, "modelled", event->modelled);

@@ -27,15 +27,22 @@ void resolver_clear(struct resolver *resolver);
 const struct place *resolver_fill(struct resolver *resolver, struct resolved *slot,
                                   uint64_t address, bool kernel);
 
-static inline const struct place *resolver_place(struct resolver *resolver, uint64_t address,
-                                                 bool kernel)
+/* Where the cache would have the address. */
+static inline struct resolved *resolver_slot(const struct resolver *resolver, uint64_t address,
+                                             bool kernel)
 {
     const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
     const uint64_t serial = resolver->spaces[kernel]->serial;
-    struct resolved *slot =
-        &resolver->cache[(address ^ serial << 32) * golden_ratio >> (64 - resolver->cache_bits)];
 
-    if (slot->address == address && slot->serial == serial)
+    return &resolver->cache[(address ^ serial << 32) * golden_ratio >> (64 - resolver->cache_bits)];
+}
+
+static inline const struct place *resolver_place(struct resolver *resolver, uint64_t address,
+                                                 bool kernel)
+{
+    struct resolved *slot = resolver_slot(resolver, address, kernel);
+
+    if (slot->address == address && slot->serial == resolver->spaces[kernel]->serial)
         return slot->place;
     return resolver_fill(resolver, slot, address, kernel);
 }

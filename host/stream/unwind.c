@@ -41,6 +41,8 @@ static uint32_t walk(struct resolver *resolver, const struct sample_record *samp
         const struct chain_context *context = &sample->contexts[i];
         const bool kernel = context->flags & BP_CONTEXT_KERNEL;
 
+        for (uint32_t j = 0; j < context->return_count; j++)
+            __builtin_prefetch(resolver_slot(resolver, context->returns[j] - 1, kernel));
         frames[count++] = frame_at(resolver, context->pc, kernel, false);
         count += hidden_caller(resolver, context, &frames[count - 1], &frames[count]);
         for (uint32_t j = 0; j < context->return_count && count < room; j++)
