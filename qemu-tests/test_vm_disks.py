@@ -8,9 +8,9 @@ import fetched
 import pytest
 from guests import GUEST, ROUNDS, UNIT, count_of, qemu, record
 from harness import bareperf, folded, info
+from snippets import MACHINE
 
 SECTOR = GUEST / "sector.elf"
-MACHINE = "qemu-system-x86_64 -nodefaults -display none -device isa-debug-exit,iobase=0xf4".split()
 COUNT_DOWN = 2 + 50_000
 STEADY = {
     "ide": "-hda disk",
@@ -197,61 +197,6 @@ def test_a_recording_keeps_the_instructions_that_ran_and_no_other_byte(folder, c
     assert sorted(kept.items()) in (
         [expected] if "--exact" in choice else [expected, expected[:-4]]
     )
-
-
-# It calls a routine in the next page, which copies the second stage over the caller.
-FIRST_STAGE = """
-    .code16
-first:
-    xor %ax, %ax
-    mov %ax, %ds
-    mov %ax, %es
-    mov $0x0210, %ax
-    mov $2, %cx
-    xor %dh, %dh
-    mov $0x7e00, %bx
-    int $0x13
-    call replace
-    .org 510
-    .word 0xaa55
-    .org 0x400
-replace:
-    mov $second_stage, %si
-    mov $0x7c00, %di
-    mov $0x400, %cx
-    rep movsb
-    jmp first
-second_stage:
-    .incbin "second.bin"
-    .org 0x2200
-"""
-SECOND_STAGE = """
-    .code16
-second:
-    mov $20000, %cx
-1:  .rept 20
-    add $0x1234, %bx
-    .endr
-    loop 1b
-    out %al, $0xf4
-    .org 0x400
-"""
-
-
-@pytest.mark.parametrize("choice", [["--exact"], ["-g", "-c", "1000"]], ids=["exact", "sampled"])
-def test_code_that_replaces_its_caller_has_its_own_names(folder, choice):
-    for name, source in ("second", SECOND_STAGE), ("first", FIRST_STAGE):
-        (folder / f"{name}.s").write_text(source)
-        link = f"gcc -m32 -nostdlib -static -Wl,-N,-e,0x7c00,-Ttext=0x7c00 {name}.s -o {name}.elf"
-        subprocess.run(link.split(), cwd=folder, check=True)
-        copy = f"objcopy -O binary -j .text {name}.elf {name}.bin"
-        subprocess.run(copy.split(), cwd=folder, check=True)
-    choice = [*choice, "-e", "instructions", "--image", "first.elf", "--image", "second.elf"]
-    _, stacks = record(folder, *choice, command=[*MACHINE, "-hda", "first.bin"], cwd=folder)
-    instructions = 2 + 21 * 20000
-    expected = instructions if "--exact" in choice else instructions / 1000
-    assert count_of(stacks, ";second") == pytest.approx(expected, abs=1)
-    assert not any(path.endswith(";second;second") for path in stacks)
 
 
 @pytest.mark.parametrize("card", ["std", "cirrus"])

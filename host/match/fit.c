@@ -5,8 +5,8 @@
 
 enum {
     PIECE = 32, /* bytes that agree or differ as one */
+    VARIABLE_MAX = 64,
     OPCODE_CALL = 0xe8,
-    CALL_LENGTH = 5,
 };
 
 GArray *stretches_of(const struct image *image)
@@ -16,7 +16,8 @@ GArray *stretches_of(const struct image *image)
 
     for (guint i = 0; image->names->has_names && i < symbols->len; i++) {
         const struct object_symbol *symbol = &g_array_index(symbols, struct object_symbol, i);
-        const struct stretch function = {symbol->start, symbol->start + symbol->size, symbol->name};
+        const struct stretch function = {symbol->start, symbol->start + symbol->size, symbol->name,
+                                         symbol->untyped && symbol->size <= VARIABLE_MAX};
 
         if (!symbol->data)
             g_array_append_val(stretches, function);
@@ -74,7 +75,10 @@ static void compare(struct fit *fit, const struct stretch *stretch, struct seen_
     }
     fit->compared += compared;
     fit->equal += equal;
-    if (equal != compared && fit->changed++ == 0)
+    /* What has run, or is about to, is no variable. */
+    const bool excused = stretch->may_vary && !page.ran && page.running - start >= file.size;
+
+    if (equal != compared && !excused && fit->changed++ == 0)
         fit->first_changed = stretch->name;
     if (!agrees)
         return;

@@ -5,10 +5,15 @@
 #include "host/symbols/image.h"
 #include "host/vpmu/outside/protocol.h"
 
+enum {
+    CALL_LENGTH = 5 /* of a direct one */
+};
+
 /* A function, or with no symbols a segment, at the image's own addresses. */
 struct stretch {
     uint64_t start, end;
     const char *name; /* NULL for a segment */
+    bool may_vary;    /* it is short and has no type, as assembly's variables among code are */
 };
 
 /* The stretches that may hold code, by rising address. */
@@ -17,12 +22,13 @@ GArray *stretches_of(const struct image *image);
 struct seen_page {
     const uint8_t *bytes;
     const uint8_t *ran, *calls; /* as in struct outside_code; NULL if all the bytes are known */
+    unsigned running;           /* the offset of code that is about to run, or that ran first */
 };
 
 struct fit {
     unsigned start, end;      /* in the page, of what agrees; equal if nothing does */
     unsigned compared, equal; /* bytes that are not zero in the file; or calls, with no file */
-    unsigned changed;         /* functions that differ at all */
+    unsigned changed;         /* functions that differ at all, and should not */
     const char *first_changed;
 };
 

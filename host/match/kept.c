@@ -127,6 +127,16 @@ static const struct image *given_image(const struct kept_code *code, uint32_t in
     return g_array_index(code->given, struct given_image, index).image;
 }
 
+/* How far the page's last call reaches into the next, where its return address must be named. */
+static unsigned overhang(const struct outside_code *content, const struct outside_origin *origin)
+{
+    for (unsigned past = 1; origin->end == VPMU_PAGE_SIZE && past < CALL_LENGTH; past++) {
+        if (outside_bit(content->calls, VPMU_PAGE_SIZE + past - CALL_LENGTH))
+            return past;
+    }
+    return 0;
+}
+
 bool kept_code_place(struct kept_code *code, struct mmap_record *map)
 {
     struct kept_page *page = page_at(code, kept_code_number(map));
@@ -138,7 +148,7 @@ bool kept_code_place(struct kept_code *code, struct mmap_record *map)
     const struct image *image = given_image(code, origin->image);
 
     *map = (struct mmap_record){map->start + origin->start,
-                                outside_origin_length(origin),
+                                origin->end - origin->start + overhang(&page->content, origin),
                                 origin->offset + origin->start,
                                 {image->build_id.bytes, image->build_id.size},
                                 {image->raw_path, strlen(image->raw_path)}};

@@ -104,8 +104,9 @@ static bool code_fits(const struct candidate *candidate, const struct search *se
                       struct fit fit, uint64_t bias, bool known)
 {
     const bool aligned = bias % VPMU_PAGE_SIZE == 0;
+    const unsigned needed = aligned || fit.changed == 0 ? FOUND_BYTES : FOUND_UNALIGNED_BYTES;
 
-    if (!is_near(fit) || (!known && fit.equal < (aligned ? FOUND_BYTES : FOUND_UNALIGNED_BYTES)))
+    if (!is_near(fit) || (!known && fit.equal < needed))
         return false;
     if (!search->kernel)
         return fit.changed == 0 || (candidate->patches_itself && !fit.first_changed);
@@ -136,10 +137,19 @@ static bool calls_fit(const struct candidate *candidate, const struct search *se
     return fit.compared == 0 && running && running->start == search->address - bias;
 }
 
-/* Names beat none, checked bytes beat checked calls, and then more of them beat fewer. */
-static uint64_t score_of(const struct candidate *candidate, struct fit fit)
+static bool has_running_code(struct fit fit, struct seen_page page)
 {
-    const uint64_t rank = 2 * candidate->image->names->has_names + (candidate->image->code != NULL);
+    return fit.start <= page.running && page.running < fit.end;
+}
+
+/*
+ * Several images may share a page, so the one with the running code comes first. Then names beat
+ * none, checked bytes beat checked calls, and more of them beat fewer.
+ */
+static uint64_t score_of(const struct candidate *candidate, struct fit fit, struct seen_page page)
+{
+    const uint64_t rank = 4 * has_running_code(fit, page) + 2 * candidate->image->names->has_names +
+                          (candidate->image->code != NULL);
 
     return rank * 2 * VPMU_PAGE_SIZE + fit.equal + 1;
 }
@@ -168,7 +178,7 @@ static void try_lead(const struct matcher *matcher, struct search *search, struc
 
     const struct fit fit = code ? fit_by_code(code, candidate->stretches, search->page, lead.own)
                                 : fit_by_calls(candidate->stretches, search->page, lead.own);
-    const uint64_t score = score_of(candidate, fit);
+    const uint64_t score = score_of(candidate, fit, search->page);
 
     if (fit.start == fit.end ||
         !(code ? code_fits : calls_fit)(candidate, search, fit, bias, known))
@@ -294,12 +304,12 @@ struct outside_match matcher_match(struct matcher *matcher, struct seen_page pag
 {
     struct search search = {page, address, kernel};
     struct outside_match match = {.origin.image = OUTSIDE_NO_IMAGE};
-    const unsigned within = address % VPMU_PAGE_SIZE;
 
+    search.page.running = address % VPMU_PAGE_SIZE;
     try_known_places(matcher, &search);
-    if (search.score == 0 && matcher->count > 0)
+    if (!has_running_code(search.fit, search.page) && matcher->count > 0)
         try_anywhere(matcher, &search);
-    if (kernel && (within < search.fit.start || within >= search.fit.end))
+    if (kernel && !has_running_code(search.fit, search.page))
         match.usurper = note_usurper(matcher, address);
     if (search.score == 0)
         return match;

@@ -129,6 +129,7 @@ static bool convert_symbol(Elf *elf, const GElf_Sym *raw, GElf_Word far_index,
     symbol->size = raw->st_size;
     symbol->limit = section.sh_addr + section.sh_size;
     symbol->data = type == STT_OBJECT;
+    symbol->untyped = label;
     symbol->rank = (uint8_t)(4 * !label + 2 * (binding != STB_WEAK) + (binding == STB_GLOBAL));
     return function || label || (symbol->data && symbol->size != 0);
 }

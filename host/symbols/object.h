@@ -26,6 +26,7 @@ struct object_symbol {
     const char *name; /* lasts as long as the object */
     uint8_t rank;     /* of several at one address, the highest is kept */
     bool data;
+    bool untyped; /* among code, but perhaps a variable */
 };
 
 /* Where the return address is, at some instruction. */

@@ -31,9 +31,9 @@ static struct form form_of(const struct vpmu_paging *paging)
                          paging->cr3 & ENTRY_ADDRESS};
 }
 
-bool vpmu_translate(const struct vpmu_guest *guest, uint64_t address, struct vpmu_mapping *mapping)
+bool vpmu_translate_by(const struct vpmu_guest *guest, struct vpmu_paging paging, uint64_t address,
+                       struct vpmu_mapping *mapping)
 {
-    const struct vpmu_paging paging = guest->paging();
     const struct form form = form_of(&paging);
     uint64_t table = form.root;
 

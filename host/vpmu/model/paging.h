@@ -34,6 +34,14 @@ struct vpmu_mapping {
 };
 
 /* Returns false where nothing is mapped. It checks no rights, and changes nothing. */
-bool vpmu_translate(const struct vpmu_guest *guest, uint64_t address, struct vpmu_mapping *mapping);
+bool vpmu_translate_by(const struct vpmu_guest *guest, struct vpmu_paging paging, uint64_t address,
+                       struct vpmu_mapping *mapping);
+
+/* By the running CPU's page tables. */
+static inline bool vpmu_translate(const struct vpmu_guest *guest, uint64_t address,
+                                  struct vpmu_mapping *mapping)
+{
+    return vpmu_translate_by(guest, guest->paging(), address, mapping);
+}
 
 #endif

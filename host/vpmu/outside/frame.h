@@ -8,6 +8,7 @@ enum link_kind {
     LINK_NONE, /* the end of what is known */
     LINK_CALL,
     LINK_ENTRY, /* an interrupt, an exception or a system call */
+    LINK_JUMP,  /* where a task has left its stack by a jump; it is in no chain, and only parked */
 };
 
 /* What a function's run is part of. Its callees have the same. */

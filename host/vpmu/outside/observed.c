@@ -9,6 +9,12 @@ enum {
     FAR_CALL_MAX = 16, /* bytes that it pushes */
 };
 
+enum opcode {
+    OPCODE_FAR_CALL = 0x9a,
+    OPCODE_FAR_JUMP = 0xea,
+    OPCODE_FAR_INDIRECT = 0xff,
+};
+
 uint64_t observer_now(struct observer *observer)
 {
     const struct observed *cpu = observer->running;
@@ -77,7 +83,8 @@ static void enter_space(struct observed *cpu, uint64_t root, uint64_t address,
     cpu->space = guest_spaces_enter(observer->spaces, outlet, root, address, origin);
     cpu->tracker.space = root;
     for (uint32_t i = 0; cpu->space->pid != pid && i < observer->plan->target.cpus; i++) {
-        if (observer->cpus[i].root == root)
+        if (observer->cpus[i].root == root &&
+            !guest_space_has_sibling(cpu->space, observer->cpus[i].space))
             observer->cpus[i].space = cpu->space;
         find_owner(&observer->cpus[i]);
     }
@@ -105,15 +112,15 @@ static void on_open(struct vpmu_listener *listener, const struct vpmu_block *blo
 
     if (observer->phase == OBSERVER_ENDED)
         return;
-    if (block == cpu->untried) {
-        cpu->untried = NULL;
+    if (block == cpu->untried || cpu->loads_stack)
         vpmu_cpu_watch(cpu->model, &cpu->trial, 0);
-    }
+    if (block == cpu->untried)
+        cpu->untried = NULL;
     if (block->mode == VPMU_USER)
         enter_space(cpu, root, address, block->note);
     else if (root != cpu->root)
         cpu->space = guest_spaces_find(observer->spaces, root);
-    cpu->root = root;
+    cpu->root = cpu->tracker.space = root;
     observed_refresh(cpu);
 }
 
@@ -125,20 +132,53 @@ static void follow_return(struct observed *cpu, struct position to)
         cpu->observer->ending.unreturned--;
 }
 
-/* The stack pointer tells far transfers apart: a jump leaves it, and a call lowers it a little. */
-static void follow_far(struct observed *cpu, struct call_link link, struct position to)
+/* A far jump or call that changes stacks has switched tasks. Anything else is a return. */
+static void follow_far_away(struct observed *cpu, uint8_t opcode, enum vpmu_mode from,
+                            struct position to)
 {
-    link.sp = cpu->sp_before_far;
-    if (link.mode == VPMU_USER && to.mode == VPMU_KERNEL) {
+    struct tracker *tracker = &cpu->tracker;
+    const bool ends_inside = tracker->marks & ~tracker->top->marks & MARK_INSIDE;
+    const bool switches =
+        opcode == OPCODE_FAR_CALL || opcode == OPCODE_FAR_JUMP || opcode == OPCODE_FAR_INDIRECT;
+
+    if (switches)
+        tracker_suspend(tracker, cpu->old_sp, from);
+    tracker->space = running_root(cpu);
+    tracker_return_far(tracker, to, from);
+    if (ends_inside && !switches && !(tracker->marks & MARK_INSIDE))
+        cpu->observer->ending.unreturned--;
+}
+
+/* The stack pointer tells far transfers apart: a jump leaves it, and a call lowers it a little. */
+static void follow_far(struct observed *cpu, const struct vpmu_retired *retired, struct position to)
+{
+    const uint8_t length = retired->instruction->length;
+    const struct call_link link = {retired->address + length, cpu->old_sp, cpu->last.origin, length,
+                                   .mode = retired->mode};
+
+    if (link.mode == VPMU_USER && to.mode == VPMU_KERNEL)
         tracker_enter(&cpu->tracker, link, false);
-    } else if (link.mode == to.mode && link.sp - to.sp <= FAR_CALL_MAX) {
-        if (link.sp != to.sp)
-            tracker_call(&cpu->tracker, link);
-    } else {
-        if (to.mode == VPMU_USER)
-            cpu->tracker.space = running_root(cpu);
-        tracker_return_far(&cpu->tracker, to, link.mode);
-    }
+    else if (link.mode != to.mode || link.sp - to.sp > FAR_CALL_MAX)
+        follow_far_away(cpu, retired->block->opcode, link.mode, to);
+    else if (link.sp != to.sp)
+        tracker_call(&cpu->tracker, link);
+}
+
+/* Some kernels have each task's stack at the same address, so new page tables switch stacks too. */
+static void follow_new_root(struct observed *cpu)
+{
+    const struct vpmu_guest *guest = cpu->model->machine->guest;
+    const struct call_link *top = cpu->tracker.top;
+    struct vpmu_paging old_paging = guest->paging();
+    struct vpmu_mapping before;
+    struct vpmu_mapping after;
+
+    old_paging.cr3 = cpu->root;
+    if (top->kind != LINK_NONE && top->mode == VPMU_KERNEL && cpu->root != running_root(cpu) &&
+        vpmu_translate_by(guest, old_paging, top->sp - 1, &before) &&
+        vpmu_translate(guest, top->sp - 1, &after) && before.physical != after.physical)
+        tracker_unmap_stack(&cpu->tracker,
+                            cpu->loads_stack ? cpu->old_sp : cpu->observer->port->position().sp);
 }
 
 static void follow_branch(struct observed *cpu, const struct vpmu_retired *retired)
@@ -158,20 +198,17 @@ static void follow_branch(struct observed *cpu, const struct vpmu_retired *retir
         follow_return(cpu, to);
         break;
     case VPMU_FLOW_FAR:
-        follow_far(cpu,
-                   (struct call_link){end, 0, cpu->last.origin, instruction->length,
-                                      .mode = retired->mode},
-                   to);
+        follow_far(cpu, retired, to);
         break;
     case VPMU_FLOW_JUMP:
     case VPMU_FLOW_INDIRECT_JUMP:
         if (cpu->loads_stack)
-            tracker_jump(&cpu->tracker, to.sp, instruction->flow == VPMU_FLOW_INDIRECT_JUMP);
+            tracker_jump(&cpu->tracker, cpu->old_sp, to,
+                         instruction->flow == VPMU_FLOW_INDIRECT_JUMP);
         break;
     default:
         break;
     }
-    cpu->loads_stack = false;
     observed_refresh(cpu);
 }
 
@@ -198,6 +235,9 @@ static void on_retire(struct vpmu_listener *listener, const struct vpmu_retired 
         census_add_static(observer->census, observed_context(cpu), &cpu->last, retired->counts);
     if (observer->tracks_calls && retired->instruction->flow > VPMU_FLOW_REPEAT)
         follow_branch(cpu, retired);
+    if (observer->tracks_calls && retired->instruction->role == VPMU_ROLE_NEW_PAGE_TABLES)
+        follow_new_root(cpu);
+    cpu->loads_stack &= retired->instruction->flow == VPMU_FLOW_ON;
     if (cpu->printed && retired->instruction->role == VPMU_ROLE_OUTPUT) {
         const uint64_t triggers = cpu->printed;
 
@@ -246,6 +286,7 @@ static void follow_diversion(struct observed *cpu, struct position from, bool in
 void observed_divert(struct observed *cpu, struct position from, bool interrupt)
 {
     cpu->halting = false;
+    cpu->loads_stack = false;
     if (cpu->observer->phase == OBSERVER_ENDED)
         return;
     /* A program may fault on its very first instruction, under a root that another has had. */

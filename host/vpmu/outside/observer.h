@@ -59,8 +59,8 @@ struct observed {
     struct vpmu_watch trial;
 
     /* The emulator sets these before the instruction, and slows the model down. */
-    uint64_t sp_before_far;
-    bool loads_stack;
+    uint64_t old_sp;  /* before a far transfer, or a load of the stack pointer */
+    bool loads_stack; /* since the last branch */
     uint64_t printed; /* a bit for each trigger whose text it completes */
 
     bool halting; /* the last instruction was HLT */

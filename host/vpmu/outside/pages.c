@@ -12,6 +12,7 @@ enum {
 struct known_page {
     uint64_t address; /* the key */
     const struct outside_origin *origin;
+    uint64_t asked; /* the address of the code that it was for */
     bool usurper;
     uint8_t bytes[VPMU_PAGE_SIZE];
 };
@@ -91,6 +92,7 @@ static const struct known_page *learn(struct code_pages *pages, uint64_t address
         g_hash_table_insert(pages->images, GUINT_TO_POINTER(match.origin.image),
                             g_memdup2(&match.image, sizeof match.image));
     page->address = outside_page_of(address);
+    page->asked = address;
     page->origin = keep(pages, &match.origin);
     page->usurper = match.usurper;
     memcpy(page->bytes, request.page, sizeof page->bytes);
@@ -114,6 +116,12 @@ static bool is_unchanged(const struct code_pages *pages, const struct known_page
     return memcmp(bytes, page->bytes + start, size) == 0;
 }
 
+/* The rest of a page may be another image's, as a boot sector's next stage is. */
+static bool answers_for(const struct known_page *page, uint64_t address)
+{
+    return address == page->asked || outside_origin_covers(page->origin, address % VPMU_PAGE_SIZE);
+}
+
 const struct outside_origin *code_pages_identify(struct code_pages *pages, uint64_t address,
                                                  size_t size, enum vpmu_mode mode)
 {
@@ -123,7 +131,8 @@ const struct outside_origin *code_pages_identify(struct code_pages *pages, uint6
 
     if (!vpmu_translate(pages->guest, address, &mapping))
         return NULL;
-    if (!page || !is_unchanged(pages, page, mapping.physical, size, mode))
+    if (!page || !answers_for(page, address) ||
+        !is_unchanged(pages, page, mapping.physical, size, mode))
         page = learn(pages, address, mode, outside_page_of(mapping.physical));
     if (outside_origin_kept(page->origin))
         code_trails_expect(pages->trails, outside_origin_kept(page->origin), page->bytes,
@@ -141,6 +150,18 @@ const struct outside_origin *code_pages_edition(struct code_pages *pages,
 
     edition.own = code_trails_length(pages->trails, outside_origin_kept(origin));
     return keep(pages, &edition);
+}
+
+const struct outside_origin *code_pages_overhang(struct code_pages *pages,
+                                                 const struct outside_origin *origin, unsigned size)
+{
+    struct outside_origin next = *origin;
+
+    next.start = 0;
+    next.end = size;
+    next.own += VPMU_PAGE_SIZE;
+    next.offset += VPMU_PAGE_SIZE;
+    return keep(pages, &next);
 }
 
 const struct outside_image *code_pages_image(const struct code_pages *pages, uint32_t image)

@@ -21,6 +21,10 @@ const struct outside_origin *code_pages_identify(struct code_pages *pages, uint6
 const struct outside_origin *code_pages_edition(struct code_pages *pages,
                                                 const struct outside_origin *origin);
 
+/* Of the first `size` bytes of the next page, in which the last instruction of an image's ends. */
+const struct outside_origin *
+code_pages_overhang(struct code_pages *pages, const struct outside_origin *origin, unsigned size);
+
 /* For an image that some origin has named. */
 const struct outside_image *code_pages_image(const struct code_pages *pages, uint32_t image);
 

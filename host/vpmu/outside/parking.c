@@ -67,11 +67,11 @@ static bool holds(const struct bay *bay, const struct call_link *key, uint64_t s
     const struct call_link *link = bay->parked ? &bay->parked->link : NULL;
 
     return link && bay->space == space && link->sp == key->sp && link->kind == key->kind &&
-           (link->pc == key->pc || (key->kind == LINK_ENTRY && space != PARENTS));
+           (link->pc == key->pc || (key->kind != LINK_CALL && space != PARENTS));
 }
 
 /* A place has one chain in each space, but any number of parents. */
-static void list(struct parking *parking, struct parked_link *parked, uint64_t space)
+void parking_list(struct parking *parking, struct parked_link *parked, uint64_t space)
 {
     struct bay *set = set_of(parking, &parked->link, space);
     unsigned way = 0;
@@ -80,9 +80,10 @@ static void list(struct parking *parking, struct parked_link *parked, uint64_t s
            !(holds(&set[way], &parked->link, space) &&
              (space != PARENTS || set[way].parked->signature == parked->signature)))
         way++;
+    parked_link_ref(parked);
     parked_link_unref(set[way].parked);
     memmove(set + 1, set, way * sizeof *set);
-    set[0] = (struct bay){parked_link_ref(parked), space};
+    set[0] = (struct bay){parked, space};
 }
 
 struct parked_link *parking_add(struct parking *parking, const struct call_link *link,
@@ -105,9 +106,9 @@ struct parked_link *parking_add(struct parking *parking, const struct call_link 
         .signature = below->signature * HASH_FACTOR + link->pc,
         .owner = from_user ? space : below->owner,
     };
-    list(parking, parked, space);
+    parking_list(parking, parked, space);
     if (from_user)
-        list(parking, parked, PARENTS);
+        parking_list(parking, parked, PARENTS);
     return parked;
 }
 

@@ -7,8 +7,9 @@
 
 #include "host/vpmu/outside/frame.h"
 
-/* The space of kernel stacks. */
+/* The space of kernel stacks; and of those that only one root of page tables has. */
 #define PARKING_KERNEL UINT64_MAX
+#define PARKING_KERNEL_UNDER(root) ((root) + 1)
 
 struct parking *parking_new(void);
 void parking_free(struct parking *parking);
@@ -17,7 +18,10 @@ void parking_free(struct parking *parking);
 struct parked_link *parking_add(struct parking *parking, const struct call_link *link,
                                 struct parked_link *outer, uint64_t space);
 
-/* An entry is found by its `sp` alone, since a handler may change where it returns to. */
+/* Lets a link be found in one more space. */
+void parking_list(struct parking *parking, struct parked_link *parked, uint64_t space);
+
+/* Only a call is found by its `pc` too: a handler may change where it returns to. */
 struct parked_link *parking_find(struct parking *parking, enum link_kind kind, uint64_t pc,
                                  uint64_t sp, uint64_t space);
 

@@ -187,11 +187,10 @@ static inline uint32_t outside_origin_kept(const struct outside_origin *origin)
     return origin && origin->image == OUTSIDE_NO_IMAGE ? origin->offset / VPMU_PAGE_SIZE : 0;
 }
 
-/* Of its map, from `start` on. The page's last call may end in the next. */
-static inline uint64_t outside_origin_length(const struct outside_origin *origin)
+/* Code of no image is taken to fill its page. */
+static inline bool outside_origin_covers(const struct outside_origin *origin, unsigned within)
 {
-    return origin->end + (origin->end == VPMU_PAGE_SIZE) * VPMU_MAX_INSTRUCTION_LENGTH -
-           origin->start;
+    return origin->image == OUTSIDE_NO_IMAGE || (origin->start <= within && within < origin->end);
 }
 
 static inline bool outside_origin_is(const struct outside_origin *origin, uint32_t image)

@@ -1,33 +1,23 @@
-/* Keeps the processes, and writes their comm, mmap and exit records. */
+/* Keeps the processes, and writes their comm and exit records. */
 #include "host/vpmu/outside/spaces.h"
 
 #define NAMELESS_PROGRAM "[unknown]"
 
 struct guest_spaces {
     struct code_pages *pages;
-    GHashTable *living; /* a set */
+    GHashTable *living; /* a set, of the last to run under each root */
     GPtrArray *kept;    /* or NULL */
-    GHashTable *kernel; /* as a space's `stated`: from a page's address to its statement */
+    struct statements *kernel;
     uint32_t last_pid;
     uint64_t leaves; /* mapped so far, which numbers the sample that is being written */
 };
-
-/* What the buffers say of a page. */
-struct statement {
-    const struct outside_origin *origin;
-    uint64_t sample; /* the last that relied on it */
-};
-
-static GHashTable *new_statements(void)
-{
-    return g_hash_table_new_full(NULL, NULL, NULL, g_free);
-}
 
 static void free_space(void *data)
 {
     struct guest_space *space = data;
 
-    g_hash_table_unref(space->stated);
+    g_clear_pointer(&space->sibling, free_space);
+    statements_free(space->stated);
     g_free(space);
 }
 
@@ -38,7 +28,7 @@ struct guest_spaces *guest_spaces_new(struct code_pages *pages, bool keep)
     spaces->pages = pages;
     spaces->living = g_hash_table_new_full(g_int64_hash, g_int64_equal, free_space, NULL);
     spaces->kept = keep ? g_ptr_array_new_with_free_func(free_space) : NULL;
-    spaces->kernel = new_statements();
+    spaces->kernel = statements_new(BP_KERNEL_PID);
     return spaces;
 }
 
@@ -46,22 +36,22 @@ void guest_spaces_free(struct guest_spaces *spaces)
 {
     g_hash_table_unref(spaces->living);
     g_clear_pointer(&spaces->kept, g_ptr_array_unref);
-    g_hash_table_unref(spaces->kernel);
+    statements_free(spaces->kernel);
     g_free(spaces);
 }
 
 static void unsay_space(void *key, void *value G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
 {
-    struct guest_space *space = key;
-
-    space->named = false;
-    g_hash_table_remove_all(space->stated);
+    for (struct guest_space *space = key; space; space = space->sibling) {
+        space->named = false;
+        statements_forget(space->stated);
+    }
 }
 
 void guest_spaces_unsay(struct guest_spaces *spaces)
 {
     g_hash_table_foreach(spaces->living, unsay_space, NULL);
-    g_hash_table_remove_all(spaces->kernel);
+    statements_forget(spaces->kernel);
 }
 
 struct guest_space *guest_spaces_find(const struct guest_spaces *spaces, uint64_t root)
@@ -69,17 +59,25 @@ struct guest_space *guest_spaces_find(const struct guest_spaces *spaces, uint64_
     return g_hash_table_lookup(spaces->living, &root);
 }
 
-static void write_record(struct outlet outlet, uint32_t pid, struct bp_record record)
+bool guest_space_has_sibling(const struct guest_space *space, const struct guest_space *other)
 {
-    record.time = outlet.time;
-    record.task = (struct bp_task_id){pid, pid};
-    (void)bp_buffer_record(outlet.buffer, &record, BP_RANK_RESERVED);
+    while (space && space != other)
+        space = space->sibling;
+    return space;
 }
 
 static bool is_program(const struct guest_spaces *spaces, const struct outside_origin *origin)
 {
     return origin && origin->image != OUTSIDE_NO_IMAGE &&
            !code_pages_image(spaces->pages, origin->image)->library;
+}
+
+static bool is_still_there(const struct guest_spaces *spaces, const struct guest_space *space)
+{
+    const struct outside_origin *origin =
+        code_pages_identify(spaces->pages, space->landmark, 1, VPMU_USER);
+
+    return origin && outside_origin_is(origin, space->image);
 }
 
 /* Code of no image, or in an absent page, may be a library's; but then the program is still there.
@@ -89,10 +87,7 @@ static bool is_other_program(const struct guest_spaces *spaces, const struct gue
 {
     if (space->image == OUTSIDE_NO_IMAGE || (origin && outside_origin_is(origin, space->image)))
         return false;
-    if (is_program(spaces, origin))
-        return true;
-    origin = code_pages_identify(spaces->pages, space->landmark, 1, VPMU_USER);
-    return !origin || !outside_origin_is(origin, space->image);
+    return is_program(spaces, origin) || !is_still_there(spaces, space);
 }
 
 static void end_process(struct guest_spaces *spaces, struct outlet outlet,
@@ -101,14 +96,52 @@ static void end_process(struct guest_spaces *spaces, struct outlet outlet,
     const uint64_t status = 0;
 
     if (space->named)
-        write_record(
+        outlet_write(
             outlet, space->pid,
             (struct bp_record){.kind = BP_MASK_EXIT, .number_count = 1, .numbers = &status});
-    g_hash_table_steal(spaces->living, space);
     if (spaces->kept)
         g_ptr_array_add(spaces->kept, space);
     else
         free_space(space);
+}
+
+/* Takes the process that runs this code out of the list; or else makes a new one. */
+static struct guest_space *take_process(struct guest_spaces *spaces, struct guest_space **list,
+                                        uint64_t root, const struct outside_origin *origin)
+{
+    while (*list && !(origin && outside_origin_is(origin, (*list)->image)))
+        list = &(*list)->sibling;
+
+    struct guest_space *space = *list;
+
+    if (space) {
+        *list = space->sibling;
+        return space;
+    }
+    space = g_new(struct guest_space, 1);
+    *space = (struct guest_space){root, ++spaces->last_pid, OUTSIDE_NO_IMAGE};
+    space->stated = statements_new(space->pid);
+    return space;
+}
+
+/* `last` ran under the root before, or is NULL. A kernel with no paging has all programs there. */
+static struct guest_space *change_process(struct guest_spaces *spaces, struct outlet outlet,
+                                          uint64_t root, struct guest_space *last,
+                                          const struct outside_origin *origin)
+{
+    struct guest_space *others = last;
+
+    g_hash_table_steal(spaces->living, &root);
+    if (last && !is_still_there(spaces, last)) {
+        others = g_steal_pointer(&last->sibling);
+        end_process(spaces, outlet, last);
+    }
+
+    struct guest_space *space = take_process(spaces, &others, root, origin);
+
+    space->sibling = others;
+    g_hash_table_add(spaces->living, space);
+    return space;
 }
 
 struct guest_space *guest_spaces_enter(struct guest_spaces *spaces, struct outlet outlet,
@@ -117,14 +150,8 @@ struct guest_space *guest_spaces_enter(struct guest_spaces *spaces, struct outle
 {
     struct guest_space *space = guest_spaces_find(spaces, root);
 
-    if (space && is_other_program(spaces, space, origin))
-        end_process(spaces, outlet, g_steal_pointer(&space));
-    if (!space) {
-        space = g_new(struct guest_space, 1);
-        *space = (struct guest_space){root, ++spaces->last_pid, OUTSIDE_NO_IMAGE,
-                                      .stated = new_statements()};
-        g_hash_table_add(spaces->living, space);
-    }
+    if (!space || is_other_program(spaces, space, origin))
+        space = change_process(spaces, outlet, root, space, origin);
     if (space->image == OUTSIDE_NO_IMAGE && is_program(spaces, origin)) {
         space->image = origin->image;
         space->landmark = address;
@@ -144,7 +171,7 @@ struct bp_task_id guest_spaces_name(struct guest_spaces *spaces, struct outlet o
                                : code_pages_image(spaces->pages, space->image)->name;
         const uint64_t cause = BP_COMM_RENAMED;
 
-        write_record(outlet, space->pid,
+        outlet_write(outlet, space->pid,
                      (struct bp_record){.kind = BP_MASK_COMM,
                                         .number_count = 1,
                                         .numbers = &cause,
@@ -155,54 +182,13 @@ struct bp_task_id guest_spaces_name(struct guest_spaces *spaces, struct outlet o
     return (struct bp_task_id){space->pid, space->pid};
 }
 
-/* `numbers` are its start, length and offset. */
-static void write_map(struct outlet outlet, uint32_t pid, const uint64_t numbers[static 3],
-                      const struct outside_image *image)
+/* Programs share code, and then it is named after the process's own. */
+static uint32_t image_for(const struct guest_space *space, const struct outside_origin *origin)
 {
-    write_record(outlet, pid,
-                 (struct bp_record){.kind = BP_MASK_MMAP,
-                                    .number_count = 3,
-                                    .numbers = numbers,
-                                    .string_count = 2,
-                                    .strings = {{image->build_id, image->build_id_size},
-                                                {image->name, strlen(image->name)}}});
-}
-
-static bool has_map(const struct outside_origin *origin)
-{
-    return origin->image != OUTSIDE_NO_IMAGE || origin->offset != 0;
-}
-
-/* `space` is NULL for the kernel's pages, and `before` if nothing was said of this one. */
-static void state_page(const struct guest_spaces *spaces, struct outlet outlet,
-                       const struct guest_space *space, uint64_t page,
-                       const struct outside_origin *origin, const struct outside_origin *before)
-{
-    static const struct outside_image nameless = {.name = OUTSIDE_NAMELESS_CODE};
-    static const struct outside_image kept = {.name = OUTSIDE_KEPT_CODE};
-    const uint32_t pid = space ? space->pid : BP_KERNEL_PID;
-
-    if (origin->image == OUTSIDE_NO_IMAGE && has_map(origin))
-        write_map(outlet, pid, (uint64_t[]){page, VPMU_PAGE_SIZE, origin->offset}, &kept);
-    else if (before && has_map(before))
-        write_map(outlet, pid, (uint64_t[]){page, VPMU_PAGE_SIZE, page}, &nameless);
-    if (origin->image == OUTSIDE_NO_IMAGE)
-        return;
-
     const bool its_own =
         space && space->image != OUTSIDE_NO_IMAGE && outside_origin_is(origin, space->image);
 
-    write_map(outlet, pid,
-              (uint64_t[]){page + origin->start, outside_origin_length(origin),
-                           origin->offset + origin->start},
-              code_pages_image(spaces->pages, its_own ? space->image : origin->image));
-}
-
-static bool has_same_names(const struct outside_origin *a, const struct outside_origin *b)
-{
-    if (a->image == OUTSIDE_NO_IMAGE || b->image == OUTSIDE_NO_IMAGE)
-        return a->image == b->image;
-    return outside_origin_is(a, b->image) && a->own == b->own;
+    return its_own ? space->image : origin->image;
 }
 
 bool guest_spaces_map_caller(struct guest_spaces *spaces, struct outlet outlet,
@@ -210,25 +196,23 @@ bool guest_spaces_map_caller(struct guest_spaces *spaces, struct outlet outlet,
 {
     const struct outside_origin *origin = code_pages_edition(spaces->pages, link->origin);
     const bool kernel = link->mode == VPMU_KERNEL;
+    const uint64_t start = link->pc - link->reach;
 
     if (!origin || (!kernel && !space))
         return true;
 
-    const uint64_t page = outside_page_of(link->pc - link->reach);
-    GHashTable *stated = kernel ? spaces->kernel : space->stated;
-    struct statement *statement = g_hash_table_lookup(stated, GSIZE_TO_POINTER(page));
+    /* A reader names a call by its last byte, which may be in the next page. */
+    struct claim claim = {
+        spaces->leaves, link->kind == LINK_CALL ? link->pc - 1 : start, origin,
+        code_pages_image(spaces->pages, image_for(kernel ? NULL : space, origin))};
 
-    if (!statement) {
-        statement = g_new0(struct statement, 1);
-        g_hash_table_insert(stated, GSIZE_TO_POINTER(page), statement);
+    if (outside_page_of(claim.address) != outside_page_of(start)) {
+        if (origin->end == VPMU_PAGE_SIZE)
+            claim.origin = code_pages_overhang(spaces->pages, origin, link->pc % VPMU_PAGE_SIZE);
+        else
+            claim.address = start;
     }
-    /* One sample has one map of a page, and the inner frame's is the newer. */
-    if (statement->sample == spaces->leaves)
-        return has_same_names(origin, statement->origin);
-    if (statement->origin != origin)
-        state_page(spaces, outlet, kernel ? NULL : space, page, origin, statement->origin);
-    *statement = (struct statement){origin, spaces->leaves};
-    return true;
+    return statements_claim(kernel ? spaces->kernel : space->stated, outlet, &claim);
 }
 
 void guest_spaces_map_leaf(struct guest_spaces *spaces, struct outlet outlet,

@@ -1,7 +1,6 @@
 /*
  * Address spaces as tasks. A root of page tables under which user code runs is a process, named
- * after its image. A page's map is written just before the first sample that needs it, so only code
- * that was seen to be an image's gets its names.
+ * after its image; or several, if it has several programs at once.
  */
 #ifndef HOST_VPMU_OUTSIDE_SPACES_H
 #define HOST_VPMU_OUTSIDE_SPACES_H
@@ -9,8 +8,7 @@
 #include <glib.h>
 
 #include "host/vpmu/outside/frame.h"
-#include "host/vpmu/outside/pages.h"
-#include "kernel/counter/buffer.h"
+#include "host/vpmu/outside/statements.h"
 
 struct guest_space {
     uint64_t root; /* the key */
@@ -18,13 +16,9 @@ struct guest_space {
     uint32_t image;    /* of its program, or OUTSIDE_NO_IMAGE */
     uint64_t landmark; /* an address at which that image ran */
     bool named;        /* in the buffers */
-    GHashTable *stated;
-};
-
-/* Where records go, and their time. */
-struct outlet {
-    struct bp_buffer *buffer;
-    uint64_t time;
+    struct statements *stated;
+    struct guest_space
+        *sibling; /* the one that ran before it under this root, and is still there */
 };
 
 /* With `keep`, a process lasts even when another has taken its root. */
@@ -34,12 +28,15 @@ void guest_spaces_free(struct guest_spaces *spaces);
 /* The buffers have been emptied, so everything must be stated again. */
 void guest_spaces_unsay(struct guest_spaces *spaces);
 
-/* NULL if no user code has run there. */
+/* The one that ran last; NULL if no user code has run there. */
 struct guest_space *guest_spaces_find(const struct guest_spaces *spaces, uint64_t root);
+
+/* Whether `other`, which may have been freed, is one of the processes under the same root. */
+bool guest_space_has_sibling(const struct guest_space *space, const struct guest_space *other);
 
 /*
  * User code runs at `address`, or with no `origin` has faulted on fetching from there. Code of
- * another program than before makes it a new process.
+ * another program than before makes it another process.
  */
 struct guest_space *guest_spaces_enter(struct guest_spaces *spaces, struct outlet outlet,
                                        uint64_t root, uint64_t address,

@@ -69,6 +69,44 @@ void tracker_leave(struct tracker *tracker)
     resume(tracker, NULL);
 }
 
+static struct parked_link *park_jump(struct tracker *tracker, uint64_t sp, enum vpmu_mode mode)
+{
+    const struct call_link link = {.sp = sp, .kind = LINK_JUMP, mode, tracker->marks};
+
+    park(tracker);
+    return parking_add(tracker->parking, &link, parked_link_ref(tracker->base),
+                       space_of(tracker, mode));
+}
+
+void tracker_suspend(struct tracker *tracker, uint64_t sp, enum vpmu_mode mode)
+{
+    parked_link_unref(park_jump(tracker, sp, mode));
+}
+
+/* The task goes on by a jump to where it is, or by a return from there. */
+void tracker_unmap_stack(struct tracker *tracker, uint64_t sp)
+{
+    struct parked_link *jump = park_jump(tracker, sp, VPMU_KERNEL);
+
+    parking_list(tracker->parking, jump, PARKING_KERNEL_UNDER(tracker->space));
+    if (tracker->base)
+        parking_list(tracker->parking, tracker->base, PARKING_KERNEL_UNDER(tracker->space));
+    parked_link_unref(jump);
+    resume(tracker, NULL);
+}
+
+static const struct parked_link *find(const struct tracker *tracker, enum link_kind kind,
+                                      struct position at)
+{
+    const struct parked_link *own = at.mode == VPMU_KERNEL
+                                        ? parking_find(tracker->parking, kind, at.pc, at.sp,
+                                                       PARKING_KERNEL_UNDER(tracker->space))
+                                        : NULL;
+
+    return own ? own
+               : parking_find(tracker->parking, kind, at.pc, at.sp, space_of(tracker, at.mode));
+}
+
 /* Drops the calls that `sp` has risen past. Fails, and drops none, if it is on another stack. */
 static bool unwind(struct tracker *tracker, uint64_t sp)
 {
@@ -135,59 +173,73 @@ static bool return_to_top(struct tracker *tracker, struct position to)
     return true;
 }
 
-static void return_elsewhere(struct tracker *tracker, struct position to)
+/* Whether the stack, `shift` bytes further on, has the return addresses of the next few callers. */
+static bool is_intact(const struct tracker *tracker, const struct parked_link *inner,
+                      uint64_t shift)
 {
-    park(tracker);
-
-    const struct parked_link *parked =
-        parking_find(tracker->parking, LINK_CALL, to.pc, to.sp, space_of(tracker, to.mode));
-    const bool in_stub =
-        tracker->top->kind == LINK_ENTRY && is_near(tracker->top->sp, to.sp, SAME_FUNCTION);
-
-    /* A return to an address that was just pushed is a jump. */
-    if (parked ||
-        !(in_stub || is_in_frame(tracker, to.sp, SAME_FUNCTION) || unwind(tracker, to.sp)))
-        resume(tracker, parked);
-}
-
-bool tracker_return(struct tracker *tracker, struct position to)
-{
-    if (return_to_top(tracker, to))
-        return true;
-    return_elsewhere(tracker, to);
-    return false;
-}
-
-/* Whether the stack still has the return addresses of the innermost calls. */
-static bool is_intact(const struct tracker *tracker, const struct parked_link *entry)
-{
-    const struct parked_link *parked = entry->outer;
+    const struct parked_link *parked = inner->outer;
 
     for (unsigned i = 0; i < LINKS_CHECKED && parked && parked->link.word; i++) {
         const struct call_link *link = &parked->link;
         uint64_t held = 0;
 
-        if (tracker->read_stack(link->sp - link->word, &held, link->word) && held != link->pc)
+        if (tracker->read_stack(link->sp + shift - link->word, &held, link->word) &&
+            held != link->pc)
             return false;
         parked = parked->outer;
     }
     return true;
 }
 
+/* Whether the task has copied its stack to another place, and returns from its latest call there.
+ */
+static bool has_moved_stack(const struct tracker *tracker, struct position to)
+{
+    const struct call_link *top = tracker->top;
+
+    return top->kind == LINK_CALL && top->word && top->pc == to.pc &&
+           is_intact(tracker, tracker->base, to.sp - top->sp);
+}
+
+/* Returns whether it is still the same task's latest call that has ended. */
+static bool return_elsewhere(struct tracker *tracker, struct position to)
+{
+    park(tracker);
+
+    const struct parked_link *parked = find(tracker, LINK_CALL, to);
+    const bool in_stub =
+        tracker->top->kind == LINK_ENTRY && is_near(tracker->top->sp, to.sp, SAME_FUNCTION);
+
+    if (!parked && has_moved_stack(tracker, to)) {
+        pop(tracker);
+        return true;
+    }
+    /* A return to an address that was just pushed is a jump. */
+    if (parked)
+        resume(tracker, parked);
+    else if (!in_stub && !is_in_frame(tracker, to.sp, SAME_FUNCTION) && !unwind(tracker, to.sp))
+        resume(tracker, find(tracker, LINK_JUMP, to));
+    return false;
+}
+
+bool tracker_return(struct tracker *tracker, struct position to)
+{
+    return return_to_top(tracker, to) || return_elsewhere(tracker, to);
+}
+
 static const struct parked_link *find_entry(struct tracker *tracker, struct position to)
 {
-    const uint64_t space = space_of(tracker, to.mode);
-    const struct parked_link *own = parking_find(tracker->parking, LINK_ENTRY, to.pc, to.sp, space);
+    const struct parked_link *own = find(tracker, LINK_ENTRY, to);
 
     if (own && own->link.mode != to.mode)
         own = NULL;
-    if (own && is_intact(tracker, own))
+    if (own && is_intact(tracker, own, 0))
         return own;
 
     const struct parked_link *parent;
 
     for (unsigned n = 0; (parent = parking_find_parent(tracker->parking, to.pc, to.sp, n)); n++) {
-        if (is_intact(tracker, parent))
+        if (is_intact(tracker, parent, 0))
             return parent;
     }
     return own && own->link.pc == to.pc ? own : NULL;
@@ -211,15 +263,21 @@ void tracker_return_far(struct tracker *tracker, struct position to, enum vpmu_m
     if (entry || to.mode != from)
         resume(tracker, entry);
     else
-        return_elsewhere(tracker, to);
+        (void)return_elsewhere(tracker, to);
 }
 
 /* An entry stub loads its stack too, and a function with a variable-length array restores it. */
-void tracker_jump(struct tracker *tracker, uint64_t sp, bool indirect)
+void tracker_jump(struct tracker *tracker, uint64_t old_sp, struct position to, bool indirect)
 {
-    if (tracker->top->kind == LINK_CALL &&
-        !is_in_frame(tracker, sp, indirect ? SAME_STACK : tracker->top->sp) && !unwind(tracker, sp))
-        resume(tracker, NULL);
+    if (tracker->top->kind == LINK_ENTRY ||
+        is_in_frame(tracker, to.sp, indirect ? SAME_STACK : tracker->top->sp) ||
+        unwind(tracker, to.sp))
+        return;
+    /* A function with no callers may only be setting up its stack. */
+    if (tracker->top->kind == LINK_NONE && !find(tracker, LINK_JUMP, to))
+        return;
+    tracker_suspend(tracker, old_sp, to.mode);
+    resume(tracker, find(tracker, LINK_JUMP, to));
 }
 
 struct tracker_walk tracker_walk(struct tracker *tracker)

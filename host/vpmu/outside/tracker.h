@@ -21,7 +21,7 @@ typedef bool read_stack_fn(uint64_t sp, void *bytes, size_t size);
 struct tracker {
     struct call_link *top;
     uint8_t marks;  /* of the running function */
-    uint64_t space; /* that user code runs in; keep it up to date */
+    uint64_t space; /* the root of the page tables; keep it up to date */
     struct parking *parking;
     read_stack_fn *read_stack;
     struct parked_link *base; /* the outer part of the chain, or NULL */
@@ -66,8 +66,14 @@ bool tracker_return(struct tracker *tracker, struct position to);
 /* After a far return, IRET or SYSRET. */
 void tracker_return_far(struct tracker *tracker, struct position to, enum vpmu_mode from);
 
-/* After a jump that follows a load of the stack pointer, as longjmp() has. */
-void tracker_jump(struct tracker *tracker, uint64_t sp, bool indirect);
+/* After a jump that follows a load of the stack pointer, which was `old_sp`, as longjmp() has. */
+void tracker_jump(struct tracker *tracker, uint64_t old_sp, struct position to, bool indirect);
+
+/* Before tracker_return_far(), for a far jump or call: the task may go on later with this `sp`. */
+void tracker_suspend(struct tracker *tracker, uint64_t sp, enum vpmu_mode mode);
+
+/* Before `space` changes, if the new one has another kernel stack at the same address. */
+void tracker_unmap_stack(struct tracker *tracker, uint64_t sp);
 
 /* The space whose user code the chain has come from into the kernel; or else PARKING_KERNEL. */
 static inline uint64_t tracker_owner(const struct tracker *tracker)

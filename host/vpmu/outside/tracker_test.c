@@ -55,6 +55,11 @@ static bool go_back(struct tracker *tracker, uint64_t pc, uint64_t sp)
     return tracker_return(tracker, (struct position){pc, sp, VPMU_KERNEL});
 }
 
+static void jump(uint64_t sp, bool indirect)
+{
+    tracker_jump(&cpu, cpu.top->sp - FRAME, (struct position){0, sp, VPMU_KERNEL}, indirect);
+}
+
 /* `expected` has the return addresses, innermost first. */
 static void assert_chain(struct tracker *tracker, const char *expected)
 {
@@ -90,21 +95,21 @@ static void a_task_takes_its_chain_and_marks_to_another_cpu(void **state G_GNUC_
 static void longjmp_drops_the_calls_that_it_leaves(void **state G_GNUC_UNUSED)
 {
     call_three_deep(STACK_A);
-    tracker_jump(&cpu, STACK_A - 2 * FRAME, true);
+    jump(STACK_A - 2 * FRAME, true);
     assert_chain(&cpu, "1");
 }
 
 static void a_jump_to_another_stack_has_no_callers(void **state G_GNUC_UNUSED)
 {
     call_three_deep(STACK_B);
-    tracker_jump(&cpu, STACK_A, true);
+    jump(STACK_A, true);
     assert_chain(&cpu, "");
 }
 
 static void a_large_frame_that_restores_its_stack_keeps_them(void **state G_GNUC_UNUSED)
 {
     call_three_deep(STACK_B);
-    tracker_jump(&cpu, STACK_A, false);
+    jump(STACK_A, false);
     assert_chain(&cpu, "3 2 1");
 }
 

@@ -114,16 +114,16 @@ const struct block_callbacks *outside_block_callbacks(const struct vpmu_block *b
     return block->flow == VPMU_FLOW_REPEAT ? &repeating : &tracked;
 }
 
-static void before_far_transfer(unsigned index, void *data)
+static void note_stack_pointer(unsigned index, void *data)
 {
-    plugin.running->observed->sp_before_far = registers_sp(&plugin.running->registers);
+    plugin.running->observed->old_sp = registers_sp(&plugin.running->registers);
     go_slowly(index, data);
 }
 
 static void before_new_stack(unsigned index, void *data)
 {
     plugin.running->observed->loads_stack = true;
-    go_slowly(index, data);
+    note_stack_pointer(index, data);
 }
 
 static void see_output(uint16_t port, uint8_t byte)
@@ -217,7 +217,9 @@ static void watch_console(struct vpmu_instruction *instruction, struct qemu_insn
 static qemu_run_fn *slow_callback(const struct observer *observer, const struct vpmu_block *block,
                                   const struct vpmu_instruction *instruction)
 {
-    const bool jumps = block->flow == VPMU_FLOW_JUMP || block->flow == VPMU_FLOW_INDIRECT_JUMP;
+    /* QEMU may end a block before the jump, as it does after STI or a write to CR3. */
+    const bool may_jump = block->flow == VPMU_FLOW_JUMP || block->flow == VPMU_FLOW_INDIRECT_JUMP ||
+                          block->flow == VPMU_FLOW_ON;
 
     /* What a search counts changes from one run to the next. */
     if (instruction->role == VPMU_ROLE_NEW_PAGE_TABLES ||
@@ -226,8 +228,8 @@ static qemu_run_fn *slow_callback(const struct observer *observer, const struct 
     if (!observer->tracks_calls)
         return NULL;
     if (instruction->flow == VPMU_FLOW_FAR)
-        return before_far_transfer;
-    return instruction->role == VPMU_ROLE_NEW_STACK && jumps ? before_new_stack : NULL;
+        return note_stack_pointer;
+    return instruction->role == VPMU_ROLE_NEW_STACK && may_jump ? before_new_stack : NULL;
 }
 
 void outside_instrument(struct observer *observer, struct vpmu_block *block, struct qemu_tb *tb)

@@ -1,0 +1,220 @@
+"""Code gets its own image's names, however loaders and small kernels place and change it."""
+
+import pytest
+from guests import count_of, record
+from harness import folded, info
+from snippets import BOOT_SECTOR, assemble, boot, boot_disk, spin
+
+# Takes so many instructions, and has enough bytes to be known by.
+WORK = """
+    mov $20000, %cx
+1:  .irp n, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+    add $0x1111 * \\n, %bx
+    xor $0x1010 * \\n + 1, %dx
+    .endr
+    dec %cx
+    jnz 1b
+    ret
+"""
+WORK_INSTRUCTIONS = 2 + 32 * 20000
+# Reads the disk's next sectors to just behind itself.
+SECTOR = """
+    .code16
+    .globl start
+start:
+    xor %ax, %ax
+    mov %ax, %ds
+    mov %ax, %es
+    mov $0x0204, %ax
+    mov $2, %cx
+    xor %dh, %dh
+    mov $0x7e00, %bx
+    int $0x13
+"""
+SIGNATURE = ".org 510\n.word 0xaa55\n"
+
+
+@pytest.fixture(params=[1, 1000], ids=["exact", "sampled"])
+def profile(request, tmp_path):
+    period = request.param
+
+    def run(command, *images, expected):
+        """Checks the instructions of the paths that end as `expected` says."""
+        choice = ["--exact"] if period == 1 else ["-g", "-e", "instructions", "-c", period]
+        choice += [word for image in images for word in ("--image", image)]
+        done, stacks = record(tmp_path, *choice, command=command)
+        assert "does not match" not in done.stderr
+        for ending, count in expected.items():
+            slack = 0 if period == 1 else 2 + count / period / 10
+            assert count_of(stacks, ending) == pytest.approx(count / period, abs=slack), ending
+
+    return run
+
+
+def test_code_that_replaces_its_caller_has_its_own_names(tmp_path, profile):
+    second = assemble(
+        tmp_path, "second", f".code16\nstart: call work\npower_off\nwork: {WORK}", BOOT_SECTOR
+    )
+    # The routine that copies it is in the next page.
+    source = f"""{SECTOR}
+        call replace
+        {SIGNATURE}
+        .org 0x400
+    replace:
+        mov $second, %si
+        mov $start, %di
+        mov $0x400, %cx
+        rep movsb
+        jmp start
+    second:
+        .incbin "second.bin"
+        .org 0xa00
+    """
+    first = assemble(tmp_path, "first", source, BOOT_SECTOR)
+    profile(boot_disk(first), first, second, expected={"kernel;start;work": WORK_INSTRUCTIONS})
+
+
+def test_two_stages_in_one_page_both_have_names(tmp_path, profile):
+    second = assemble(tmp_path, "second", f".code16\nstart: ret\nlater: {WORK}", 0x7E00)
+    source = f"{SECTOR}\ncall early\ncall 0x7e01\ncall early\npower_off\nearly: {WORK}{SIGNATURE}"
+    first = assemble(tmp_path, "first", source, BOOT_SECTOR)
+    with open(tmp_path / "first.bin", "ab") as disk:
+        disk.write((tmp_path / "second.bin").read_bytes().ljust(4 * 512, b"\0"))
+    expected = {";start;early": 2 * WORK_INSTRUCTIONS, ";start;later": WORK_INSTRUCTIONS}
+    profile(boot_disk(first), first, second, expected=expected)
+
+
+@pytest.mark.parametrize("address", [0, BOOT_SECTOR])
+def test_a_sector_that_moves_itself_has_names(tmp_path, profile, address):
+    source = f"""
+        .code16
+    start:
+        xor %ax, %ax
+        mov %ax, %ds
+        mov %ax, %es
+        mov $0x7c00, %si
+        mov $0x600, %di
+        mov $512, %cx
+        rep movsb
+        ljmp $0, $0x600 + 1f - start
+    1:  call work
+        power_off
+    work: {WORK}{SIGNATURE}
+    """
+    sector = assemble(tmp_path, "sector", source, address)
+    profile(boot_disk(sector), sector, expected={";start;work": WORK_INSTRUCTIONS})
+
+
+def test_the_end_of_a_page_does_not_name_the_start_of_the_next(tmp_path, profile):
+    loaded = assemble(tmp_path, "loaded", "start:\nspin 50000\nret", 0x101000)
+    source = """
+        kernel
+        mov $blob, %esi
+        mov $gone, %edi
+        mov $16, %ecx
+        rep movsb
+        call gone
+        call last
+        call gone
+        power_off
+    blob:
+        .incbin "loaded.bin"
+        .org 0x1000 - 9
+    last:
+        spin 1000
+        ret
+    gone:
+        .fill 16, 1, 0xcc
+    """
+    loader = assemble(tmp_path, "loader", source)
+    profile(boot(loader), loader, loaded, expected={"kernel;start;start": 2 * spin(50000)})
+
+
+# The call's last two bytes are in a page in which nothing else runs.
+STRADDLING = """
+    kernel
+    jmp caller
+work:
+    spin 50000
+    power_off
+    .org 0x1000 - 3
+caller:
+    call work
+"""
+
+
+def test_a_call_that_ends_in_the_next_page_has_its_name(tmp_path, profile):
+    kernel = assemble(tmp_path, "kernel", STRADDLING)
+    profile(boot(kernel), expected={";caller;work": 1 + spin(50000)})
+
+
+def test_so_it_has_when_the_image_is_given_later(tmp_path):
+    kernel = assemble(tmp_path, "kernel", STRADDLING)
+    (tmp_path / "other.nm").write_text("00900000 T elsewhere\n")
+    choice = ["--exact", "--from", "reset", "--image", tmp_path / "other.nm"]
+    record(tmp_path, *choice, command=boot(kernel))
+    stacks = folded(tmp_path / "vm.data", "--image", kernel)
+    assert count_of(stacks, ";caller;work") == 1 + spin(50000)
+
+
+def test_variables_among_code_leave_it_its_names(tmp_path, profile):
+    source = """
+        kernel
+        call main
+        power_off
+    work:
+        spin 50000
+        ret
+    main:
+        addl $2, cursor
+        movb $15, colour
+        call work
+        ret
+    cursor: .long 0xb80a0
+    colour: .byte 7
+    """
+    kernel = assemble(tmp_path, "kernel", source)
+    profile(boot(kernel), expected={"kernel;start;main;work": spin(50000)})
+
+
+# With no paging, it takes turns between the programs at 2 and 3 MiB.
+TURNS = 100
+TWO_PROGRAMS = f"""
+    kernel
+    load_tables
+    push $0x23
+    push $0x60000
+    push $2
+    push $0x1b
+    push $0x200000
+    iret
+handler:
+    mov (%esp), %eax
+    xchg %eax, %ss:other_ip
+    mov %eax, (%esp)
+    mov 12(%esp), %eax
+    xchg %eax, %ss:other_sp
+    mov %eax, 12(%esp)
+    decl %ss:left
+    jz 1f
+    iret
+1:  power_off
+    tables
+left: .long 2 * {TURNS}
+other_ip: .long 0x300000
+other_sp: .long 0x50000
+"""
+
+
+def test_programs_under_one_root_stay_one_process_each(tmp_path, profile):
+    source = (
+        "start: decl %ss:left\ncall work\nint $0x80\njmp start\nwork: spin {}\nret\nleft: .long 999"
+    )
+    small = assemble(tmp_path, "small", source.format(1000), 0x200000)
+    large = assemble(tmp_path, "large", source.format(3000), 0x300000)
+    expected = {
+        "small.elf;start;work": TURNS * spin(1000),
+        "large.elf;start;work": TURNS * spin(3000),
+    }
+    profile(boot(assemble(tmp_path, "kernel", TWO_PROGRAMS), small, large), expected=expected)
+    assert info(tmp_path / "vm.data")["records"]["comm"] == 2
