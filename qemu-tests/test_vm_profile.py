@@ -9,6 +9,7 @@ import pytest
 from guests import GUEST, KERNEL, ROUNDS, UNIT, count_of, known, qemu, record, stat
 from harness import ROOT, bareperf, compile_program, folded, info
 from measuring import counts, share
+from snippets import assemble, boot
 
 # Of sector.S, from a release that kept no code.
 OLD_RECORDING = ROOT / "qemu-tests/formats/1-outside.data"
@@ -318,3 +319,28 @@ def test_a_pe_file_with_only_dwarf_gives_names_and_lines(tmp_path):
     assert count_of(stacks, ";split;one_part") > 0
     lines = bareperf("report", "--sort", "srcline", "-g", "none", tmp_path / "vm.data").stdout
     assert "scenes.c:" in lines
+
+
+# FXSAVE is one of the instructions for which QEMU calls a helper.
+FIRST_TOUCH_BY_A_HELPER = """
+    kernel
+    movl $0x83, 0x10000
+    movl $0x400083, 0x10004
+    mov $0x10, %eax
+    mov %eax, %cr4
+    mov $0x10000, %eax
+    mov %eax, %cr3
+    mov $0x80000011, %eax
+    mov %eax, %cr0
+    call save
+    power_off
+save:
+    fxsave 0x400000
+    ret
+"""
+
+
+def test_the_full_model_lets_a_helper_mark_a_page_as_accessed(tmp_path):
+    command = boot(assemble(tmp_path, "helper", FIRST_TOUCH_BY_A_HELPER))
+    choice = ["-e", "instructions,cycles", "--inside", "save", "--timeout", 30]
+    assert stat(*choice, command=command)["instructions"] == 2

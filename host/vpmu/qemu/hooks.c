@@ -24,6 +24,8 @@ static struct {
     void (*exit)(struct qemu_cpu *cpu);
 } original;
 
+static size_t helper_callbacks_offset;
+
 void vcpu_rewind(struct vcpu *vcpu, uintptr_t host_pc)
 {
     cpu_restore_state(vcpu->handle, host_pc);
@@ -142,11 +144,23 @@ static bool on_interrupt_request(struct qemu_cpu *cpu, int requests)
     return served;
 }
 
+/*
+ * While a helper's accesses have callbacks, QEMU 8.2 takes page tables for a device, and deadlocks
+ * as it marks a page as accessed. So the walk runs with none. A fault drops them anyway.
+ */
 static bool on_refill(struct qemu_cpu *cpu, uint64_t address, int size, int access, int tlb,
                       bool probe, uintptr_t host_pc)
 {
     plugin.running->refills++;
-    return x86_cpu_tlb_fill(cpu, address, size, access, tlb, probe, host_pc);
+    if (helper_callbacks_offset == 0)
+        return x86_cpu_tlb_fill(cpu, address, size, access, tlb, probe, host_pc);
+
+    void **place = G_STRUCT_MEMBER_P(cpu, helper_callbacks_offset);
+    void *callbacks = g_steal_pointer(place);
+    const bool filled = x86_cpu_tlb_fill(cpu, address, size, access, tlb, probe, host_pc);
+
+    *place = callbacks;
+    return filled;
 }
 
 static size_t entry_of(void *const *table, const void *function)
@@ -210,6 +224,7 @@ bool hooks_install(struct qemu_cpu *cpu)
     original.restore = wrap(&table[debug - RESTORE_DISTANCE], on_restore);
     original.enter = wrap(&table[debug - ENTER_DISTANCE], on_enter);
     original.exit = wrap(&table[debug - EXIT_DISTANCE], on_exit_loop);
+    helper_callbacks_offset = port_locate_helper_callbacks(cpu);
     table[refill] = on_refill;
     table[request] = on_interrupt_request;
     table[entry_of(table, x86_cpu_do_interrupt)] = on_exception;

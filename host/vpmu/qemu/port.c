@@ -2,6 +2,7 @@
 #include "host/vpmu/qemu/port.h"
 
 #include <glib.h>
+#include <malloc.h>
 
 #include "host/vpmu/qemu/translate.h"
 
@@ -70,6 +71,50 @@ void port_read_code(const struct qemu_insn *insn, uint8_t *code, size_t size)
 
     if (running_api < API_COPIES_CODE)
         memcpy(code, (const void *)result, size);
+}
+
+/* These two are as they are before API_COPIES_CODE. */
+struct qemu_callback {
+    qemu_access_fn *function;
+    void *data;
+    int kind; /* 0 for a call */
+    int accesses;
+};
+
+__attribute__((weak)) void qemu_plugin_vcpu_mem_cb(void *cpu, uint64_t address, uint32_t operation,
+                                                   int access);
+
+static void note_call(unsigned index G_GNUC_UNUSED, uint32_t info G_GNUC_UNUSED,
+                      uint64_t address G_GNUC_UNUSED, void *data)
+{
+    *(bool *)data = true;
+}
+
+/* QEMU is shown a false CPU in which each word is a list of one callback, and calls one of them. */
+size_t port_locate_helper_callbacks(struct qemu_cpu *cpu)
+{
+    if (running_api >= API_COPIES_CODE || !qemu_plugin_vcpu_mem_cb)
+        return 0;
+
+    const size_t count = malloc_usable_size(cpu) / sizeof(void *);
+    g_autofree GArray **words = g_new(GArray *, count);
+    g_autofree struct bait {
+        GArray list;
+        struct qemu_callback callback;
+        bool called;
+    } *baits = g_new(struct bait, count);
+
+    for (size_t i = 0; i < count; i++) {
+        baits[i] = (struct bait){{(char *)&baits[i].callback, 1},
+                                 {note_call, &baits[i].called, 0, QEMU_ALL_ACCESSES}};
+        words[i] = &baits[i].list;
+    }
+    qemu_plugin_vcpu_mem_cb(words, 0, 0, QEMU_ALL_ACCESSES);
+    for (size_t i = 0; i < count; i++) {
+        if (baits[i].called)
+            return i * sizeof(void *);
+    }
+    return 0;
 }
 
 /* The name is no part of the plugin API, so its version does not tell which there is. */

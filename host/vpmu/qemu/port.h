@@ -15,6 +15,12 @@ void port_install(uint64_t id, const struct qemu_info *info);
 
 void port_read_code(const struct qemu_insn *insn, uint8_t *code, size_t size);
 
+/*
+ * Where a CPU holds the memory callbacks for the accesses that a helper makes, as an offset; or 0
+ * on a QEMU whose page walks take no notice of them.
+ */
+size_t port_locate_helper_callbacks(struct qemu_cpu *cpu);
+
 /* Has QEMU throw away its translations. Not from within a block. */
 void port_flush(struct qemu_cpu *cpu);
 
