@@ -8,7 +8,7 @@
 #include "host/events/names.h"
 #include "host/output/summary.h"
 #include "host/output/view.h"
-#include "host/recording/chunk.h"
+#include "host/recording/writer.h"
 
 enum grouping {
     BY_FUNCTION,
@@ -226,7 +226,8 @@ static bool diff(const struct diff_choice *choice, char **paths, struct reading 
 
 static int run_diff(void *values, const struct operands *operands, GError **error)
 {
-    char *last_two[] = {RECORDING_DEFAULT_PATH RECORDING_OLD_SUFFIX, RECORDING_DEFAULT_PATH, NULL};
+    g_autofree char *earlier = recording_old_path(RECORDING_DEFAULT_PATH);
+    char *last_two[] = {earlier, RECORDING_DEFAULT_PATH, NULL};
     struct reading sides[SIDES] = {0};
     const bool done = diff(values, operands->words[0] ? operands->words : last_two, sides, error);
 

@@ -1,7 +1,8 @@
 /* bareperf record: samples a run into a file. */
-#include <string.h>
+#include <unistd.h>
 
 #include "host/base/error.h"
+#include "host/base/paths.h"
 #include "host/cli/command.h"
 #include "host/session/recorder.h"
 
@@ -76,8 +77,8 @@ static int run_record(void *values, const struct operands *operands, GError **er
     const struct run_sink sink = recorder_sink(&recorder);
 
     options->measure.chains |= options->measure.outside.exact;
-    options->measure.keeps_output = strcmp(options->output, "-") == 0;
-    if (!take_call_graph(options, error) || !recording_check_path(options->output, error))
+    options->measure.keeps_output = path_descriptor(options->output) == STDOUT_FILENO;
+    if (!take_call_graph(options, error) || !recorder_check_path(options->output, error))
         return STATUS_BAD_INPUT;
     return source_run(&options->measure, measure_command(operands), &sink, error);
 }

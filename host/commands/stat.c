@@ -1,10 +1,12 @@
 /* bareperf stat: counts events. */
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "host/base/error.h"
+#include "host/base/paths.h"
 #include "host/cli/command.h"
 #include "host/machine/interrupt.h"
 #include "host/recording/writer.h"
@@ -132,10 +134,14 @@ static bool open_output(struct counting *counting, GError **error)
 {
     const char *const path = counting->options->output;
 
-    if (!path || strcmp(path, "-") == 0)
+    if (!path || strcmp(path, "-") == 0) {
         counting->printer.file = path ? stdout : stderr;
-    else
-        counting->printer.file = fopen(path, counting->options->append ? "ae" : "we");
+        return true;
+    }
+
+    const int file = path_open_output(path, counting->options->append ? O_APPEND : O_TRUNC);
+
+    counting->printer.file = file < 0 ? NULL : fdopen(file, "w");
     return counting->printer.file || refuse(error, "cannot write %s: %s", path, g_strerror(errno));
 }
 

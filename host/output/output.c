@@ -6,11 +6,11 @@
 #include <math.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "host/base/error.h"
+#include "host/base/paths.h"
 
 enum {
     DIGITS_MAX = 20,
@@ -55,12 +55,10 @@ static void dress_for_terminal(struct output *output, const struct terminal_choi
 struct output *output_open(const char *path, const struct terminal_choice *terminal, GError **error)
 {
     const bool standard = !path || strcmp(path, "-") == 0;
-    const int file = standard ? STDOUT_FILENO
-                              : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE);
+    const int file = standard ? STDOUT_FILENO : path_open_output(path, O_TRUNC);
 
     if (file < 0) {
-        (void)refuse(error, "cannot write %s: %s (choose another file with -o)", path,
-                     g_strerror(errno));
+        (void)refuse(error, "cannot write %s: %s (choose another file)", path, g_strerror(errno));
         return NULL;
     }
 

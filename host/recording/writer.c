@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "host/base/error.h"
+#include "host/base/paths.h"
 #include "host/match/kept.h"
 #include "host/recording/chunk.h"
 #include "host/recording/names.h"
@@ -24,6 +25,7 @@ enum {
 
 struct recording {
     char *path;
+    char *real_path; /* where its links lead */
     int file;
     bool created;   /* no file had the path, or that one was moved aside */
     char *old_path; /* where it was moved to; else NULL */
@@ -41,64 +43,79 @@ struct recording {
     struct block_decoder decoder;
 };
 
-static bool is_standard_output(const char *path)
+/* Whoever named the file knows by which option. */
+static const char *advice_for(const char *path)
 {
-    return strcmp(path, "-") == 0;
+    return g_str_equal(path, RECORDING_DEFAULT_PATH) ? "choose another file with -o"
+                                                     : "choose another file";
 }
 
 static bool refuse_path(const char *path, GError **error)
 {
-    return refuse(error, "cannot write %s: %s (choose another file with -o)", path,
-                  g_strerror(errno));
+    return refuse(error, "cannot write %s: %s (%s)", path, g_strerror(errno), advice_for(path));
 }
 
 bool recording_check_path(const char *path, GError **error)
 {
-    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *real = path_follow(path);
+    g_autofree char *folder = g_path_get_dirname(real);
+    const int descriptor = path_descriptor(path);
     struct stat status;
 
-    if (is_standard_output(path))
-        return !isatty(STDOUT_FILENO) ||
-               refuse(error, "a recording is not text (give -o a file, or use a pipe)");
+    if (descriptor >= 0)
+        return fstat(descriptor, &status) == 0 || refuse_path(path, error);
     if (stat(path, &status) != 0) {
         if (errno != ENOENT || path[0] == '\0')
             return refuse_path(path, error);
     } else if (S_ISDIR(status.st_mode)) {
         errno = EISDIR;
         return refuse_path(path, error);
-    } else if (!S_ISREG(status.st_mode)) {
+    } else if (!S_ISREG(status.st_mode) || g_file_test(real, G_FILE_TEST_IS_SYMLINK)) {
         return access(path, W_OK) == 0 || refuse_path(path, error);
     }
     return access(folder, W_OK | X_OK) == 0 || refuse_path(path, error);
 }
 
+char *recording_old_path(const char *path)
+{
+    g_autofree char *real = path_follow(path);
+
+    return g_strconcat(real, RECORDING_OLD_SUFFIX, NULL);
+}
+
+bool recording_keeps_earlier(const char *path)
+{
+    g_autofree char *real = path_follow(path);
+    struct stat status;
+
+    return path_descriptor(path) < 0 && lstat(real, &status) == 0 && S_ISREG(status.st_mode) &&
+           status.st_size != 0;
+}
+
 static bool open_file(struct recording *recording, GError **error)
 {
     const char *path = recording->path;
-    g_autofree char *old = g_strconcat(path, RECORDING_OLD_SUFFIX, NULL);
+    g_autofree char *old = recording_old_path(path);
     struct stat status;
 
-    if (is_standard_output(path)) {
-        recording->file = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-        return recording->file >= 0 || refuse_path(path, error);
-    }
-    if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size != 0) {
-        if (rename(path, old) != 0)
-            return refuse(error, "cannot keep %s as %s: %s (choose another file with -o)", path,
-                          old, g_strerror(errno));
+    recording->real_path = path_follow(path);
+    if (recording_keeps_earlier(path)) {
+        if (rename(recording->real_path, old) != 0)
+            return refuse(error, "cannot keep %s as %s: %s (%s)", path, old, g_strerror(errno),
+                          advice_for(path));
         recording->old_path = g_steal_pointer(&old);
     }
-    recording->created = lstat(path, &status) != 0;
-    recording->file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE);
+    recording->created = path_descriptor(path) < 0 && lstat(recording->real_path, &status) != 0;
+    recording->file = path_open_output(path, O_TRUNC);
     return recording->file >= 0 || refuse_path(path, error);
 }
 
 static void undo_opening(const struct recording *recording)
 {
     if (recording->old_path)
-        (void)rename(recording->old_path, recording->path);
+        (void)rename(recording->old_path, recording->real_path);
     else if (recording->created)
-        (void)unlink(recording->path);
+        (void)unlink(recording->real_path);
 }
 
 static void add_chunk(struct recording *recording, enum chunk_type type, const void *content,
@@ -332,6 +349,7 @@ void recording_free(struct recording *recording)
     chunk_packer_free(recording->packer);
     g_byte_array_unref(recording->pending);
     g_free(recording->old_path);
+    g_free(recording->real_path);
     g_free(recording->path);
     g_free(recording);
 }

@@ -8,6 +8,10 @@
 /* Refuses a path that could not be written, and touches nothing. Call it before the target runs. */
 bool recording_check_path(const char *path, GError **error);
 
+/* Whether there is a file to keep; and where it is kept, which is beside it if `path` is a link. */
+bool recording_keeps_earlier(const char *path);
+char *recording_old_path(const char *path);
+
 /*
  * Keeps an existing file as PATH.old, and writes the description; if that fails, it is put back.
  * "-" is standard output. `run` and `images` must outlive the writer. `sink`, which may be NULL,

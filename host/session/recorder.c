@@ -2,8 +2,10 @@
 #include "host/session/recorder.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "host/base/error.h"
+#include "host/base/paths.h"
 #include "host/machine/status_line.h"
 #include "host/session/notes.h"
 
@@ -21,6 +23,27 @@ static char *summary(const struct recording *recording)
                            totals->samples == 1 ? "" : "s", totals->lost.samples, size);
 }
 
+bool recorder_check_path(const char *path, GError **error)
+{
+    if (isatty(path_descriptor(path)))
+        return refuse(error, "a recording is not text (give -o a file, or use a pipe)");
+    return recording_check_path(path, error);
+}
+
+/* The second machine gets PATH.2, and so on. Nothing is made beside a device or a pipe. */
+static char *choose_file(const struct recorder *recorder, GError **error)
+{
+    const char *path = recorder->path;
+
+    if (recorder->runs == 1 || path_is_same(path, "/dev/null"))
+        return g_strdup(path);
+    if (path_descriptor(path) < 0 && g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return g_strdup_printf("%s.%u", path, recorder->runs);
+    (void)refuse(error, "%s takes only one machine's recording (give -o FILE)",
+                 g_str_equal(path, "-") ? "standard output" : path);
+    return NULL;
+}
+
 static bool begin(void *context, struct run *run, struct images *images, GError **error)
 {
     struct recorder *recorder = context;
@@ -31,10 +54,10 @@ static bool begin(void *context, struct run *run, struct images *images, GError 
     recorder->shown_at = g_get_monotonic_time();
     if (recorder->wants_addresses && recorder->runs == 0)
         note_missing_addresses(run);
-    if (++recorder->runs > 1 && g_str_equal(recorder->path, "-"))
-        return refuse(error, "standard output takes only one machine's recording (give -o FILE)");
-    recorder->file = recorder->runs == 1 ? g_strdup(recorder->path)
-                                         : g_strdup_printf("%s.%u", recorder->path, recorder->runs);
+    recorder->runs++;
+    recorder->file = choose_file(recorder, error);
+    if (!recorder->file)
+        return false;
     recorder->recording =
         recording_create(recorder->file, run, images, &(struct sink){.record = note_fault}, error);
     if (!recorder->recording)
