@@ -1,7 +1,9 @@
 /* Chooses a command, parses its options, and turns its outcome into an exit status. */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "host/base/error.h"
 #include "host/base/text.h"
@@ -111,8 +113,21 @@ static int dispatch(char **argv, GError **error)
     return STATUS_OK;
 }
 
+/*
+ * The next file to be opened would take the place of a closed standard descriptor. The stand-ins
+ * are read-only, so writing to a closed standard output still fails.
+ */
+static void fill_standard_descriptors(void)
+{
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++) {
+        if (fcntl(descriptor, F_GETFD) < 0)
+            (void)open("/dev/null", O_RDONLY);
+    }
+}
+
 int main(int argc, char **argv)
 {
+    fill_standard_descriptors();
     if (argc > 0 && wrapper_is_named(argv[0]))
         return wrapper_main(argv);
     report_cut_files();
