@@ -2,11 +2,12 @@
 
 import os
 import shlex
+import shutil
 import subprocess
 
 import pytest
 from guests import qemu
-from harness import BAREPERF, bareperf, info
+from harness import BAREPERF, ROOT, bareperf, compile_program, info
 
 
 def shell(folder, line, status=0):
@@ -71,3 +72,54 @@ def test_closed_standard_descriptors_are_not_taken_for_other_files(tmp_path):
 def test_advice_names_no_option_that_the_command_lacks(tmp_path):
     line = "check --update -b counts --junit absent/file true"
     assert "(choose another file)" in shell(tmp_path, line, status=2).stderr
+
+
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("inputs")
+    program = compile_program(folder, "a", "int main(void) { return 0; }")
+    bareperf("record", "-c", 1000, "-o", "a.data", "./a", cwd=folder)
+    (folder / "link").symlink_to("a")
+    os.link(program, folder / "text.old")
+    (folder / "a.map").write_bytes(subprocess.check_output(["nm", program]))
+    shutil.copy(ROOT / "boards/cpus/zen4.cpu", folder / "model")
+    for name in "text", "run.sh":
+        (folder / name).write_text("exit\n")
+    return folder
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "stat -o a ./a",
+        "stat --append -o link ./a",
+        "record -o ./a ./link",
+        "record -o text ./text.old",
+        "record -o a --image . true",
+        "stat -o a.map --image a.map@1000 true",
+        "stat -o model --cpu-model ./model true",
+        "stat -o text true < text",
+        "stat -o run.sh --qemu ./run.sh true",
+        "stat -o text --input text --vm -- true",
+        "stat -o absent --control ./absent --vm -- true",
+        "stat -o run.sh --vm -- sh run.sh",
+        "record -o text --vm -- qemu-system-x86_64 -drive file=text,format=raw",
+        "record -o text --target mem:text",
+        "pull log:text -o text",
+        "pull text -o text",
+        "probe --cpu-model model --save model",
+        "export a.data -o a",
+        "export - -o a.data < a.data",
+        "diff a.data a.data --html a",
+    ],
+)
+def test_an_output_that_is_an_input_is_refused(inputs, line):
+    before = {path: path.read_bytes() for path in inputs.iterdir()}
+    assert "would be overwritten" in shell(inputs, line, status=2).stderr
+    assert {path: path.read_bytes() for path in inputs.iterdir()} == before
+
+
+@pytest.mark.parametrize("name", ["true", "zen4", "/dev/null"])
+def test_an_output_may_have_the_name_of_what_is_built_in(tmp_path, name):
+    for _ in range(2):
+        shell(tmp_path, f"stat -o {name} --cpu-model zen4 true")

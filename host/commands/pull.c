@@ -53,7 +53,8 @@ static bool save(struct link *link, const struct bp_control *control,
 
 static bool pull(const struct pull_options *options, GError **error)
 {
-    if (!recorder_check_path(options->output, error))
+    if (!recorder_check_path(options->output,
+                             &(struct measure_options){.target.link = options->link}, NULL, error))
         return false;
 
     g_autoptr(Link) link = link_open(options->link, LINK_LOOK, error);

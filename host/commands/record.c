@@ -72,15 +72,17 @@ static bool take_call_graph(struct record_options *options, GError **error)
 static int run_record(void *values, const struct operands *operands, GError **error)
 {
     struct record_options *options = values;
+    char **command = measure_command(operands);
     struct recorder recorder = {options->output, operands->line->str, options->quiet,
                                 options->addresses};
     const struct run_sink sink = recorder_sink(&recorder);
 
     options->measure.chains |= options->measure.outside.exact;
     options->measure.keeps_output = path_descriptor(options->output) == STDOUT_FILENO;
-    if (!take_call_graph(options, error) || !recorder_check_path(options->output, error))
+    if (!take_call_graph(options, error) ||
+        !recorder_check_path(options->output, &options->measure, command, error))
         return STATUS_BAD_INPUT;
-    return source_run(&options->measure, measure_command(operands), &sink, error);
+    return source_run(&options->measure, command, &sink, error);
 }
 
 const struct command record_command = {

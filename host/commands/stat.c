@@ -12,6 +12,7 @@
 #include "host/recording/writer.h"
 #include "host/session/decoding.h"
 #include "host/session/feed.h"
+#include "host/session/inputs.h"
 #include "host/session/notes.h"
 #include "host/stat/ledger.h"
 #include "host/stat/print.h"
@@ -225,7 +226,9 @@ static bool check_options(const struct stat_options *options, char **command, GE
         return refuse(error, "-r and -I conflict (intervals are those of one run)");
     if (options->repeats > 1 && !command && !(options->measure.duration > 0))
         return refuse(error, "-r needs a run that ends (give a program, or --duration)");
-    return !options->output || recording_check_path(options->output, error);
+    return !options->output ||
+           (recording_check_path(options->output, error) &&
+            measure_spares_inputs(&options->measure, command, options->output, error));
 }
 
 static int count(struct stat_options *options, char **command, struct counting *counting,

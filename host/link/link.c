@@ -49,6 +49,14 @@ struct link *link_open(const char *name, enum link_access access, GError **error
     return type->open(address, access, error);
 }
 
+const char *link_file(const char *name)
+{
+    const char *address;
+    const struct link_type *type = choose_type(name, &address, NULL);
+
+    return type == &memory_link || type == &log_link ? address : NULL;
+}
+
 void link_close(struct link *link)
 {
     g_free(link->name);

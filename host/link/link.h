@@ -61,6 +61,9 @@ struct link_type {
 struct link *link_open(const char *name, enum link_access access, GError **error);
 void link_close(struct link *link);
 
+/* The part of a link's name that is the file which it reads; NULL if it reads none. */
+const char *link_file(const char *name);
+
 /* Whether the version is known, and every count and size is within the format's limits. */
 bool link_check_control(const struct bp_control *control, GError **error);
 

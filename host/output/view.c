@@ -1,9 +1,8 @@
 /* Runs a view over an input. */
 #include "host/output/view.h"
 
-#include <sys/stat.h>
-
 #include "host/base/error.h"
+#include "host/output/guard.h"
 
 struct filtered {
     struct filter *filter;
@@ -59,13 +58,7 @@ static bool show(const struct view *view, const struct viewing *viewing, GError 
 
 bool spares_input(const struct input *input, const char *path, GError **error)
 {
-    struct stat read;
-    struct stat written;
-
-    if (path && fstat(fileno(input->file), &read) == 0 && stat(path, &written) == 0 &&
-        S_ISREG(read.st_mode) && read.st_dev == written.st_dev && read.st_ino == written.st_ino)
-        return refuse(error, "%s is the file being read (write to another)", path);
-    return true;
+    return output_spares(path, (const char *const[]){input->path, NULL}, error);
 }
 
 int view_run(const struct view *view, const struct view_choice *choice, const void *options,

@@ -46,7 +46,7 @@ struct view {
 bool view_read(struct input *input, struct filter *filter, const struct sink *wanted,
                GError **error);
 
-/* Fails if writing to `path`, which may be NULL, would destroy the input. */
+/* Fails if writing to `path`, which may be NULL, would destroy the input or an image. */
 bool spares_input(const struct input *input, const char *path, GError **error);
 
 /* Returns the command's status. */

@@ -7,6 +7,7 @@
 #include "host/base/error.h"
 #include "host/base/paths.h"
 #include "host/machine/status_line.h"
+#include "host/session/inputs.h"
 #include "host/session/notes.h"
 
 enum {
@@ -23,11 +24,16 @@ static char *summary(const struct recording *recording)
                            totals->samples == 1 ? "" : "s", totals->lost.samples, size);
 }
 
-bool recorder_check_path(const char *path, GError **error)
+bool recorder_check_path(const char *path, const struct measure_options *options, char **command,
+                         GError **error)
 {
+    g_autofree char *old = recording_keeps_earlier(path) ? recording_old_path(path) : NULL;
+
     if (isatty(path_descriptor(path)))
         return refuse(error, "a recording is not text (give -o a file, or use a pipe)");
-    return recording_check_path(path, error);
+    return recording_check_path(path, error) &&
+           measure_spares_inputs(options, command, path, error) &&
+           measure_spares_inputs(options, command, old, error);
 }
 
 /* The second machine gets PATH.2, and so on. Nothing is made beside a device or a pipe. */

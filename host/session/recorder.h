@@ -23,7 +23,8 @@ struct recorder {
 /* A second run goes to PATH.2, and so on. */
 struct run_sink recorder_sink(struct recorder *recorder);
 
-/* Refuses a path that is no place for a recording. Call it before the target runs. */
-bool recorder_check_path(const char *path, GError **error);
+/* Refuses a path that is no place for this run's recording. Call it before the target runs. */
+bool recorder_check_path(const char *path, const struct measure_options *options, char **command,
+                         GError **error);
 
 #endif
