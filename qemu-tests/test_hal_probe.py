@@ -5,6 +5,7 @@ import re
 
 import pytest
 from harness import PUBLIC_DATA, ROOT, bareperf
+from measuring import counts
 
 # General counters, and whether there is IBS fetch and op, as the vendors describe each CPU.
 MODELS = {
@@ -85,6 +86,16 @@ def test_a_saved_model_imitates_the_machine(tmp_path, model):
     again = probe("--cpu-model", tmp_path / "saved.cpu")
     for key in "vendor family model counters fixed_counters ibs_capabilities errata".split():
         assert again[key] == first[key]
+
+
+def test_a_saved_model_has_the_machines_caches_and_latencies(tmp_path):
+    machine = ["--cpu-model", "zen4", "--model-set", "memory.latency=123"]
+    text = bareperf("probe", *machine, "--save", "-", cwd=tmp_path).stdout
+    assert not list(tmp_path.iterdir())
+    assert {"l1d.size=32K", "l1d.ways=8", "dtlb.size=72", "memory.latency=123"} <= set(text.split())
+    (tmp_path / "saved.cpu").write_text(text)
+    work = ["-e", "cycles:u,L1-dcache-load-misses:u", "chase"]
+    assert counts("--cpu-model", tmp_path / "saved.cpu", *work) == counts(*machine, *work)
 
 
 def test_an_unknown_amd_family_works_from_its_feature_bits(tmp_path):

@@ -1,13 +1,16 @@
 /* bareperf probe: what a CPU offers, and whether it works. */
 #include <string.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include "hal/x86/counters.h"
 #include "hal/x86/probe.h"
 #include "host/base/error.h"
+#include "host/base/paths.h"
 #include "host/base/text.h"
 #include "host/cli/command.h"
 #include "host/output/output.h"
+#include "host/session/describe.h"
+#include "host/session/inputs.h"
 #include "host/session/refusal.h"
 #include "host/session/target.h"
 #include "host/stream/json.h"
@@ -23,7 +26,7 @@ struct probe_options {
 static const struct option_spec probe_options[] = {
     OPTION("json", 0, OPTION_SET, struct probe_options, json, NULL, "print JSON"),
     OPTION("save", 0, OPTION_TEXT, struct probe_options, save, "FILE",
-           "write a CPU model of the target, for --cpu-model"),
+           "write a CPU model of the target, for --cpu-model; - prints it in place of the report"),
     {0},
 };
 
@@ -53,8 +56,11 @@ static bool ask_target(const struct target_options *options, struct bp_probe *pr
     return true;
 }
 
-static bool save_model(const struct bp_probe *probe, const char *path, GError **error)
+/* The virtual PMU leaves CPUID's account of the caches to QEMU, so its model has to be asked. */
+static char *model_text(const struct bp_probe *probe, const struct machine_options *machine,
+                        GError **error)
 {
+    g_autoptr(VpmuCpuModel) model = describe_model(&probe->pmu, machine);
     g_autoptr(GArray) leaves = g_array_new(false, false, sizeof(struct vpmu_leaf));
 
     for (size_t i = 0; i < MIN(probe->leaf_count, BP_PROBE_LEAVES); i++) {
@@ -64,10 +70,23 @@ static bool save_model(const struct bp_probe *probe, const char *path, GError **
 
         g_array_append_val(leaves, leaf);
     }
+    if (model || strncmp(probe->pmu.brand, VPMU_BRAND, strlen(VPMU_BRAND)) != 0)
+        return vpmu_dump_to_model(leaves, model ? &model->geometry : NULL);
+    (void)refuse(error, "the target is a virtual PMU whose model is not known here (use the file "
+                        "that it was started with)");
+    return NULL;
+}
 
-    g_autofree char *text = vpmu_dump_to_model(leaves);
+static bool save_model(const struct bp_probe *probe, const struct probe_options *options,
+                       GError **error)
+{
+    g_autofree char *text = model_text(probe, &options->target.machine, error);
+    struct output *output = text ? output_open(options->save, NULL, error) : NULL;
 
-    return g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, DEFFILEMODE, error);
+    if (!output)
+        return false;
+    output_text(output, text);
+    return output_close(output, error);
 }
 
 /* It is padded with blanks, and need not end in a zero. */
@@ -184,20 +203,41 @@ static bool print_probe(const struct bp_probe *probe, bool json, GError **error)
     return output_close(output, error);
 }
 
+static bool prints_model(const struct probe_options *options)
+{
+    return options->save && path_descriptor(options->save) == STDOUT_FILENO;
+}
+
+static bool check_usage(const struct probe_options *options, const struct operands *operands,
+                        GError **error)
+{
+    const struct measure_options measure = {.target = options->target};
+
+    if (operands->words[0] || operands->rest)
+        return refuse(error, "probe runs no program: choose a CPU with --target or --cpu-model");
+    if (options->json && prints_model(options))
+        return refuse(error, "--json and --save %s both want standard output (save to a file)",
+                      options->save);
+    return measure_spares_inputs(&measure, NULL, options->save, error);
+}
+
 static int run_probe(void *values, const struct operands *operands, GError **error)
 {
     const struct probe_options *options = values;
     struct bp_probe probe;
 
-    if (operands->words[0] || operands->rest) {
-        (void)refuse(error, "probe runs no program: choose a CPU with --target or --cpu-model");
+    if (!check_usage(options, operands, error) || !ask_target(&options->target, &probe, error) ||
+        (!prints_model(options) && !print_probe(&probe, options->json, error)) ||
+        (options->save && !save_model(&probe, options, error)))
         return STATUS_BAD_INPUT;
-    }
-    if (!ask_target(&options->target, &probe, error) ||
-        !print_probe(&probe, options->json, error) ||
-        (options->save && !save_model(&probe, options->save, error)))
-        return STATUS_BAD_INPUT;
-    return bp_probe_judge(&probe).verdict == BP_VERDICT_WORKS ? STATUS_OK : STATUS_BAD_VERDICT;
+
+    const struct bp_judgement whole = bp_probe_judge(&probe);
+
+    if (whole.verdict == BP_VERDICT_WORKS)
+        return STATUS_OK;
+    if (prints_model(options))
+        note("the probe failed: %s", whole.reason);
+    return STATUS_BAD_VERDICT;
 }
 
 const struct command probe_command = {

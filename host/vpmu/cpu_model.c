@@ -167,7 +167,7 @@ static GKeyFile *load_model_or_dump(const char *path, GError **error)
         return NULL;
     }
 
-    g_autofree char *model = vpmu_dump_to_model(leaves);
+    g_autofree char *model = vpmu_dump_to_model(leaves, NULL);
     g_autoptr(GKeyFile) file = g_key_file_new();
 
     return g_key_file_load_from_data(file, model, -1, G_KEY_FILE_NONE, error)

@@ -175,7 +175,7 @@ static void write_cache(GString *text, const char *name, struct cache cache)
                                (ways << set_bits) * VPMU_LINE_SIZE / KIB, name, (unsigned)ways);
 }
 
-static void write_geometry(GString *text, GArray *leaves)
+static void write_caches(GString *text, GArray *leaves)
 {
     static const char *const names[LEVELS] = {"l1i", "l1d", "l2", "l3"};
     struct cache caches[LEVELS] = {0};
@@ -183,7 +183,6 @@ static void write_geometry(GString *text, GArray *leaves)
     if (!read_cache_list(leaves, BP_CPUID_AMD_CACHES, caches) &&
         !read_cache_list(leaves, BP_CPUID_INTEL_CACHES, caches) && !read_amd_caches(leaves, caches))
         return;
-    g_string_append(text, "\n[geometry]\n");
     for (unsigned level = 0; level < LEVELS; level++)
         write_cache(text, names[level], caches[level]);
     if (caches[L3].size == 0)
@@ -202,7 +201,7 @@ static char *brand_of(GArray *leaves)
     return g_strstrip(text_printable((const char *)brand, sizeof brand));
 }
 
-char *vpmu_dump_to_model(GArray *leaves)
+char *vpmu_dump_to_model(GArray *leaves, const struct vpmu_geometry *known)
 {
     static const uint32_t kept[] = {
         BP_CPUID_VENDOR,   BP_CPUID_FEATURES,          BP_CPUID_STRUCTURED, BP_CPUID_INTEL_PERFMON,
@@ -219,6 +218,10 @@ char *vpmu_dump_to_model(GArray *leaves)
             g_string_append_printf(text, "%08x=%08x %08x %08x %08x\n", kept[i], leaf.eax, leaf.ebx,
                                    leaf.ecx, leaf.edx);
     }
-    write_geometry(text, leaves);
+    g_string_append(text, "\n[geometry]\n");
+    if (known)
+        vpmu_geometry_write(known, text);
+    else
+        write_caches(text, leaves);
     return g_string_free(text, false);
 }

@@ -13,7 +13,10 @@ GArray *vpmu_dump_parse(const char *text);
 /* Whether it goes on to the last extended leaves. A cut one would pass for a poorer CPU. */
 bool vpmu_dump_is_whole(GArray *leaves);
 
-/* A model's file, with the leaves that decide the PMU and the caches that the others describe. */
-char *vpmu_dump_to_model(GArray *leaves);
+/*
+ * A model's file, with the leaves that decide the PMU. Its geometry is the `known` one or, if that
+ * is NULL, the caches that the other leaves describe.
+ */
+char *vpmu_dump_to_model(GArray *leaves, const struct vpmu_geometry *known);
 
 #endif

@@ -12,7 +12,7 @@ static char *model_of(const char *dump)
 {
     g_autoptr(GArray) leaves = vpmu_dump_parse(dump);
 
-    return vpmu_dump_to_model(leaves);
+    return vpmu_dump_to_model(leaves, NULL);
 }
 
 static void all_three_forms_give_one_model_of_the_first_cpu(void **state)

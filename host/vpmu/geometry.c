@@ -99,6 +99,17 @@ bool vpmu_geometry_set(struct vpmu_geometry *geometry, const char *key, const ch
     return refuse(error, "the geometry has no key '%s' (docs/virtual-pmu.md lists them)", key);
 }
 
+void vpmu_geometry_write(const struct vpmu_geometry *geometry, GString *text)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+        const uint32_t value = G_STRUCT_MEMBER(uint32_t, geometry, keys[i].offset);
+        const bool round = value != 0 && value % KIB == 0;
+
+        g_string_append_printf(text, "%s=%u%s\n", keys[i].name, round ? value / KIB : value,
+                               round ? "K" : "");
+    }
+}
+
 static bool check_level(const char *name, const struct vpmu_level *level, unsigned entry_size,
                         GError **error)
 {

@@ -32,6 +32,9 @@ void vpmu_geometry_init(struct vpmu_geometry *geometry);
 bool vpmu_geometry_set(struct vpmu_geometry *geometry, const char *key, const char *value,
                        GError **error);
 
+/* Appends a line of KEY=VALUE for every key. */
+void vpmu_geometry_write(const struct vpmu_geometry *geometry, GString *text);
+
 /* Checks what no single key can: that sizes and ways fit together. */
 bool vpmu_geometry_check(const struct vpmu_geometry *geometry, GError **error);
 
