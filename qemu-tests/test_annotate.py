@@ -41,6 +41,15 @@ def summed(tmp_path):
     return program, record(tmp_path, program, [program.symbols["sum"]])
 
 
+def test_the_default_function_is_the_heaviest_and_not_the_most_sampled(tmp_path):
+    program = Program.of_names(tmp_path / "two", ["often", "heavy"])
+    data = PerfData()
+    data.start(1, program)
+    for name, period in ("often", 10), ("often", 10), ("heavy", 21):
+        data.sample([program.symbols[name]], period=period)
+    assert listing(data.write(tmp_path / "perf.data"))["symbol"] == "heavy"
+
+
 def test_samples_stand_beside_objdumps_instructions(tmp_path):
     program = Program(tmp_path / "sum", SUM, "-O1", "-g")
     dump = subprocess.check_output(["objdump", "-d", "--no-show-raw-insn", program.path], text=True)

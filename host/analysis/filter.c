@@ -251,7 +251,7 @@ bool filter_takes(struct filter *filter, const struct sample *sample)
                        filter_takes_record(filter, sample->record, sample->comm) &&
                        takes_code(filter, sample);
 
-    filter->offered++;
+    filter->offered += sample->count;
     filter->taken += takes;
     return takes;
 }

@@ -191,7 +191,7 @@ static uint32_t row_of(struct profile *profile, uint32_t task, uint32_t node_id)
 uint32_t profile_add(struct profile *profile, const struct sample *sample)
 {
     const struct sample_record *raw = &sample->record->sample;
-    const struct tally tally = {1, raw->period};
+    const struct tally tally = tally_of(sample);
     const uint32_t depth = profile->plan.stacks ? sample->frame_count : 1;
     const guint room = STACK_HEADER + depth * NODES_PER_FRAME_MAX;
 

@@ -21,6 +21,11 @@ static inline void tally_add(struct tally *sum, struct tally more)
     sum->weight += more.weight;
 }
 
+static inline struct tally tally_of(const struct sample *sample)
+{
+    return (struct tally){sample->count, sample->record->sample.period};
+}
+
 struct row_tally {
     struct tally self;
     struct tally children; /* with everything that it calls: see profile_count_children() */

@@ -107,7 +107,7 @@ void spots_add(struct spots *spots, const struct sample *sample)
 {
     const struct sample_record *const taken = &sample->record->sample;
     struct symbol *const function = sample->frames[0].place->symbol;
-    const struct tally tally = {1, taken->period};
+    const struct tally tally = tally_of(sample);
 
     tally_add(&spots->totals[taken->event], tally);
     if (!function || taken->parts & BP_MASK_HALTED || !is_wanted(spots, function))
@@ -129,29 +129,43 @@ struct tally spots_total(const struct spots *spots, uint32_t event)
     return spots->totals[event];
 }
 
-static int compare_samples(const void *left, const void *right, void *samples)
+static int compare_weights(const void *left, const void *right, void *weights)
 {
-    const size_t a = GPOINTER_TO_SIZE(g_hash_table_lookup(samples, *(void *const *)left));
-    const size_t b = GPOINTER_TO_SIZE(g_hash_table_lookup(samples, *(void *const *)right));
+    const size_t a = GPOINTER_TO_SIZE(g_hash_table_lookup(weights, *(void *const *)left));
+    const size_t b = GPOINTER_TO_SIZE(g_hash_table_lookup(weights, *(void *const *)right));
 
     return compare_numbers(b, a);
 }
 
-/* The most sampled first. */
+static uint32_t first_event(const struct spots *spots)
+{
+    uint32_t event = UINT32_MAX;
+
+    for (uint32_t i = 0; i < intern_count(spots->table); i++) {
+        const struct spot *const spot = intern_value(spots->table, i);
+
+        event = MIN(event, spot->event);
+    }
+    return event;
+}
+
+/* The heaviest first, as in report's first table: the weights of two events do not add up. */
 static GPtrArray *sampled_functions(const struct spots *spots)
 {
-    g_autoptr(GHashTable) samples = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) weights = g_hash_table_new(NULL, NULL);
     GPtrArray *const functions = g_ptr_array_new();
+    const uint32_t event = first_event(spots);
 
     for (uint32_t i = 0; i < intern_count(spots->table); i++) {
         const struct spot *const spot = intern_value(spots->table, i);
         struct symbol *const symbol = spot->function;
-        const size_t before = GPOINTER_TO_SIZE(g_hash_table_lookup(samples, symbol));
+        const size_t before = GPOINTER_TO_SIZE(g_hash_table_lookup(weights, symbol));
+        const size_t more = spot->event == event ? spot->tally.weight : 0;
 
-        if (g_hash_table_insert(samples, symbol, GSIZE_TO_POINTER(before + spot->tally.samples)))
+        if (g_hash_table_insert(weights, symbol, GSIZE_TO_POINTER(before + more)))
             g_ptr_array_add(functions, symbol);
     }
-    g_ptr_array_sort_with_data(functions, compare_samples, samples);
+    g_ptr_array_sort_with_data(functions, compare_weights, weights);
     return functions;
 }
 

@@ -23,7 +23,7 @@ struct annotate_choice {
 
 static const struct option_spec annotate_options[] = {
     OPTION("symbol", 's', OPTION_TEXT, struct annotate_choice, symbol, "SYMBOL",
-           "the function (default: the one with the most samples)"),
+           "the function (default: the one with the largest share)"),
     OPTION("no-source", 0, OPTION_SET, struct annotate_choice, no_source, NULL,
            "show the instructions alone"),
     OPTION("source-dir", 0, OPTION_TEXTS, struct annotate_choice, source_folders, "FOLDER",

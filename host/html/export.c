@@ -22,9 +22,9 @@ static void add_sample(void *context, const struct sample *sample)
     const struct record *const record = sample->record;
     const struct page_context chosen_by = {sample->comm, record->sample.event, record->task.tid,
                                            record->cpu};
-    const struct tally tally = {1, record->sample.period};
 
-    page_add_entry(html->page, &chosen_by, profile_add(html->profile, sample), record->time, tally);
+    page_add_entry(html->page, &chosen_by, profile_add(html->profile, sample), record->time,
+                   tally_of(sample));
 }
 
 static bool begin(const struct viewing *viewing, struct sink *sink, GError **error)

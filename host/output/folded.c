@@ -158,7 +158,7 @@ static bool finish(void *state, GError **error)
 
     (void)error;
     rank_names(&folding, folded->profile);
-    fold(&folding, folded->profile, options->periods || run_is_exact(run));
+    fold(&folding, folded->profile, options->periods);
     print_lines(folded->viewing->output, &folding);
     if (folded->event < run->event_count)
         summary_note_modelled(&run->events[folded->event]);

@@ -145,6 +145,8 @@ static void put_version(struct perfdata_builder *builder)
     g_autoptr(GString) text = g_string_new("bareperf " BAREPERF_VERSION);
     const char *heading = PERFDATA_VERSION_MODELLED;
 
+    if (run_is_exact(run))
+        g_string_append(text, PERFDATA_VERSION_EXACT);
     if (run->cpu_model)
         g_string_append_printf(text, PERFDATA_VERSION_MODEL "%s", run->cpu_model);
     for (uint32_t i = 0; i < run->event_count; i++) {

@@ -140,6 +140,7 @@ static void read_version(struct perfdata_description *description, struct fields
     g_autofree char *text = g_strndup(bytes.data, bytes.size);
     char *const events = text ? strstr(text, PERFDATA_VERSION_MODELLED) : NULL;
 
+    description->run->was_exact = text && strstr(text, PERFDATA_VERSION_EXACT);
     if (events) {
         g_free(description->modelled);
         description->modelled = g_strconcat(events + strlen(PERFDATA_VERSION_MODELLED), " ", NULL);

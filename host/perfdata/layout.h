@@ -36,8 +36,10 @@ enum {
 
 /*
  * perf has no field for what is modelled, and tools go by the events' names. So an export says it
- * in the version: "bareperf 1.0, virtual PMU zen4, modelled: cycles branch-misses".
+ * in the version: "bareperf 1.0, virtual PMU zen4, modelled: cycles branch-misses". The same
+ * goes for the counts of --exact.
  */
+#define PERFDATA_VERSION_EXACT ", exact counts"
 #define PERFDATA_VERSION_MODEL ", virtual PMU "
 #define PERFDATA_VERSION_MODELLED ", modelled:"
 

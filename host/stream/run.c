@@ -88,7 +88,8 @@ int run_find_event(const struct run *run, const char *name, GError **error)
 
 bool run_is_exact(const struct run *run)
 {
-    return run->origin == RUN_OUTSIDE && run->event_count > 0 && run_event_is_exact(run->events);
+    return (run->origin == RUN_OUTSIDE || run->was_exact) && run->event_count > 0 &&
+           run_event_is_exact(run->events);
 }
 
 uint64_t run_nanoseconds(const struct run *run, uint64_t ticks)

@@ -33,6 +33,7 @@ struct run {
     char *cpu_model;    /* of the virtual PMU; NULL on real hardware */
     char *unrepeatable; /* why another run would give other bytes; NULL if it would not */
     char *outcome;      /* known at the end: NULL, or what went wrong, as "the kernel panicked" */
+    bool was_exact;     /* it is a perf.data file that was exported from an exact recording */
     struct bp_target machine;
     struct bp_settings settings;
     uint32_t event_count;
@@ -63,6 +64,14 @@ uint64_t run_nanoseconds(const struct run *run, uint64_t ticks);
 static inline bool run_event_is_exact(const struct run_event *event)
 {
     return event->event.period == 1 && !event->event.frequency;
+}
+
+/* How many samples a record stands for. --exact gathers all those of a place, each of period 1. */
+static inline uint64_t run_sample_count(const struct run *run, uint32_t event, uint64_t weight)
+{
+    const bool gathers = run->origin == RUN_OUTSIDE || run->was_exact;
+
+    return gathers && run_event_is_exact(&run->events[event]) ? MAX(weight, 1) : 1;
 }
 
 /* A clock event's weight in nanoseconds, and any other's as it is. */

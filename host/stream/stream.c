@@ -86,19 +86,24 @@ static void switch_to(struct stream *stream, struct bp_task_id task)
     stream->resolver.spaces[true] = tasks_kernel_space(stream->resolver.tasks);
 }
 
-static void count_sample(struct totals *totals, const struct record *record)
+static void count_sample(struct totals *totals, const struct run *run, const struct record *record)
 {
     const struct sample_record *sample = &record->sample;
+    const uint64_t count = run_sample_count(run, sample->event, sample->period);
 
-    if (totals->samples++ == 0 || record->time < totals->first_time)
+    if (totals->samples == 0 || record->time < totals->first_time)
         totals->first_time = record->time;
     totals->last_time = MAX(totals->last_time, record->time);
-    totals->kernel_samples += sample->kernel;
-    totals->halted_samples += (sample->parts & BP_MASK_HALTED) != 0;
+    totals->samples += count;
+    totals->kernel_samples += sample->kernel ? count : 0;
+    totals->halted_samples += sample->parts & BP_MASK_HALTED ? count : 0;
     totals->cut_chains += sample->context_count != 0 &&
                           (sample->contexts[sample->context_count - 1].flags & BP_CONTEXT_CUT);
-    totals->events[sample->event].samples++;
+    totals->events[sample->event].samples += count;
     totals->events[sample->event].weight += sample->period;
+    /* The target's own counts have each record as one sample. */
+    totals->taken += count - 1;
+    totals->events[sample->event].counts.samples += count - 1;
 }
 
 static void find_data(struct stream *stream, const struct sample_record *raw, struct sample *sample)
@@ -151,10 +156,12 @@ static void pass_sample(struct stream *stream, const struct record *record)
 
     switch_to(stream, record->task);
 
-    struct sample sample = {record, stream->comm, stream->frames, 1};
+    struct sample sample = {record, stream->comm, stream->frames, 1,
+                            run_sample_count(stream->run, raw->event, raw->period)};
 
     find_frames(stream, raw, &sample);
-    stream->homeless += !stream->frames[0].place->image && !(raw->parts & BP_MASK_HALTED);
+    if (!stream->frames[0].place->image && !(raw->parts & BP_MASK_HALTED))
+        stream->homeless += sample.count;
     if (raw->parts & (BP_MASK_IBS_OP | BP_MASK_ADDRESS))
         find_data(stream, raw, &sample);
     if (stream->sink.data && (raw->parts & BP_MASK_IBS_OP))
@@ -249,7 +256,7 @@ void stream_push(struct stream *stream, const struct record *record)
     } else if (record->kind != RECORD_SAMPLE) {
         pass_other(stream, record);
     } else {
-        count_sample(&stream->totals, record);
+        count_sample(&stream->totals, stream->run, record);
         if (stream->sink.sample)
             pass_sample(stream, record);
     }

@@ -22,6 +22,7 @@ struct sample {
     const char *comm;            /* printable */
     const struct frame *frames;  /* innermost first; the first is the sampled instruction */
     uint32_t frame_count;        /* 1 or more */
+    uint64_t count;              /* of the samples that the record stands for: 1, but for --exact */
     uint64_t own_address;        /* of the first, as in its place; exact even for a coarse sink */
     bool has_data;               /* it has a valid data address: IBS's, or a page fault's */
     uint64_t data_address;

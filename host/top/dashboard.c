@@ -96,8 +96,8 @@ void dashboard_take_sample(void *context, const struct sample *sample)
 
     profile_add(dashboard->profile, sample);
     widen_window(&dashboard->window, sample->record->time);
-    dashboard->window.samples++;
-    dashboard->window.kernel_samples += sample->record->sample.kernel;
+    dashboard->window.samples += sample->count;
+    dashboard->window.kernel_samples += sample->record->sample.kernel ? sample->count : 0;
 }
 
 void dashboard_take_record(void *context, const struct record *record, const char *comm,

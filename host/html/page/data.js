@@ -40,7 +40,7 @@ class Entries {
     this.context = new Uint32Array(this.count);
     this.stack = new Uint32Array(this.count);
     this.time = new Float64Array(this.count);
-    this.samples = new Uint32Array(this.count);
+    this.samples = new Float64Array(this.count);
     this.weight = new Float64Array(this.count);
     let time = 0;
     for (let i = 0; i < this.count; i++) {

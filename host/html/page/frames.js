@@ -40,7 +40,7 @@ class Leaves {
     this.otherSamples = this.own(otherTally.samples);
   }
 
-  /** @param {Float64Array | Uint32Array} totals */
+  /** @param {Float64Array} totals */
   own(totals) {
     const { end } = this.tree;
     const values = new Float64Array(this.nodes.length);

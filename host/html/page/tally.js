@@ -8,7 +8,7 @@ class Tally {
   constructor(entries, tree, functionCount, chosen, range) {
     this.tree = tree;
     this.weight = new Float64Array(tree.count);
-    this.samples = new Uint32Array(tree.count);
+    this.samples = new Float64Array(tree.count);
     this.ownWeight = new Float64Array(functionCount);
     this.ownSamples = new Float64Array(functionCount);
     this.totalWeight = new Float64Array(functionCount);
