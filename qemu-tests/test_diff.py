@@ -1,6 +1,7 @@
 """diff: functions are matched across builds, and change is told from chance."""
 
 import json
+import re
 
 import pytest
 from harness import bareperf, compile_program
@@ -80,6 +81,31 @@ def test_recordings_of_different_events_are_refused(tmp_path):
     new = recording(tmp_path, "new", {"f": 1}, event=INSTRUCTIONS)
     assert "no common event" in bareperf("diff", old, new, status=2).stderr
     assert "two recordings" in bareperf("diff", old, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "first, second, common",
+    [
+        ("instructions", "instructions:k", None),
+        ("instructions:u", "instructions:k", None),
+        ("ibs_op//", "ibs_op/cnt_ctl=1/", None),
+        ("instructions", "instructions:uk", "instructions"),
+        ("cycles", "cpu-cycles:p", "cycles"),
+        ("instructions:u,instructions:k", "instructions,instructions:k", "instructions:k"),
+    ],
+)
+def test_only_one_event_in_the_same_modes_is_compared(tmp_path, first, second, common):
+    for name, events in ("a", first), ("b", second):
+        bareperf("record", "-e", events, "-c", 20000, "-o", name, "split", cwd=tmp_path)
+    chosen = re.match(r"\w+", first)[0]
+    if common:
+        done = bareperf("diff", "--json", "a", "b", cwd=tmp_path)
+        assert json.loads(done.stdout)["event"] == common
+        bareperf("diff", "b", "a", cwd=tmp_path)
+        return
+    for arguments in ["a", "b"], ["b", "a"], ["-e", chosen, "a", "b"]:
+        done = bareperf("diff", *arguments, cwd=tmp_path, status=2)
+        assert all(text in done.stderr for text in ("no common event", first, second))
 
 
 def test_the_function_that_grew_comes_first_after_a_rebuild_in_place(tmp_path):

@@ -4,6 +4,7 @@
 #include "host/base/error.h"
 #include "host/base/text.h"
 #include "host/cli/command.h"
+#include "host/diff/events.h"
 #include "host/diff/views.h"
 #include "host/events/names.h"
 #include "host/output/summary.h"
@@ -100,28 +101,49 @@ static bool read_side(const struct diff_choice *choice, const char *path, struct
     return refuse(error, "%s has no samples to compare", path);
 }
 
+static const struct run_event *event_of(const struct reading *reading)
+{
+    return &reading->input->run->events[reading->event];
+}
+
+/* Moves on to the next event that has samples, from -1. Those that -e left out have none. */
+static bool next_event(struct reading *reading)
+{
+    while (++reading->event < (int)reading->input->run->event_count) {
+        if (profile_total(reading->profile, reading->event).samples)
+            return true;
+    }
+    return false;
+}
+
+static char *list_events(struct reading *reading)
+{
+    GString *const names = g_string_new(NULL);
+
+    for (reading->event = -1; next_event(reading);)
+        g_string_append_printf(names, "%s%s", names->len ? ", " : "", event_of(reading)->name);
+    return g_string_free(names, false);
+}
+
 /* The first that has samples in both. */
 static bool choose_event(struct reading *sides, GError **error)
 {
     struct reading *const before = &sides[SIDE_OLD];
     struct reading *const after = &sides[SIDE_NEW];
-    const struct run *const run = before->input->run;
 
-    for (before->event = 0; before->event < (int)run->event_count; before->event++) {
-        after->event = filter_event(after->filter);
-        if (after->event < 0)
-            after->event = run_find_event(after->input->run, run->events[before->event].name, NULL);
-        if (after->event >= 0 && profile_total(before->profile, before->event).samples &&
-            profile_total(after->profile, after->event).samples)
-            return true;
+    for (before->event = -1; next_event(before);) {
+        for (after->event = -1; next_event(after);) {
+            if (events_are_comparable(event_of(before), event_of(after)))
+                return true;
+        }
     }
-    return refuse(error, "%s and %s have samples of no common event (record both with the same -e)",
-                  before->input->path, after->input->path);
-}
 
-static const struct run_event *event_of(const struct reading *reading)
-{
-    return &reading->input->run->events[reading->event];
+    g_autofree char *old_events = list_events(before);
+    g_autofree char *new_events = list_events(after);
+
+    return refuse(
+        error, "no common event: %s has samples of %s, and %s of %s (record both with the same -e)",
+        before->input->path, old_events, after->input->path, new_events);
 }
 
 static struct comparison *compare(const struct diff_choice *choice, const struct reading *sides)
