@@ -5,6 +5,7 @@ import re
 
 import pytest
 from harness import bareperf, compile_program, folded, info
+from perfdata import PerfData
 
 TALKER = r"""
 #include <bareperf.h>
@@ -79,3 +80,15 @@ def test_a_tasks_name_stays_text_everywhere(talker):
     for command in ("script", "report"):
         text = bareperf(command, talker).stdout
         assert SHOWN_NAME in text and "\033" not in text
+
+
+@pytest.mark.parametrize(
+    "stretch, samples",
+    [(",0.054476", 2), ("0.054476,0.054476", 2), (",0.054476000", 1), ("0.054477,", 1)],
+)
+def test_a_time_that_is_shown_selects_its_samples(tmp_path, stretch, samples):
+    data = PerfData()
+    for time in 54_476_000, 54_476_999, 54_477_000:
+        data.sample([0x1000], time=time)
+    path = data.write(tmp_path / "perf.data")
+    assert len(bareperf("script", "-G", "--time", stretch, path).stdout.splitlines()) == samples

@@ -103,6 +103,12 @@ static bool parse_seconds(const char *text, uint64_t *nanoseconds)
     return true;
 }
 
+/* script cuts a time down to six decimals. As a STOP, such a time takes in all that shows as it. */
+static uint64_t hidden_nanoseconds(const char *stop)
+{
+    return g_regex_match_simple("\\.[0-9]{6}$", stop, G_REGEX_RAW, 0) ? 999 : 0;
+}
+
 static bool parse_time(struct filter *filter, const char *text, GError **error)
 {
     g_auto(GStrv) ends = g_strsplit(text, ",", -1);
@@ -111,6 +117,7 @@ static bool parse_time(struct filter *filter, const char *text, GError **error)
         !parse_seconds(g_strstrip(ends[1]), &filter->stop))
         return refuse(error, "--time: '%s' is no range of seconds (write 0.5,1.25 or 0.5, or ,2)",
                       text);
+    filter->stop += hidden_nanoseconds(ends[1]);
     return filter->start <= filter->stop ||
            refuse(error, "--time: '%s' ends before it starts (write START,STOP)", text);
 }

@@ -165,6 +165,12 @@ void summary_print_header(struct output *output, const struct input *input)
     output_text(output, "#\n");
 }
 
+/* Cut down and not rounded, as in script, so that --time takes them. */
+static double shown_seconds(uint64_t nanoseconds)
+{
+    return (double)(nanoseconds - nanoseconds % 1000) / 1e9;
+}
+
 static void print_totals(struct output *output, const struct totals *totals)
 {
     print_field(output, "", "Complete", totals_complete(totals) ? "yes" : "no");
@@ -176,8 +182,8 @@ static void print_totals(struct output *output, const struct totals *totals)
     output_format(output, "; %.1f%% in the kernel\n",
                   percent_of(totals->kernel_samples, totals->samples));
     print_label(output, "Time");
-    output_format(output, "%.6f to %.6f s\n", (double)totals->first_time / 1e9,
-                  (double)totals->last_time / 1e9);
+    output_format(output, "%.6f to %.6f s\n", shown_seconds(totals->first_time),
+                  shown_seconds(totals->last_time));
     print_label(output, "Records");
     for (enum record_kind kind = 0; kind <= RECORD_LOSS; kind++) {
         if (kind == RECORD_SAMPLE || totals->records[kind] != 0)
