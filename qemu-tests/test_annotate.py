@@ -50,6 +50,21 @@ def test_the_default_function_is_the_heaviest_and_not_the_most_sampled(tmp_path)
     assert listing(data.write(tmp_path / "perf.data"))["symbol"] == "heavy"
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_source_lines_end_where_the_compiler_ends_them(tmp_path, end):
+    program = Program(tmp_path / "sum", SUM.replace("\n", end), "-O1", "-g")
+    rows = listing(record(tmp_path, program, [program.symbols["sum"]]))["instructions"]
+    assert {row["source"].strip() for row in rows if row["line"].endswith(":4")} == {
+        "for (int i = 0; i < count; i++)"
+    }
+
+
+def test_the_assembler_ends_no_line_at_a_lone_cr(tmp_path):
+    program = assembly(tmp_path, 64, "# one\rline\nret", "-g")
+    (row,) = listing(record(tmp_path, program, [program.symbols["f"]]))["instructions"]
+    assert row["source"] == "ret"
+
+
 def test_samples_stand_beside_objdumps_instructions(tmp_path):
     program = Program(tmp_path / "sum", SUM, "-O1", "-g")
     dump = subprocess.check_output(["objdump", "-d", "--no-show-raw-insn", program.path], text=True)

@@ -56,6 +56,24 @@ static bool is_later(struct timespec a, struct timespec b)
     return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
 }
 
+/* C's compilers end a line at a lone CR too. The GNU assembler and rustc do not. */
+static const char *line_ends_of(const char *path)
+{
+    return g_str_has_suffix(path, ".s") || g_str_has_suffix(path, ".rs") ? "\n" : "\r\n";
+}
+
+static void split_lines(GPtrArray *lines, const char *text, const char *ends)
+{
+    while (*text) {
+        const size_t length = strcspn(text, ends);
+
+        g_ptr_array_add(lines, g_strchomp(g_strndup(text, length)));
+        text += length;
+        text += text[0] == '\r' && text[1] == '\n';
+        text += text[0] != '\0';
+    }
+}
+
 static GPtrArray *load(const struct sources *sources, const char *path, const char *built_path)
 {
     GPtrArray *const lines = g_ptr_array_new_with_free_func(g_free);
@@ -70,11 +88,7 @@ static GPtrArray *load(const struct sources *sources, const char *path, const ch
     }
     if (!stat(built_path, &built) && is_later(status.st_mtim, built.st_mtim))
         warning("%s is newer than %s, so its lines may not match the code", found, built_path);
-
-    char *rest = text + text_mark_size(text);
-
-    while (rest)
-        g_ptr_array_add(lines, g_strdup(g_strchomp(strsep(&rest, "\n"))));
+    split_lines(lines, text + text_mark_size(text), line_ends_of(path));
     return lines;
 }
 
