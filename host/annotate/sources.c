@@ -66,8 +66,10 @@ static void split_lines(GPtrArray *lines, const char *text, const char *ends)
 {
     while (*text) {
         const size_t length = strcspn(text, ends);
+        char *const line = g_strndup(text, length);
 
-        g_ptr_array_add(lines, g_strchomp(g_strndup(text, length)));
+        g_strchomp(line);
+        g_ptr_array_add(lines, line);
         text += length;
         text += text[0] == '\r' && text[1] == '\n';
         text += text[0] != '\0';

@@ -64,6 +64,7 @@ static GBytes *record(uint64_t samples, uint64_t flush)
     gsize size;
 
     assert_int_equal(ftruncate(file, 0), 0);
+    assert_int_equal(lseek(file, 0, SEEK_SET), 0);
     fake_writer_start(&writer, 2, 4 * BP_RING_MIN);
 
     struct recording *recording = recording_create(path, writer.run, images, NULL, NULL);
