@@ -214,6 +214,16 @@ def test_the_command_is_kept_whole_but_for_its_output(tmp_path, spelling):
     assert facts["settings"]["cpus"] == [0, 1]
 
 
+@pytest.mark.parametrize("model", ["zen2", "zen4", "skylake"])
+@pytest.mark.parametrize("events", ["instructions:k", "instructions:k,instructions:u"])
+def test_a_kernel_event_that_overflows_on_the_way_out_is_sampled(tmp_path, data, model, events):
+    source = "int getpid(void); int main(void) { for (int i = 0; i < 50000; i++) getpid(); }"
+    program = compile_program(tmp_path, "calls", source)
+    bareperf("record", "--cpu-model", model, "-e", events, "-c", 10007, "-o", data, program)
+    kernel = info(data)["events"][0]
+    assert kernel["samples"] == pytest.approx(kernel["count"] / 10007, abs=2)
+
+
 def test_a_clock_that_only_the_tick_samples_says_so(tmp_path):
     done = bareperf("record", "-e", "cpu-clock", "--cpu-model", "zen2", "true", cwd=tmp_path)
     assert "cpu-clock is sampled at the kernel's tick" in done.stderr

@@ -92,6 +92,7 @@ void bp_x86_add_timer(struct bp_cpu *cpu, struct bp_x86_timer *timer)
         .stop = stop_clock,
         .read = read_clock,
         .overflow = serve_timer,
+        .ignores_modes = true,
     };
     struct bp_x86 *x86 = bp_x86_of(cpu);
 

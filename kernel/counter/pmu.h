@@ -80,6 +80,8 @@ struct bp_pmu {
      * served any. It is called only once the PMU has been given a sampling event.
      */
     bool (*overflow)(struct bp_cpu *cpu, const struct bp_frame *interrupted);
+    /* It counts in both modes, whatever the event's flags say, as a timer does. */
+    bool ignores_modes;
 };
 
 /* What a HAL gives the core besides its PMUs. All of it runs in NMIs. */

@@ -48,6 +48,20 @@ static inline void write_sample(struct bp_cpu *cpu, struct bp_counter *counter,
     bp_buffer_sample(&cpu->buffer, sample);
 }
 
+/*
+ * A sample is due in a mode that is not counted. A timer has then measured that mode's time, which
+ * is no other code's. A counter's NMI has skidded: in the kernel, the sample is left to the next
+ * event. In user mode it must be taken, since the next kernel event is this NMI's own return, which
+ * would bring the NMI back for ever.
+ */
+static inline bool passes_over(struct bp_counter *counter, const struct bp_frame *frame)
+{
+    if (counter->pmu && !counter->pmu->ignores_modes)
+        return frame->kernel;
+    counter->left = counter->span;
+    return true;
+}
+
 static inline __attribute__((always_inline)) void sample_if_due(struct bp_cpu *cpu,
                                                                 struct bp_counter *counter,
                                                                 const struct bp_frame *frame,
@@ -55,8 +69,8 @@ static inline __attribute__((always_inline)) void sample_if_due(struct bp_cpu *c
 {
     struct bp_sample *sample = &cpu->sample;
 
-    /* An NMI that skids into a mode that is not counted leaves the sample to the next event. */
-    if (counter->left > 0 || !bp_counts_in_mode(counter, frame->kernel))
+    if (counter->left > 0 ||
+        (!bp_counts_in_mode(counter, frame->kernel) && passes_over(counter, frame)))
         return;
     sample->pc = frame->pc;
     sample->kernel = frame->kernel;

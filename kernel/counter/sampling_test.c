@@ -59,6 +59,22 @@ static void weights_add_up_when_the_period_is_shorter_than_the_skid(void **state
     assert_in_range(finish().weight, 50 * 1000 - 7, 50 * 1000);
 }
 
+static void a_clock_for_one_mode_is_not_charged_with_the_other(void **state)
+{
+    const unsigned ticks = 40;
+
+    (void)state;
+    start((struct bp_settings){0}, (struct bp_event){.type = BP_TYPE_SOFTWARE,
+                                                     .config = BP_CPU_CLOCK,
+                                                     .flags = BP_EVENT_KERNEL,
+                                                     .period = MACHINE_TICK});
+    for (unsigned tick = 1; tick <= ticks; tick++) {
+        machine_run(0, MACHINE_TICK);
+        bp_tick(machine_cpu(0), &(struct bp_frame){.pc = MACHINE_USER_PC, .kernel = tick % 4 == 0});
+    }
+    assert_int_equal(finish().weight, ticks / 4 * MACHINE_TICK);
+}
+
 static void tasks_shorter_than_the_period_get_their_share(void **state)
 {
     (void)state;
@@ -344,6 +360,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         MACHINE_TEST(a_fixed_period_is_exact),
         MACHINE_TEST(weights_add_up_when_the_period_is_shorter_than_the_skid),
+        MACHINE_TEST(a_clock_for_one_mode_is_not_charged_with_the_other),
         MACHINE_TEST(tasks_shorter_than_the_period_get_their_share),
         MACHINE_TEST(a_frequency_is_reached_from_a_bad_first_guess),
         MACHINE_TEST(what_follows_a_burst_is_not_charged_for_it),
