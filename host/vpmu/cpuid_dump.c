@@ -183,6 +183,7 @@ static void write_caches(GString *text, GArray *leaves)
     if (!read_cache_list(leaves, BP_CPUID_AMD_CACHES, caches) &&
         !read_cache_list(leaves, BP_CPUID_INTEL_CACHES, caches) && !read_amd_caches(leaves, caches))
         return;
+    g_string_append(text, "\n[geometry]\n");
     for (unsigned level = 0; level < LEVELS; level++)
         write_cache(text, names[level], caches[level]);
     if (caches[L3].size == 0)
@@ -218,7 +219,6 @@ char *vpmu_dump_to_model(GArray *leaves, const struct vpmu_geometry *known)
             g_string_append_printf(text, "%08x=%08x %08x %08x %08x\n", kept[i], leaf.eax, leaf.ebx,
                                    leaf.ecx, leaf.edx);
     }
-    g_string_append(text, "\n[geometry]\n");
     if (known)
         vpmu_geometry_write(known, text);
     else

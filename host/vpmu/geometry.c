@@ -101,6 +101,7 @@ bool vpmu_geometry_set(struct vpmu_geometry *geometry, const char *key, const ch
 
 void vpmu_geometry_write(const struct vpmu_geometry *geometry, GString *text)
 {
+    g_string_append(text, "\n[geometry]\n");
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
         const uint32_t value = G_STRUCT_MEMBER(uint32_t, geometry, keys[i].offset);
         const bool round = value != 0 && value % KIB == 0;

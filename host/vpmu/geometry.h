@@ -32,7 +32,7 @@ void vpmu_geometry_init(struct vpmu_geometry *geometry);
 bool vpmu_geometry_set(struct vpmu_geometry *geometry, const char *key, const char *value,
                        GError **error);
 
-/* Appends a line of KEY=VALUE for every key. */
+/* Appends the [geometry] of a model's file, with every key. */
 void vpmu_geometry_write(const struct vpmu_geometry *geometry, GString *text);
 
 /* Checks what no single key can: that sizes and ways fit together. */
