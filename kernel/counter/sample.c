@@ -62,16 +62,13 @@ static inline bool passes_over(struct bp_counter *counter, const struct bp_frame
     return true;
 }
 
-static inline __attribute__((always_inline)) void sample_if_due(struct bp_cpu *cpu,
-                                                                struct bp_counter *counter,
-                                                                const struct bp_frame *frame,
-                                                                const uintptr_t *address)
+static inline __attribute__((always_inline)) void end_period(struct bp_cpu *cpu,
+                                                             struct bp_counter *counter,
+                                                             const struct bp_frame *frame,
+                                                             const uintptr_t *address)
 {
     struct bp_sample *sample = &cpu->sample;
 
-    if (counter->left > 0 ||
-        (!bp_counts_in_mode(counter, frame->kernel) && passes_over(counter, frame)))
-        return;
     sample->pc = frame->pc;
     sample->kernel = frame->kernel;
     sample->period = counter->weight;
@@ -90,10 +87,12 @@ static inline __attribute__((always_inline)) void sample_if_due(struct bp_cpu *c
     count_burst(cpu, counter);
 }
 
-void bp_sample_if_due(struct bp_cpu *cpu, struct bp_counter *counter, const struct bp_frame *frame,
-                      const uintptr_t *address)
+BP_OFF_HOT_PATH void bp_sample_if_due(struct bp_cpu *cpu, struct bp_counter *counter,
+                                      const struct bp_frame *frame, const uintptr_t *address)
 {
-    sample_if_due(cpu, counter, frame, address);
+    if (counter->left <= 0 &&
+        (bp_counts_in_mode(counter, frame->kernel) || !passes_over(counter, frame)))
+        end_period(cpu, counter, frame, address);
 }
 
 void bp_overflow(struct bp_cpu *cpu, struct bp_counter *counter, uint64_t events,
@@ -101,8 +100,8 @@ void bp_overflow(struct bp_cpu *cpu, struct bp_counter *counter, uint64_t events
 {
     counter->unsettled += events;
     counter->left -= (int64_t)events;
-    if (BP_FOR_SPEED)
-        sample_if_due(cpu, counter, interrupted, NULL);
+    if (BP_FOR_SPEED && counter->left <= 0 && bp_counts_in_mode(counter, interrupted->kernel))
+        end_period(cpu, counter, interrupted, NULL);
     else
         bp_sample_if_due(cpu, counter, interrupted, NULL);
 }
