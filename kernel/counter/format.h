@@ -127,6 +127,8 @@ enum bp_context_flag {
     BP_CONTEXT_WORD0 = 1 << 2, /* the word on top of its stack, which may be a return address */
     BP_CONTEXT_WORD1 = 1 << 3, /* the word above that */
     BP_CONTEXT_CUT = 1 << 4,   /* its outermost frames did not fit */
+    /* An interrupt stopped it, so it did not cause the inner ones. Set only from outside. */
+    BP_CONTEXT_BYSTANDER = 1 << 5,
 };
 
 /*

@@ -21,7 +21,8 @@ struct step {
     uint32_t outer; /* a path */
     uint16_t reach;
     uint8_t kind;
-    uint8_t mode;
+    uint8_t mode : 7;
+    uint8_t interrupt : 1;
 };
 
 struct site {
@@ -73,12 +74,19 @@ void census_free(struct census *census)
 
 static struct step step_of(const struct call_link *link, uint32_t outer)
 {
-    return (struct step){link->pc, link->origin, outer, link->reach, link->kind, link->mode};
+    return (struct step){link->pc,   link->origin, outer,          link->reach,
+                         link->kind, link->mode,   link->interrupt};
 }
 
 static struct call_link link_of(const struct step *step)
 {
-    return (struct call_link){step->pc, 0, step->origin, step->reach, step->kind, step->mode};
+    return (struct call_link){step->pc,
+                              0,
+                              step->origin,
+                              step->reach,
+                              step->kind,
+                              step->mode,
+                              .interrupt = step->interrupt};
 }
 
 static const struct step *innermost(const struct census *census, uint32_t path)

@@ -22,11 +22,12 @@ struct call_link {
     uint64_t sp;
     const struct outside_origin *origin; /* of the page that holds pc - reach; NULL if unknown */
     uint16_t reach;
-    uint8_t kind;  /* enum link_kind */
-    uint8_t mode;  /* enum vpmu_mode */
-    uint8_t marks; /* of the function that waits here */
-    uint8_t word;  /* bytes of pc that the stack holds just below sp; 0 if it may hold others */
-    uint32_t path; /* for exact counting, which numbers the chain up to here; 0 until it does */
+    uint8_t kind;   /* enum link_kind */
+    uint8_t mode;   /* enum vpmu_mode */
+    uint8_t marks;  /* of the function that waits here */
+    uint8_t word;   /* bytes of pc that the stack holds just below sp; 0 if it may hold others */
+    bool interrupt; /* it is a LINK_ENTRY that the waiting function did not cause */
+    uint32_t path;  /* for exact counting, which numbers the chain up to here; 0 until it does */
 };
 
 /* A link of a stack that some CPU has left. Chains share their outer links. */

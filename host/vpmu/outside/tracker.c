@@ -141,6 +141,7 @@ void tracker_call(struct tracker *tracker, struct call_link link)
 
 void tracker_enter(struct tracker *tracker, struct call_link link, bool interrupt)
 {
+    link.interrupt = interrupt;
     push(tracker, link, LINK_ENTRY);
     if (interrupt)
         tracker->marks = 0;

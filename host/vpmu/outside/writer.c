@@ -19,13 +19,22 @@ void sample_writer_begin(struct sample_writer *writer, const struct call_link *l
     (void)bp_chain_enter(&writer->chain, leaf->pc, sample->kernel);
 }
 
+/* A system call is shown itself, as one that never returns may end its function. */
+static bool add_entry(struct bp_chain *chain, const struct call_link *link)
+{
+    if (!bp_chain_enter(chain, link->pc - link->reach, link->mode == VPMU_KERNEL))
+        return false;
+    if (link->interrupt)
+        *chain->context |= BP_CONTEXT_BYSTANDER;
+    return true;
+}
+
 bool sample_writer_add(struct sample_writer *writer, const struct call_link *link)
 {
     if (!guest_spaces_map_caller(writer->spaces, writer->outlet, writer->space, link))
         return false;
-    /* A system call is shown itself, as one that never returns may end its function. */
     if (link->kind == LINK_ENTRY)
-        return bp_chain_enter(&writer->chain, link->pc - link->reach, link->mode == VPMU_KERNEL);
+        return add_entry(&writer->chain, link);
     return bp_chain_add_return(&writer->chain, link->pc);
 }
 
