@@ -106,6 +106,14 @@ def test_no_break_spaces_from_a_web_page_are_blanks_unless_quoted(tmp_path):
     assert (tmp_path / "b").read_bytes() == (tmp_path / "same").read_bytes()
 
 
+def test_comments_and_quotes_are_a_shells(tmp_path):
+    words = r"""a#b '<' "\"; #" \& c\ #d"""
+    (tmp_path / "suite").write_text(f"[a]\t# see [b]\ncommand = true {words}\t#it's > all\n")
+    check(tmp_path / "b", "--update", "--suite", tmp_path / "suite")
+    check(tmp_path / "same", "--update", "--name", "a", "true", "a#b", "<", '"; #', "&", "c #d")
+    assert (tmp_path / "b").read_bytes() == (tmp_path / "same").read_bytes()
+
+
 def test_one_bad_benchmark_fails_the_suite_and_holds_back_an_update(made, tmp_path):
     shutil.copy(made / "old/subject", tmp_path)
     (tmp_path / "suite").write_text("[good]\ncommand = true\n[bad]\ncommand = ./subject fail\n")
@@ -138,6 +146,9 @@ def test_a_benchmark_that_the_baseline_lacks_fails_and_one_that_is_gone_is_dropp
         ("[a]\ncommand = make run\nvm = yes\n", "vm is true or false"),
         ("[a]\ncommand = make run\nvm = true\n", "must prove that it finished"),
         ("[a]\nfail-output = PANIC # or\n", "suite:2: it is unclear whether # begins a comment"),
+        ("[a]\ncommand = true < file\n", "suite:2: no shell runs a command, so < would be"),
+        ("[a]\ncommand = true&&true\n", "stdin = FILE"),
+        ("[a]\ncommand = # none\n", "suite:2: command has no value"),
         ("[\0a\0]\0", "save it as UTF-8"),
     ],
 )

@@ -7,6 +7,7 @@
 #include "host/base/error.h"
 #include "host/base/text.h"
 #include "host/check/lines.h"
+#include "host/check/words.h"
 
 enum {
     BENCHMARKS_MAX = 10000,
@@ -97,7 +98,7 @@ static bool parse_command(const struct parser *parser, const char *value, GError
     if (parser->benchmark->command)
         return refuse(error, "[%s] has a command already (give this one a name of its own)",
                       parser->benchmark->name);
-    return g_shell_parse_argv(value, NULL, &parser->benchmark->command, error);
+    return words_split(value, &parser->benchmark->command, error);
 }
 
 /*
@@ -220,6 +221,17 @@ static void replace_no_break_spaces(char *line)
     g_strstrip(line);
 }
 
+/* Only a suite has these. In a baseline, such a sign is part of the name. */
+static void cut_heading_comment(char *line)
+{
+    for (char *end = *line == '[' ? strchr(line, ']') : NULL; end; end = strchr(end + 1, ']')) {
+        const size_t blanks = strspn(end + 1, " \t");
+
+        if (blanks > 0 && end[1 + blanks] == '#')
+            end[1] = '\0';
+    }
+}
+
 static bool parse(struct suite *suite, const char *path, GError **error)
 {
     g_autoptr(GArray) common = g_array_new(false, false, sizeof(struct assignment));
@@ -241,8 +253,10 @@ static bool load(struct suite *suite, const char *path, const struct benchmark_o
     suite->folder = g_path_get_dirname(path);
     suite->qemu = qemu && strchr(qemu, '/') ? g_canonicalize_filename(qemu, NULL) : g_strdup(qemu);
     suite->lines = text_load_lines(path, error);
-    for (char **line = suite->lines; line && *line; line++)
+    for (char **line = suite->lines; line && *line; line++) {
         replace_no_break_spaces(*line);
+        cut_heading_comment(*line);
+    }
     if (!suite->lines || !parse(suite, path, error))
         return false;
     for (guint i = 0; i < suite->benchmarks->len; i++) {
