@@ -2,9 +2,7 @@
 #include "host/check/baseline.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "host/base/error.h"
 #include "host/base/text.h"
@@ -13,7 +11,6 @@
 #define SIGNATURE "bareperf-baseline"
 #define FORMAT_VERSION "1"
 #define MODELLED "modelled"
-#define LAST_LINE "end"
 #define RENEW "(write it anew with --update)"
 #define FOREIGN "this is no baseline, which begins with '" SIGNATURE " = " FORMAT_VERSION "'"
 
@@ -107,7 +104,7 @@ static bool parse_line(void *context, char *text, GError **error)
 
     if (!parser->begun)
         return parse_signature(parser, text, error);
-    parser->ended = g_str_equal(text, LAST_LINE);
+    parser->ended = g_str_equal(text, BASELINE_LAST_LINE);
     if (parser->ended)
         return true;
 
@@ -149,7 +146,7 @@ GTree *baseline_load(const char *path, GError **error)
     return lines ? baseline_parse(lines, path, error) : NULL;
 }
 
-static bool is_ours_or_blank(char **lines)
+bool baseline_is_ours_or_blank(char **lines)
 {
     bool blank = true;
 
@@ -159,29 +156,6 @@ static bool is_ours_or_blank(char **lines)
         blank = blank && !**lines;
     }
     return blank;
-}
-
-GTree *baseline_load_for_update(const char *path, GError **error)
-{
-    if (!g_file_test(path, G_FILE_TEST_EXISTS))
-        return baseline_new();
-
-    g_auto(GStrv) lines = NULL;
-
-    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) || !(lines = text_load_lines(path, NULL)) ||
-        !is_ours_or_blank(lines)) {
-        (void)refuse(error,
-                     "%s is no baseline, so it is left alone (remove it, or choose another "
-                     "name)",
-                     path);
-        return NULL;
-    }
-
-    GTree *baseline = baseline_parse(lines, path, NULL);
-
-    if (!baseline && lines[0])
-        warning("%s cannot be read, so none of it is kept", path);
-    return baseline ? baseline : baseline_new();
 }
 
 static gboolean write_setting(void *name, void *value, void *text)
@@ -220,17 +194,5 @@ char *baseline_text(GTree *baseline)
         "its own.\n" SIGNATURE " = " FORMAT_VERSION "\n");
 
     g_tree_foreach(baseline, write_section, text);
-    return g_string_free(g_string_append(text, "\n" LAST_LINE "\n"), false);
-}
-
-/* A link stays a link, and a file keeps its mode. */
-bool baseline_save(GTree *baseline, const char *path, GError **error)
-{
-    g_autofree char *text = baseline_text(baseline);
-    g_autofree char *real = realpath(path, NULL);
-    struct stat status = {.st_mode = DEFFILEMODE};
-
-    (void)stat(path, &status);
-    return g_file_set_contents_full(real ? real : path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT,
-                                    (int)(status.st_mode & ACCESSPERMS), error);
+    return g_string_free(g_string_append(text, "\n" BASELINE_LAST_LINE "\n"), false);
 }

@@ -4,6 +4,8 @@
 
 #include "host/check/figures.h"
 
+#define BASELINE_LAST_LINE "end"
+
 /* An empty one: a tree from names to struct figures, which owns both. */
 GTree *baseline_new(void);
 
@@ -11,15 +13,9 @@ GTree *baseline_new(void);
 GTree *baseline_parse(char **lines, const char *path, GError **error);
 GTree *baseline_load(const char *path, GError **error);
 
-/*
- * What an update starts from: nothing if there is no such file, or if it is damaged, as a merge
- * leaves it. A file that never was a baseline is refused.
- */
-GTree *baseline_load_for_update(const char *path, GError **error);
+/* Whether these lines have a baseline's signature, however damaged the rest is, or no text. */
+bool baseline_is_ours_or_blank(char **lines);
 
 char *baseline_text(GTree *baseline);
-
-/* Replaces the file in one step, or leaves it as it was. */
-bool baseline_save(GTree *baseline, const char *path, GError **error);
 
 #endif

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "host/check/baseline.h"
+#include "host/check/update.h"
 #include "host/machine/interrupt.h"
 
 static struct benchmark *benchmark_at(const struct gate *gate, guint index)
@@ -60,34 +61,18 @@ bool gate_check(struct gate *gate, GError **error)
     return true;
 }
 
-static gboolean keep_figures(void *name, void *figures, void *fresh)
-{
-    g_tree_insert(fresh, name, figures);
-    return false;
-}
-
-static bool save(const struct gate *gate, GError **error)
-{
-    g_autoptr(GTree) fresh = text_tree_new(NULL, NULL);
-
-    if (!gate->whole)
-        g_tree_foreach(gate->baseline, keep_figures, fresh);
-    for (guint i = 0; i < gate->verdicts->len; i++) {
-        struct verdict *verdict = gate->verdicts->pdata[i];
-
-        g_tree_insert(fresh, verdict->name, verdict->now);
-    }
-    return baseline_save(fresh, gate->path, error);
-}
-
 bool gate_update(struct gate *gate, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(gate->path);
+    g_autoptr(GTree) fresh = text_tree_new(NULL, NULL);
+    const struct update update = {gate->path, fresh, gate->whole};
     bool good = true;
 
     if (access(folder, W_OK | X_OK) != 0)
         return refuse(error, "cannot write %s: %s", gate->path, g_strerror(errno));
-    gate->baseline = baseline_load_for_update(gate->path, error);
+    for (guint i = 0; i < gate->suite->benchmarks->len; i++)
+        g_tree_insert(fresh, benchmark_at(gate, i)->name, NULL);
+    gate->baseline = update_load(&update, error);
     if (!gate->baseline || !measure(gate, true, error))
         return false;
     for (guint i = 0; i < gate->verdicts->len; i++) {
@@ -95,10 +80,11 @@ bool gate_update(struct gate *gate, GError **error)
 
         if (!verdict->error)
             verdict_record(verdict, benchmark_at(gate, i)->limits, before(gate, i));
+        g_tree_insert(fresh, verdict->name, verdict->now);
         good = good && !verdict->error;
     }
     if (good)
-        return save(gate, error);
+        return update_save(&update, error);
     for (guint i = 0; i < gate->verdicts->len; i++)
         verdict_unrecord(gate->verdicts->pdata[i]);
     return true;
