@@ -1,10 +1,10 @@
 /* A benchmark's options: those of a measurement that keep it repeatable, and its limits. */
 #include "host/check/benchmark.h"
 
-#include <string.h>
-
 #include "host/base/error.h"
 #include "host/base/text.h"
+#include "host/check/settings.h"
+#include "host/check/spellings.h"
 
 #define DEFAULT_TIMEOUT 600
 #define ROW(name, letter, kind, field, ...) \
@@ -116,25 +116,36 @@ void texts_extend(GPtrArray **list, GPtrArray *more)
     g_ptr_array_extend(*list, more, NULL, NULL);
 }
 
-static void add_event(GPtrArray *events, const char *name)
+/* What asks for the event of that name: the name, unless `before` had it from a name= term. */
+static const char *spelling_of(const struct figures *before, const char *name)
 {
-    g_autofree char *item = g_strconcat(",", name, ",", NULL);
+    const char *const spelling = before ? figures_setting_for(before, SETTING_EVENT, name) : "";
 
-    for (guint i = 0; i < events->len; i++) {
-        g_autofree char *list = g_strconcat(",", events->pdata[i], ",", NULL);
+    return *spelling ? spelling : name;
+}
 
-        if (strstr(list, item))
-            return;
+static bool has_event(const GPtrArray *events, const char *name)
+{
+    g_autoptr(GPtrArray) spellings = spellings_split(events);
+
+    for (guint i = 0; i < spellings->len; i++) {
+        g_autofree char *given = spelling_given_name(spellings->pdata[i]);
+
+        if (g_str_equal(given ? given : spellings->pdata[i], name))
+            return true;
     }
-    g_ptr_array_add(events, (void *)name);
+    return false;
 }
 
 static GPtrArray *usual_events(const struct figures *before)
 {
     GPtrArray *events = before ? figures_list(before, FIGURE_TOTAL, NULL) : g_ptr_array_new();
 
-    for (guint i = 0; i < events->len; i++)
-        events->pdata[i] = (void *)((const struct counted *)events->pdata[i])->key.event;
+    for (guint i = 0; i < events->len; i++) {
+        const struct counted *total = events->pdata[i];
+
+        events->pdata[i] = (void *)spelling_of(before, total->key.event);
+    }
     if (events->len == 0)
         g_ptr_array_add(events, "instructions,cycles");
     return events;
@@ -147,6 +158,8 @@ void benchmark_choose_events(struct benchmark *benchmark, const struct figures *
 
     if (!*events)
         *events = usual_events(before);
-    for (guint i = 0; i < limited->len; i++)
-        add_event(*events, limited->pdata[i]);
+    for (guint i = 0; i < limited->len; i++) {
+        if (!has_event(*events, limited->pdata[i]))
+            g_ptr_array_add(*events, (void *)spelling_of(before, limited->pdata[i]));
+    }
 }

@@ -2,6 +2,8 @@
 #ifndef HOST_CHECK_BENCHMARK_H
 #define HOST_CHECK_BENCHMARK_H
 
+#include <sys/types.h>
+
 #include "host/check/limits.h"
 #include "host/session/options.h"
 
@@ -33,7 +35,8 @@ struct benchmark {
     GStrv command;
     const char *folder; /* to run in; NULL for the present one */
     struct benchmark_options options;
-    GArray *limits; /* struct limit; set by benchmark_prepare() */
+    GArray *limits;    /* struct limit; set by benchmark_prepare() */
+    off_t input_start; /* where each run begins to read an input that is a file */
 };
 
 struct benchmark *benchmark_new(const char *name, GError **error);

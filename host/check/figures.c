@@ -65,6 +65,30 @@ const char *figures_setting(const struct figures *figures, const char *name)
     return value ? value : "";
 }
 
+/* An equals sign would end the setting's name. */
+static char *setting_name(const char *kind, const char *name)
+{
+    GString *text = g_string_new(NULL);
+
+    g_string_printf(text, "%s %s", kind, name);
+    g_string_replace(text, "=", "\\x3d", 0);
+    return g_string_free(text, false);
+}
+
+void figures_set_for(struct figures *figures, const char *kind, const char *name, const char *value)
+{
+    g_autofree char *setting = setting_name(kind, name);
+
+    figures_set(figures, setting, value);
+}
+
+const char *figures_setting_for(const struct figures *figures, const char *kind, const char *name)
+{
+    g_autofree char *setting = setting_name(kind, name);
+
+    return figures_setting(figures, setting);
+}
+
 struct counted *figures_add(struct figures *figures, struct figure_key key)
 {
     const struct figure_key kept = {key.kind, keep(figures, key.event), keep(figures, key.name)};

@@ -46,6 +46,11 @@ void figures_set(struct figures *figures, const char *name, const char *value);
 /* "" if there is none. */
 const char *figures_setting(const struct figures *figures, const char *name);
 
+/* The same for a setting that each event or function may have: "KIND NAME". */
+void figures_set_for(struct figures *figures, const char *kind, const char *name,
+                     const char *value);
+const char *figures_setting_for(const struct figures *figures, const char *kind, const char *name);
+
 /* Finds it, or adds it at zero. */
 struct counted *figures_add(struct figures *figures, struct figure_key key);
 const struct counted *figures_find(const struct figures *figures, struct figure_key key);

@@ -4,11 +4,14 @@
 
 #include "host/check/benchmark.h"
 
-/* What bareperf's own standard input offers a benchmark that names none: a path, or NULL. */
-const char *check_input_inherited(const struct benchmark_options *options);
+/* Gives a benchmark that names no input what is left of bareperf's own, if it can use that. */
+void check_input_inherit(struct benchmark *benchmark);
 
 /* Call it before each run. */
 bool check_input_rewind(struct benchmark *benchmark, GError **error);
+
+/* After a run: the size and checksum of what it was given, or NULL for nothing. Free it. */
+char *check_input_describe(const struct benchmark *benchmark);
 
 /* Makes `stream`, such as STDOUT_FILENO, that file. */
 bool check_redirect(int stream, const char *path, int flags, GError **error);

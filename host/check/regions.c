@@ -28,11 +28,38 @@ static bool begin(void *context, const struct run *run, struct sink *sink,
     return true;
 }
 
-static bool add_region(const struct marking *marking, const struct section *section, GError **error)
+static bool is_ambiguous(const GPtrArray *sections, const struct section *section, const char *bare)
 {
+    for (guint i = 0; i < sections->len; i++) {
+        const struct section *other = sections->pdata[i];
+        g_autofree char *other_bare = g_strstrip(g_strdup(other->name));
+
+        if (other != section && g_str_equal(other_bare, bare))
+            return true;
+    }
+    return !*bare;
+}
+
+/* A line loses the blanks around a name, so they are escaped where it cannot do without them. */
+static char *name_of(const GPtrArray *sections, const struct section *section)
+{
+    g_autofree char *bare = g_strstrip(g_strdup(section->name));
+    GString *name = g_string_new(section->name);
+
+    if (!g_str_equal(bare, section->name) && is_ambiguous(sections, section, bare))
+        g_string_replace(name, " ", "\\x20", 0);
+    return g_string_free(name, false);
+}
+
+static bool add_region(const struct marking *marking, const GPtrArray *sections, guint index,
+                       GError **error)
+{
+    const struct section *section = sections->pdata[index];
+    g_autofree char *name = name_of(sections, section);
+
     for (uint32_t i = 0; i < marking->run->event_count; i++) {
         const struct figure *figure = &section->figures[i];
-        const struct figure_key key = {FIGURE_REGION, marking->run->events[i].name, section->name};
+        const struct figure_key key = {FIGURE_REGION, marking->run->events[i].name, name};
 
         if (figure->count.runs == 0 || figure->running.value != figure->enabled.value)
             return refuse(error,
@@ -58,7 +85,7 @@ static bool add_regions(const struct marking *marking, const struct loss_record 
 
     regions_report(marking->regions, marking->run, results);
     for (guint i = 0; added && i < results->sections->len; i++)
-        added = add_region(marking, results->sections->pdata[i], error);
+        added = add_region(marking, results->sections, i, error);
     results_free(results);
     return added;
 }

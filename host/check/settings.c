@@ -6,10 +6,14 @@
 #include <zlib.h>
 
 #include "host/base/error.h"
+#include "host/check/input.h"
+#include "host/check/spellings.h"
 #include "host/check/tools.h"
 
 #define SETTING_CALLS "calls"
+#define SETTING_INPUT "stdin"
 #define SETTING_STATUS "qemu-status"
+#define METHOD "2"
 
 enum weight {
     NOTED,
@@ -21,6 +25,7 @@ static const struct {
     const char *name;
     enum weight weight;
     const char *cure;
+    bool needs_method; /* a baseline with no SETTING_METHOD does not know it */
 } weights[] = {
     {"measured", SPOILS_ALL, "give the same options"},
     {"cpus", SPOILS_ALL, "give the same --smp"},
@@ -29,6 +34,7 @@ static const struct {
     {"model-version", SPOILS_MODELLED, "install the bareperf that made it"},
     {"arguments", NOTED},
     {"command", NOTED},
+    {SETTING_INPUT, NOTED, .needs_method = true},
     {SETTING_CALLS, NOTED},
     {"compiler", NOTED},
     {"qemu", NOTED},
@@ -127,25 +133,42 @@ static void set_model(struct figures *figures, const struct machine_options *opt
     figures_set(figures, "model-version", G_STRINGIFY(VPMU_MODEL_VERSION));
 }
 
+static void set_spellings(struct figures *figures, const GPtrArray *lists, const struct run *run)
+{
+    g_autoptr(GPtrArray) spellings = spellings_split(lists);
+
+    for (guint i = 0; i < spellings->len; i++) {
+        g_autofree char *given = spelling_given_name(spellings->pdata[i]);
+
+        if (given)
+            figures_set_for(figures, SETTING_EVENT, run->events[i].name, spellings->pdata[i]);
+    }
+}
+
 void settings_describe(struct figures *figures, const struct benchmark *benchmark,
-                       const struct exact_counts *counts)
+                       const struct tally *tally)
 {
     const struct measure_options *options = &benchmark->options.measure;
     const bool vm = options->outside.vm;
-    g_autofree char *cpus = g_strdup_printf("%" PRIu32, counts->run->machine.cpus);
-    g_autofree char *compilers = tools_compilers(counts->files);
+    g_autofree char *cpus = g_strdup_printf("%" PRIu32, tally->run->machine.cpus);
+    g_autofree char *input = check_input_describe(benchmark);
+    g_autoptr(GPtrArray) files = tally_files(tally);
+    g_autofree char *compilers = tools_compilers(files);
     g_autofree char *qemu =
-        tools_qemu_version(vm ? counts->account.qemu : options->target.machine.qemu);
+        tools_qemu_version(vm ? tally->account.qemu : options->target.machine.qemu);
 
-    set_measured(figures, &options->outside, counts->account.machines);
-    set_calls(figures, &options->outside, counts->account.calls);
-    set_hidden_status(figures, &options->outside, counts->account.qemu_status);
+    set_measured(figures, &options->outside, tally->account.machines);
+    set_calls(figures, &options->outside, tally->account.calls);
+    set_hidden_status(figures, &options->outside, tally->account.qemu_status);
     set_model(figures, &options->target.machine);
+    set_spellings(figures, options->events, tally->run);
     figures_set(figures, "cpus", cpus);
+    figures_set(figures, SETTING_INPUT, input);
+    figures_set(figures, SETTING_METHOD, METHOD);
     set_words(figures, vm ? "command" : "arguments", benchmark->command + !vm);
-    set_without_folder(figures, "qemu-arguments", counts->account.qemu_arguments);
-    set_without_folder(figures, SETTING_UNREPEATABLE, counts->run->unrepeatable);
-    figures_set(figures, SETTING_CUT_CHAINS, counts->cut_chains ? "yes" : NULL);
+    set_without_folder(figures, "qemu-arguments", tally->account.qemu_arguments);
+    set_without_folder(figures, SETTING_UNREPEATABLE, tally->run->unrepeatable);
+    figures_set(figures, SETTING_CUT_CHAINS, tally->cut_chains ? "yes" : NULL);
     figures_set(figures, "compiler", compilers);
     figures_set(figures, "qemu", qemu);
     figures_set(figures, "bareperf", BAREPERF_VERSION);
@@ -177,6 +200,25 @@ static bool check_status(const struct figures *before, const struct figures *now
                        old_status);
 }
 
+static bool check_spellings(const struct figures *before, const struct figures *now, GError **error)
+{
+    g_autoptr(GPtrArray) totals = figures_list(now, FIGURE_TOTAL, NULL);
+
+    for (guint i = 0; *figures_setting(before, SETTING_METHOD) && i < totals->len; i++) {
+        const struct figure_key key = ((const struct counted *)totals->pdata[i])->key;
+        const char *const old_value = figures_setting_for(before, SETTING_EVENT, key.event);
+        const char *const value = figures_setting_for(now, SETTING_EVENT, key.event);
+
+        if (figures_find(before, key) && !g_str_equal(old_value, value))
+            return refuse(error,
+                          "the counts cannot be compared: %s is %s, and was %s in the baseline "
+                          "(give the same -e, or --update)",
+                          key.event, *value ? value : key.event,
+                          *old_value ? old_value : key.event);
+    }
+    return true;
+}
+
 bool settings_compare(const struct figures *before, const struct figures *now, bool modelled_gates,
                       GPtrArray *notes, GError **error)
 {
@@ -185,7 +227,8 @@ bool settings_compare(const struct figures *before, const struct figures *now, b
         const char *const value = figures_setting(now, weights[i].name);
         const enum weight weight = weights[i].weight;
 
-        if (g_str_equal(old_value, value))
+        if (g_str_equal(old_value, value) ||
+            (weights[i].needs_method && !*figures_setting(before, SETTING_METHOD)))
             continue;
 
         g_autofree char *difference =
@@ -197,5 +240,6 @@ bool settings_compare(const struct figures *before, const struct figures *now, b
                           weight == SPOILS_ALL ? "" : "modelled ", difference, weights[i].cure);
         g_ptr_array_add(notes, g_steal_pointer(&difference));
     }
-    return check_calls(before, now, error) && check_status(before, now, error);
+    return check_spellings(before, now, error) && check_calls(before, now, error) &&
+           check_status(before, now, error);
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "host/base/text.h"
+#include "host/check/inclusive.h"
 #include "host/check/settings.h"
 
 const char *const outcome_names[OUTCOMES] = {"shown",  "passed",   "improved",
@@ -95,11 +96,8 @@ static bool apply_named_limit(GArray *changes, const struct limit *limit, const 
             nearest_offer(&nearest, counted->key.name);
             if (!is_named(&counted->key, limit->name))
                 continue;
-            if (kind == FIGURE_FUNCTION && *figures_setting(now, SETTING_CUT_CHAINS))
-                return refuse(error,
-                              "calls nest too deeply to count all that %s calls (measure it "
-                              "with --inside, or as a region)",
-                              limit->name);
+            if (kind == FIGURE_FUNCTION && !inclusive_check(now, counted->key.name, error))
+                return false;
 
             struct change *change = add_change(changes, now, counted);
 
@@ -264,6 +262,18 @@ static bool judge_change(struct change *change, GError **error)
     return true;
 }
 
+static bool check_functions(struct verdict *verdict, const struct figures *before, GError **error)
+{
+    for (guint i = 0; i < verdict->changes->len; i++) {
+        const struct change *change = &g_array_index(verdict->changes, struct change, i);
+
+        if (change->key.kind == FIGURE_FUNCTION &&
+            !inclusive_compare(before, verdict->now, change->key.name, verdict->notes, error))
+            return false;
+    }
+    return true;
+}
+
 static bool judge(struct verdict *verdict, const GArray *limits, const struct figures *before,
                   GError **error)
 {
@@ -271,7 +281,8 @@ static bool judge(struct verdict *verdict, const GArray *limits, const struct fi
 
     if (!list_changes(verdict->changes, limits, verdict->now, error) ||
         !settings_compare(before, verdict->now, survey_gates(verdict->changes).modelled,
-                          verdict->notes, error))
+                          verdict->notes, error) ||
+        !check_functions(verdict, before, error))
         return false;
     set_before(verdict->changes, before);
     for (guint i = 0; i < verdict->changes->len; i++) {

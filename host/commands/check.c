@@ -1,9 +1,9 @@
 /* bareperf check: fails a change that costs more than a baseline allows. */
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "host/base/text.h"
+#include "host/check/claims.h"
 #include "host/check/gate.h"
 #include "host/check/input.h"
 #include "host/check/report.h"
@@ -73,23 +73,28 @@ static int count_printed(const struct check_options *options)
            (g_strcmp0(options->markdown, STANDARD_OUTPUT) == 0);
 }
 
-static bool path_is_same(const char *path, const char *other)
+static const char *report_file(const char *path)
 {
-    struct stat a;
-    struct stat b;
-
-    return g_str_equal(path, other) || (stat(path, &a) == 0 && stat(other, &b) == 0 &&
-                                        a.st_dev == b.st_dev && a.st_ino == b.st_ino);
+    return g_strcmp0(path, STANDARD_OUTPUT) == 0 ? NULL : path;
 }
 
-static bool check_report_path(const struct check_options *options, const char *path, GError **error)
+static bool check_report_path(const char *path, GError **error)
 {
-    if (!path || g_str_equal(path, STANDARD_OUTPUT))
-        return true;
-    if (path_is_same(path, options->baseline) ||
-        (options->suite && path_is_same(path, options->suite)))
-        return refuse(error, "a report would overwrite %s (give it a file of its own)", path);
-    return recording_check_path(path, error);
+    return !report_file(path) || recording_check_path(path, error);
+}
+
+static bool check_files(const struct check_options *options, const struct benchmark *benchmark,
+                        GError **error)
+{
+    const struct claim claims[] = {
+        {"--junit", report_file(options->junit), true},
+        {"--markdown", report_file(options->markdown), true},
+        {"the baseline", options->baseline, options->update},
+        {"the suite", options->suite},
+        {0},
+    };
+
+    return claims_check(claims, error) && claims_check_benchmark(claims, benchmark, error);
 }
 
 static bool check_usage(const struct check_options *options, char **command, GError **error)
@@ -105,25 +110,26 @@ static bool check_usage(const struct check_options *options, char **command, GEr
         return refuse(error, "%s needs --suite", options->only ? "--only" : "--shard");
     if (count_printed(options) > 1)
         return refuse(error, "only one report can go to standard output (give the other a file)");
-    return check_report_path(options, options->junit, error) &&
-           check_report_path(options, options->markdown, error);
+    return check_report_path(options->junit, error) && check_report_path(options->markdown, error);
 }
 
-static struct suite *choose_suite(struct check_options *options, char **command, GError **error)
+static struct suite *open_suite(struct check_options *options, char **command, GError **error)
 {
-    if (!options->suite) {
-        if (!options->benchmark.input)
-            options->benchmark.input = check_input_inherited(&options->benchmark);
-        return suite_of_one(options->name ? options->name : DEFAULT_NAME, command,
-                            &options->benchmark, error);
-    }
+    if (options->suite)
+        return suite_load(options->suite, &options->benchmark, error);
 
-    g_autoptr(Suite) suite = suite_load(options->suite, &options->benchmark, error);
+    struct suite *suite = suite_of_one(options->name ? options->name : DEFAULT_NAME, command,
+                                       &options->benchmark, error);
 
-    if (!suite || (options->only && !suite_choose(suite, options->only, error)) ||
-        (options->shard && !suite_shard(suite, options->shard, error)))
-        return NULL;
-    return g_steal_pointer(&suite);
+    if (suite)
+        check_input_inherit(suite->benchmarks->pdata[0]);
+    return suite;
+}
+
+static bool narrow_suite(struct suite *suite, const struct check_options *options, GError **error)
+{
+    return (!options->only || suite_choose(suite, options->only, error)) &&
+           (!options->shard || suite_shard(suite, options->shard, error));
 }
 
 /* So that no report of an earlier run is left to stand for this one. */
@@ -174,16 +180,10 @@ static bool write_reports(const struct check_options *options, const GPtrArray *
                         error);
 }
 
-static int run_check(void *values, const struct operands *operands, GError **error)
+/* Takes `failure`, which says why there is no `suite`. */
+static int judge(const struct check_options *options, struct suite *suite, GError *failure,
+                 GError **error)
 {
-    struct check_options *options = values;
-    char **command = measure_command(operands);
-    GError *failure = NULL;
-
-    if (!check_usage(options, command, error))
-        return STATUS_BAD_INPUT;
-
-    g_autoptr(Suite) suite = choose_suite(options, command, &failure);
     g_autoptr(GPtrArray) verdicts = g_ptr_array_new_with_free_func((GDestroyNotify)verdict_free);
     const enum job_output shown = count_printed(options) ? JOB_OUTPUT_AS_ERRORS : JOB_OUTPUT_SHOWN;
     struct gate gate = {
@@ -193,7 +193,8 @@ static int run_check(void *values, const struct operands *operands, GError **err
         .plan = {options->jobs, .output = options->suite ? JOB_OUTPUT_KEPT : shown},
         .verdicts = verdicts,
     };
-    const bool judged = suite && (options->update ? gate_update : gate_check)(&gate, &failure);
+    const bool judged = suite && narrow_suite(suite, options, &failure) &&
+                        (options->update ? gate_update : gate_check)(&gate, &failure);
 
     if (!judged)
         replace_with_error(verdicts, failure);
@@ -205,6 +206,27 @@ static int run_check(void *values, const struct operands *operands, GError **err
         note(status == STATUS_OK ? "wrote %s" : "%s is left as it was", options->baseline);
     g_clear_pointer(&gate.baseline, g_tree_unref);
     return status;
+}
+
+static int run_check(void *values, const struct operands *operands, GError **error)
+{
+    struct check_options *options = values;
+    char **command = measure_command(operands);
+    g_autoptr(GError) failure = NULL;
+    /* Even a benchmark that is refused gets its reports, so its files are looked at first. */
+    struct benchmark given = {.command = command, .options = options->benchmark};
+
+    check_input_inherit(&given);
+    if (!check_usage(options, command, error) || !check_files(options, &given, error))
+        return STATUS_BAD_INPUT;
+
+    g_autoptr(Suite) suite = open_suite(options, command, &failure);
+
+    for (guint i = 0; options->suite && suite && i < suite->benchmarks->len; i++) {
+        if (!check_files(options, suite->benchmarks->pdata[i], error))
+            return STATUS_BAD_INPUT;
+    }
+    return judge(options, suite, g_steal_pointer(&failure), error);
 }
 
 const struct command check_command = {
