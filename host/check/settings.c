@@ -17,6 +17,7 @@
 
 enum weight {
     NOTED,
+    NOTED_IF_KNOWN,  /* which it is not to a baseline with no SETTING_METHOD */
     SPOILS_MODELLED, /* exact counts can still be compared */
     SPOILS_ALL,      /* the guest can tell, and may run other code; or something else is counted */
 };
@@ -25,7 +26,6 @@ static const struct {
     const char *name;
     enum weight weight;
     const char *cure;
-    bool needs_method; /* a baseline with no SETTING_METHOD does not know it */
 } weights[] = {
     {"measured", SPOILS_ALL, "give the same options"},
     {"cpus", SPOILS_ALL, "give the same --smp"},
@@ -34,7 +34,7 @@ static const struct {
     {"model-version", SPOILS_MODELLED, "install the bareperf that made it"},
     {"arguments", NOTED},
     {"command", NOTED},
-    {SETTING_INPUT, NOTED, .needs_method = true},
+    {SETTING_INPUT, NOTED_IF_KNOWN},
     {SETTING_CALLS, NOTED},
     {"compiler", NOTED},
     {"qemu", NOTED},
@@ -228,7 +228,7 @@ bool settings_compare(const struct figures *before, const struct figures *now, b
         const enum weight weight = weights[i].weight;
 
         if (g_str_equal(old_value, value) ||
-            (weights[i].needs_method && !*figures_setting(before, SETTING_METHOD)))
+            (weight == NOTED_IF_KNOWN && !*figures_setting(before, SETTING_METHOD)))
             continue;
 
         g_autofree char *difference =

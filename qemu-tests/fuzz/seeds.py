@@ -38,8 +38,8 @@ DUMPS = [
     "basic_cpuid[0]=00000001 68747541 444d4163 69746e65\n",
 ]
 SUITE = """limit = 0.5%
-[sort]
-command = split 'a b'
+[sort] # a comment
+command = split 'a b' "<" c#d # another
 limit = instructions@compare=0%
 smp = 2
 [boot]
