@@ -33,6 +33,8 @@ PROGRAM = r"""
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 void hot(void), steady(void);
 
@@ -57,6 +59,11 @@ int main(int argc, char **argv)
         return 7;
     if (strcmp(what, "crash") == 0)
         __builtin_trap();
+    for (int i = 0; strcmp(what, "bury") == 0 && i < atoi(argv[2]); i++) {
+        if (fork() == 0)
+            __builtin_trap();
+        wait(NULL);
+    }
     while (strcmp(what, "hang") == 0)
         steady();
     if (strcmp(what, "dive") == 0)

@@ -102,6 +102,13 @@ def test_a_region_has_its_own_limit(made, tmp_path):
     assert loop_cost(1) < region["baseline"] < loop_cost(1) + 100
 
 
+@pytest.mark.parametrize("flags, options", [(["-s"], []), ([], ["--inside", "hot"])])
+def test_regions_are_found_where_no_mark_is_seen_by_name(tmp_path, flags, options):
+    run = ["-e", "instructions:u", *options, build_program(tmp_path, "p", 1, *flags), "mark", "r"]
+    region = count(verdicts(tmp_path / "b", "--update", *run)["main"], "instructions:u", "r")
+    assert loop_cost(1) < region["count"] < loop_cost(1) + 100
+
+
 def test_each_run_reads_its_input_from_the_start(made, tmp_path):
     (tmp_path / "input").write_text("abc")
     with open(tmp_path / "input") as redirected:
@@ -181,6 +188,18 @@ def test_a_bad_run_is_no_improvement_and_updates_nothing(made, baseline, what, m
     assert message in check(baseline, *update, *timeout, made.same, what, status=3).stderr
     assert baseline.read_bytes() == made.baseline.read_bytes()
     assert list(baseline.parent.iterdir()) == [baseline]
+
+
+@pytest.mark.parametrize("options", [[], ["-e", "instructions:u", "--inside", "hot"]])
+def test_as_many_children_must_crash_as_for_the_baseline(made, tmp_path, options):
+    baseline, run = tmp_path / "b", [*options, "--limit", "50%", made.same, "bury"]
+    assert "2 of its tasks died" in check(baseline, "--update", *run, 2).stdout
+    check(baseline, *run, 2)
+    for deaths in 0, 3:
+        message = f"{deaths} of its tasks died of a fault, against 2"
+        assert message in check(baseline, *run, deaths, status=3).stderr
+    baseline.write_text(baseline.read_text().replace("setting faults = 2\n", ""))
+    assert "does not say how many" in check(baseline, *run, 2).stdout
 
 
 def test_a_signal_ends_an_update_and_keeps_the_baseline(made, baseline):

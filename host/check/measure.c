@@ -121,6 +121,7 @@ static void add_event(struct figures *figures, const struct benchmark *benchmark
     add_functions(figures, benchmark, tally, event);
 }
 
+/* A run that is stopped early may not have told of its marks yet, so the name is looked for too. */
 static bool marks_regions(const struct benchmark *benchmark, const struct tally *tally)
 {
     for (guint i = 0; !benchmark->options.measure.outside.vm && i < tally->functions->len; i++) {
@@ -128,7 +129,7 @@ static bool marks_regions(const struct benchmark *benchmark, const struct tally 
                         REGION_MARK))
             return true;
     }
-    return false;
+    return tally->account.news.marks_regions;
 }
 
 /* What the workload prints is shown once, and not again for each further run. */

@@ -11,6 +11,7 @@
 #include "host/check/tools.h"
 
 #define SETTING_CALLS "calls"
+#define SETTING_FAULTS "faults"
 #define SETTING_INPUT "stdin"
 #define SETTING_STATUS "qemu-status"
 #define METHOD "2"
@@ -117,6 +118,16 @@ static void set_hidden_status(struct figures *figures, const struct outside_opti
         figures_set(figures, SETTING_STATUS, text);
 }
 
+/* A run that is stopped early may not have told of all of them. */
+static void set_faults(struct figures *figures, const struct outside_options *options,
+                       uint64_t faults)
+{
+    g_autofree char *text = g_strdup_printf("%" PRIu64, faults);
+
+    if (!options->vm && !options->until && !options->until_output)
+        figures_set(figures, SETTING_FAULTS, text);
+}
+
 static void set_model(struct figures *figures, const struct machine_options *options)
 {
     const struct vpmu_options pmu = machine_pmu_options(options);
@@ -160,6 +171,7 @@ void settings_describe(struct figures *figures, const struct benchmark *benchmar
     set_measured(figures, &options->outside, tally->account.machines);
     set_calls(figures, &options->outside, tally->account.calls);
     set_hidden_status(figures, &options->outside, tally->account.qemu_status);
+    set_faults(figures, &options->outside, tally->account.news.faults);
     set_model(figures, &options->target.machine);
     set_spellings(figures, options->events, tally->run);
     figures_set(figures, "cpus", cpus);
@@ -198,6 +210,40 @@ static bool check_status(const struct figures *before, const struct figures *now
                        "QEMU itself did not end with status %s, as it did for the baseline, so the "
                        "guest may have panicked (if that is meant, --update)",
                        old_status);
+}
+
+/* A test may have a child die on purpose, so it is the number that must stay the same. */
+static bool check_faults(const struct figures *before, const struct figures *now, GPtrArray *notes,
+                         GError **error)
+{
+    const char *const old_faults = figures_setting(before, SETTING_FAULTS);
+    const char *const faults = figures_setting(now, SETTING_FAULTS);
+
+    if (!*old_faults && g_ascii_strtoull(faults, NULL, 10) > 0)
+        g_ptr_array_add(notes,
+                        g_strdup_printf("%s of its tasks died of a fault, and the baseline does "
+                                        "not say how many should (renew it with --update)",
+                                        faults));
+    if (!*old_faults || g_str_equal(faults, old_faults))
+        return true;
+    return lose_target(error,
+                       "%s of its tasks died of a fault, against %s for the baseline, so the "
+                       "counts say nothing (if that is meant, --update)",
+                       faults, old_faults);
+}
+
+void settings_note_accepted(const struct figures *before, const struct figures *now,
+                            GPtrArray *notes)
+{
+    const char *const old_faults = before ? figures_setting(before, SETTING_FAULTS) : "";
+    const char *const faults = figures_setting(now, SETTING_FAULTS);
+
+    if (*faults && !g_str_equal(faults, *old_faults ? old_faults : "0"))
+        g_ptr_array_add(
+            notes,
+            g_strdup_printf(
+                "%s of its tasks died of a fault, and from now on every run must have that many",
+                faults));
 }
 
 static bool check_spellings(const struct figures *before, const struct figures *now, GError **error)
@@ -241,5 +287,5 @@ bool settings_compare(const struct figures *before, const struct figures *now, b
         g_ptr_array_add(notes, g_steal_pointer(&difference));
     }
     return check_spellings(before, now, error) && check_calls(before, now, error) &&
-           check_status(before, now, error);
+           check_status(before, now, error) && check_faults(before, now, notes, error);
 }

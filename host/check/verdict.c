@@ -326,6 +326,7 @@ void verdict_record(struct verdict *verdict, const GArray *limits, const struct 
         return;
     }
     set_before(verdict->changes, before);
+    settings_note_accepted(before, verdict->now, verdict->notes);
     set_outcomes(verdict, OUTCOME_RECORDED);
 }
 

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -57,23 +58,46 @@ static bool start_machine(void *context, struct wrapped *machine, GError **error
     return true;
 }
 
-/* The program's own core counts nothing of interest, but it tells of a fault. */
-static bool watch_for_faults(void *context G_GNUC_UNUSED, const struct run *run G_GNUC_UNUSED,
-                             struct sink *sink, GError **error G_GNUC_UNUSED)
+static void take_news(void *context, const struct record *record, const char *comm,
+                      const struct place *place)
 {
-    sink->record = note_fault;
+    struct program_news *news = context;
+
+    note_fault(NULL, record, comm, place);
+    news->faults += record->kind == RECORD_FAULT;
+    news->marks_regions |= record->kind == RECORD_COUNTS &&
+                           record->counts.kind == BP_COUNTS_REGION_BEGIN &&
+                           record->counts.serial == BP_MARK_USER;
+}
+
+/* The program's own core counts nothing of interest, but it tells of faults and of regions. */
+static bool watch_for_news(void *news, const struct run *run G_GNUC_UNUSED, struct sink *sink,
+                           GError **error G_GNUC_UNUSED)
+{
+    *sink = (struct sink){news, .record = take_news};
+    return true;
+}
+
+static bool share_news(struct runner *runner, GError **error)
+{
+    void *const memory =
+        mmap(NULL, sizeof *runner->news, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+    if (memory == MAP_FAILED)
+        return refuse(error, "cannot start a process: %s", g_strerror(errno));
+    runner->news = memory;
     return true;
 }
 
 /* Ctrl-C is for the parent alone, which needs the machine until the counts are out. */
 static int run_program(const struct measure_options *options, char **command,
-                       const struct guest *guest)
+                       const struct guest *guest, struct program_news *news)
 {
     g_autoptr(GPtrArray) events = g_ptr_array_new();
     g_autoptr(GError) error = NULL;
     GPtrArray *sampling = options->outside.sampling;
     g_autofree char *absent = g_strdup_printf("%d:%d", BP_TYPE_HARDWARE, BP_HARDWARE_EVENTS);
-    struct decoding decoding = {.begin = watch_for_faults};
+    struct decoding decoding = {news, watch_for_news};
     const struct run_sink sink = decoding_sink(&decoding);
     struct measure_options plain = {.events = sampling ? sampling : events,
                                     .target.machine = options->target.machine,
@@ -115,7 +139,7 @@ static bool start_program(struct runner *runner, char **command, GError **error)
     fflush(NULL);
     runner->child = fork();
     if (runner->child == 0)
-        _exit(run_program(options, command, guest));
+        _exit(run_program(options, command, guest, runner->news));
     return runner->child > 0 || refuse(error, "cannot start a process: %s", g_strerror(errno));
 }
 
@@ -124,7 +148,7 @@ bool runner_start(struct runner *runner, const struct measure_options *options, 
 {
     runner->options = options;
     if (!options->outside.vm)
-        return start_program(runner, command, error);
+        return share_news(runner, error) && start_program(runner, command, error);
     runner->setup =
         (struct wrap_setup){(const char *const *)command, options->target.machine.qemu,
                             machine_pmu_options(&options->target.machine), start_machine, runner};
@@ -175,4 +199,6 @@ void runner_clear(struct runner *runner)
     g_queue_clear_full(&runner->guests, (GDestroyNotify)guest_free);
     g_free(runner->arguments);
     g_free(runner->qemu);
+    if (runner->news)
+        munmap(runner->news, sizeof *runner->news);
 }

@@ -4,6 +4,7 @@
 
 #include "host/machine/wrap.h"
 #include "host/outside/guest.h"
+#include "host/outside/source.h"
 
 struct runner {
     GQueue guests;     /* that have been started, and not yet taken off by the caller */
@@ -12,7 +13,8 @@ struct runner {
     char *arguments;   /* QEMU's, for the latest machine of a COMMAND */
     struct wrap *wrap; /* of a COMMAND */
     bool ended;
-    int status; /* once it has */
+    int status;                /* once it has */
+    struct program_news *news; /* of a PROGRAM; shared with the process that runs it */
 
     /* Private. */
     const struct measure_options *options;

@@ -225,7 +225,9 @@ int outside_run(const struct measure_options *options, char **command, const str
                                             watch.calls,
                                             g_steal_pointer(&watch.runner.arguments),
                                             g_steal_pointer(&watch.runner.qemu),
-                                            watch.qemu_status};
+                                            watch.qemu_status,
+                                            watch.runner.news ? *watch.runner.news
+                                                              : (struct program_news){0}};
     g_clear_error(&watch.verdict);
     runner_clear(&watch.runner);
     remote_close(&watch.remote);

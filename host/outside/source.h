@@ -4,6 +4,12 @@
 
 #include "host/session/source.h"
 
+/* What only the kernel of a PROGRAM knows. It may fall short if the run was stopped. */
+struct program_news {
+    uint64_t faults; /* tasks that died of one */
+    bool marks_regions;
+};
+
 /* What is known beyond the runs themselves. */
 struct outside_account {
     unsigned machines;
@@ -16,6 +22,7 @@ struct outside_account {
     char *qemu_arguments; /* the user's own, for the last machine; NULL for a PROGRAM. Free it */
     char *qemu;           /* that machine's path, likewise */
     uint8_t qemu_status;  /* that machine's, if it exited while it was measured; make hides it */
+    struct program_news news;
 };
 
 /*
