@@ -81,6 +81,22 @@ int main(void)
     asks();
 }
 """
+# `grow` makes more call paths than are kept apart. Then `turn` comes to `hot` by way of `detour`.
+TREE = r"""
+#define FUNCTION __attribute__((noipa, optimize("O0"))) void
+void hot(void), turn(int);
+
+FUNCTION grow(int depth) { if (depth) grow(depth - 1), grow(depth - 1); }
+FUNCTION detour(void) { turn(0); }
+FUNCTION choose(int again) { again ? detour() : hot(); }
+FUNCTION turn(int again) { choose(again); }
+
+int main(void)
+{
+    grow(15);
+    turn(1);
+}
+"""
 HOT = loop_cost(1)
 
 
@@ -167,3 +183,11 @@ def test_a_baseline_whose_calls_nested_too_deeply_gets_no_verdict(tmp_path):
     check(tmp_path / "b", "--update", program, "dive")
     done = check(tmp_path / "b", "-l", "instructions@main=1%", program, status=2)
     assert "the baseline needs --update, as in its run calls nest too deeply" in done.stderr
+
+
+def test_a_function_that_folded_recursion_hides_gets_no_verdict(tmp_path):
+    program = build(tmp_path, "tree", TREE, 1)
+    check(tmp_path / "b", "--update", "-e", "instructions:u", program)
+    check(tmp_path / "b", "-l", "instructions:u@main=0%", "-l", "instructions:u@grow=0%", program)
+    done = check(tmp_path / "b", "-l", "instructions:u@detour=0%", program, status=2)
+    assert "nest too deeply" in done.stderr

@@ -110,6 +110,29 @@ struct stay *calls_stay(struct calls *calls, struct call *call, struct tally_fun
     return stay;
 }
 
+static bool is_made_at(const struct call *call, const struct image *image, uint64_t site)
+{
+    return call->site->address == site && call->site->image == image;
+}
+
+void calls_mark_cycle(const struct stay *stay, const struct image *image, uint64_t site)
+{
+    const struct call *outer = stay->call;
+
+    while (outer->caller && !is_made_at(outer, image, site))
+        outer = outer->caller->call;
+    if (!outer->caller)
+        return;
+    for (const struct call *call = stay->call; call != outer->caller->call;
+         call = call->caller->call) {
+        for (const GSList *item = call->stays; item; item = item->next) {
+            struct tally_function *function = ((struct stay *)item->data)->function;
+
+            function->in_cycle |= function != stay->function;
+        }
+    }
+}
+
 static const struct stay *cause_of(const struct stay *stay)
 {
     return stay->call->interrupt ? NULL : stay->call->caller;

@@ -7,7 +7,8 @@
 
 bool inclusive_check(const struct figures *figures, const char *name, GError **error)
 {
-    if (*figures_setting(figures, SETTING_CUT_CHAINS))
+    if (*figures_setting(figures, SETTING_CUT_CHAINS) ||
+        *figures_setting_for(figures, SETTING_CUT_CHAINS, name))
         return refuse(error,
                       "calls nest too deeply to count all that %s calls (measure it with --inside, "
                       "or as a region)",

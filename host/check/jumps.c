@@ -55,6 +55,7 @@ struct jump jump_at(const struct place *place)
             return (struct jump){JUMP_ALWAYS, target};
         return (struct jump){has_frame(place) ? JUMP_NONE : JUMP_ANYWHERE};
     case ZYDIS_CATEGORY_CALL:
+        return (struct jump){JUMP_CALL, next - 1};
     case ZYDIS_CATEGORY_RET:
         return (struct jump){JUMP_NONE};
     case ZYDIS_CATEGORY_COND_BR:

@@ -5,7 +5,8 @@
 #include "host/symbols/images.h"
 
 enum jump_kind {
-    JUMP_NONE, /* the instruction keeps to its function, calls or returns */
+    JUMP_NONE, /* the instruction keeps to its function, or returns */
+    JUMP_CALL, /* whose `target` is its own last byte, by which chains know it */
     JUMP_ALWAYS,
     JUMP_PERHAPS,  /* on a condition, or by running past its function's end */
     JUMP_ANYWHERE, /* through a pointer */

@@ -102,6 +102,8 @@ static void add_functions(struct figures *figures, const struct benchmark *bench
         counted->count += function->total[event];
         counted->own += function->own[event];
         set_tail_calls(figures, counted->key.name, function);
+        if (function->in_cycle && tally->account.folded)
+            figures_set_for(figures, SETTING_CUT_CHAINS, counted->key.name, "yes");
     }
 }
 

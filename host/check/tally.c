@@ -15,6 +15,7 @@ struct way_out {
     enum jump_kind kind;
     struct tally_function *to;
     bool to_start;
+    uint64_t site; /* of a JUMP_CALL */
 };
 
 struct summing {
@@ -92,6 +93,7 @@ static const struct way_out *way_out_at(struct summing *summing, const struct pl
 
     way = g_new0(struct way_out, 1);
     way->kind = jump.kind;
+    way->site = jump.target;
     if (jump.kind == JUMP_ALWAYS || jump.kind == JUMP_PERHAPS) {
         const struct place target = place_in(place->image, jump.target);
 
@@ -113,6 +115,8 @@ static void follow_jump(struct summing *summing, struct stay *stay, const struct
         stay->exits = g_slist_prepend(stay->exits, way->to);
     if (way->kind == JUMP_ALWAYS && way->to_start)
         calls_stay(summing->calls, stay->call, way->to)->arrivals += runs;
+    if (way->kind == JUMP_CALL)
+        calls_mark_cycle(stay, place->image, way->site);
 }
 
 static struct call *call_from(struct summing *summing, struct stay *caller,

@@ -13,7 +13,8 @@ struct tally_function {
     uint64_t total[BP_EVENT_CODES]; /* with what it calls or jumps to, less interrupts */
     bool jumps;                     /* some of that is what it jumps to */
     bool unclear;                   /* it jumps to more, whose share is not known */
-    const void *credited;           /* private to calls.c */
+    bool in_cycle;        /* another function recurses through it, so folding may hide it */
+    const void *credited; /* private to calls.c */
 };
 
 struct tally {

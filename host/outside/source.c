@@ -25,6 +25,7 @@ struct watch {
     int64_t served_at;
     bool timed_out;
     bool proven;
+    bool folded;
     unsigned runs;
     uint64_t calls;
     uint8_t qemu_status;
@@ -56,6 +57,7 @@ static bool finish_guest(struct watch *watch, struct guest *guest, GError **erro
     if (!watch->options->repeated)
         verdict_remark(guest);
     watch->proven &= verdict_is_proven(guest);
+    watch->folded |= guest->ending.folded;
     watch->runs++;
     watch->calls += guest->ending.calls;
     watch->qemu_status = guest->ending.status;
@@ -227,7 +229,8 @@ int outside_run(const struct measure_options *options, char **command, const str
                                             g_steal_pointer(&watch.runner.qemu),
                                             watch.qemu_status,
                                             watch.runner.news ? *watch.runner.news
-                                                              : (struct program_news){0}};
+                                                              : (struct program_news){0},
+                                            watch.folded};
     g_clear_error(&watch.verdict);
     runner_clear(&watch.runner);
     remote_close(&watch.remote);

@@ -23,6 +23,7 @@ struct outside_account {
     char *qemu;           /* that machine's path, likewise */
     uint8_t qemu_status;  /* that machine's, if it exited while it was measured; make hides it */
     struct program_news news;
+    bool folded; /* some recursion has lost the levels between two calls from one place */
 };
 
 /*
