@@ -7,8 +7,7 @@
 #include "host/base/paths.h"
 #include "host/symbols/object.h"
 
-/* Writing takes nothing from a device or a pipe. */
-static bool can_be_destroyed(const char *path)
+bool output_can_be_destroyed(const char *path)
 {
     struct stat status;
 
@@ -36,7 +35,7 @@ static bool is_among(const char *path, const char *const *others)
 
 bool output_spares(const char *output, const char *const *inputs, GError **error)
 {
-    if (!output || !can_be_destroyed(output))
+    if (!output || !output_can_be_destroyed(output))
         return true;
     if (is_among(output, inputs) || path_is_same(output, "/proc/self/fd/0"))
         return refuse(error, "%s is being read, and would be overwritten (write to another file)",

@@ -5,6 +5,9 @@
 #include <glib.h>
 #include <stdbool.h>
 
+/* Writing takes nothing from a device or a pipe. */
+bool output_can_be_destroyed(const char *path);
+
 /*
  * Refuses an `output`, which may be NULL, that is one of the paths in `inputs`, which ends in NULL.
  * Standard input is always spared, and so is any file that could serve as an image: which of those

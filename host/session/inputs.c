@@ -7,10 +7,22 @@
 #include "host/output/guard.h"
 #include "host/vpmu/launch.h"
 
-static void add(GPtrArray *inputs, const char *path)
+struct inputs {
+    GPtrArray *paths;
+    const char *folder;
+};
+
+static char *path_in(const struct inputs *inputs, const char *path)
+{
+    return inputs->folder && !g_path_is_absolute(path)
+               ? g_build_filename(inputs->folder, path, NULL)
+               : g_strdup(path);
+}
+
+static void add(const struct inputs *inputs, const char *path)
 {
     if (path)
-        g_ptr_array_add(inputs, g_strdup(path));
+        g_ptr_array_add(inputs->paths, path_in(inputs, path));
 }
 
 /* A shipped model wins over a file of its name. */
@@ -25,7 +37,7 @@ static const char *model_file(const char *model)
  * Scripts, disks and firmware, also as in `-drive file=disk,format=raw` or in a line for `sh -c`.
  * Before QEMU's own arguments a bare word, as in `make run`, is not taken for a file.
  */
-static void add_command(GPtrArray *inputs, char **command)
+static void add_command(const struct inputs *inputs, char **command)
 {
     g_autofree char *line = g_strjoinv(" ", command);
     g_auto(GStrv) pieces = g_strsplit_set(line, " ,=;'\"", -1);
@@ -36,25 +48,36 @@ static void add_command(GPtrArray *inputs, char **command)
             add(inputs, *word);
     }
     for (char **piece = pieces; *piece; piece++) {
-        if (g_file_test(*piece, G_FILE_TEST_IS_REGULAR) && (in_qemu || strpbrk(*piece, "./")))
+        g_autofree char *path = path_in(inputs, *piece);
+
+        if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && (in_qemu || strpbrk(*piece, "./")))
             add(inputs, *piece);
         in_qemu |= strstr(*piece, "qemu-system") != NULL;
     }
 }
 
+bool measure_spares_inputs_in(const char *folder, const char *standard_input,
+                              const struct measure_options *options, char **command,
+                              const char *output, GError **error)
+{
+    const struct target_options *target = &options->target;
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    const struct inputs inputs = {paths, folder};
+
+    add(&inputs, standard_input);
+    add(&inputs, target->link ? link_file(target->link) : NULL);
+    add(&inputs, model_file(target->machine.cpu_model));
+    add(&inputs, target->machine.qemu);
+    add(&inputs, options->outside.input);
+    add(&inputs, options->outside.control);
+    if (options->outside.vm && command)
+        add_command(&inputs, command);
+    g_ptr_array_add(paths, NULL);
+    return output_spares(output, (const char *const *)paths->pdata, error);
+}
+
 bool measure_spares_inputs(const struct measure_options *options, char **command,
                            const char *output, GError **error)
 {
-    const struct target_options *target = &options->target;
-    g_autoptr(GPtrArray) inputs = g_ptr_array_new_with_free_func(g_free);
-
-    add(inputs, target->link ? link_file(target->link) : NULL);
-    add(inputs, model_file(target->machine.cpu_model));
-    add(inputs, target->machine.qemu);
-    add(inputs, options->outside.input);
-    add(inputs, options->outside.control);
-    if (options->outside.vm && command)
-        add_command(inputs, command);
-    g_ptr_array_add(inputs, NULL);
-    return output_spares(output, (const char *const *)inputs->pdata, error);
+    return measure_spares_inputs_in(NULL, NULL, options, command, output, error);
 }

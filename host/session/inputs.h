@@ -8,4 +8,9 @@
 bool measure_spares_inputs(const struct measure_options *options, char **command,
                            const char *output, GError **error);
 
+/* The same for a run in another `folder`, with a file as its input. Either may be NULL. */
+bool measure_spares_inputs_in(const char *folder, const char *standard_input,
+                              const struct measure_options *options, char **command,
+                              const char *output, GError **error);
+
 #endif
