@@ -25,6 +25,16 @@ start:
     jnz 9b
 .endm
 
+# With large pages, by a directory at 0x10000.
+.macro start_paging
+    mov $0x10, %eax
+    mov %eax, %cr4
+    mov $0x10000, %eax
+    mov %eax, %cr3
+    mov $0x80000011, %eax
+    mov %eax, %cr0
+.endm
+
 .macro low_half address, field
     mov $\address, %eax
     mov %ax, \field

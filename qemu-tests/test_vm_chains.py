@@ -82,6 +82,11 @@ def pair_off(walked, watched, agree):
     return paired
 
 
+def lacks_its_parent(walked, watched):
+    """From outside, a forked child gets its user frames only as it first leaves the kernel."""
+    return watched[0] == "task_entry" and walked[-len(watched) :] == watched
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "workload", [["forktree", "2500000"], ["forkstorm", "15000"]], ids=lambda words: words[0]
@@ -119,9 +124,12 @@ def test_chains_agree_with_frame_pointers_at_the_same_samples(tmp_path, workload
     for samples in watched, put_off:
         same += pair_off(walked, samples, tuple.__eq__)
         longer += pair_off(walked, samples, ends_early)
-    # Those that remain are of a forked child on its first way out of the kernel.
-    print(f"of {total}: {same} the same, {longer} longer, and {total - same - longer} not")
-    assert same + longer >= 0.999 * total, (+walked, +watched, +put_off)
+    newborn = pair_off(walked, watched, lacks_its_parent)
+    print(f"of {total}: {same} the same, {longer} longer, {newborn} shorter in a new child")
+    # A storm does little but start children, and their share goes by the host's pace.
+    excused = newborn if workload[0] == "forkstorm" else 0
+    assert same + longer + excused >= 0.999 * total, (+walked, +watched, +put_off)
+    assert newborn < 0.01 * total
 
 
 def test_a_build_with_no_frame_pointers_gives_the_known_split(tmp_path):

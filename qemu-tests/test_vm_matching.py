@@ -1,5 +1,6 @@
 """Code gets its own image's names, however loaders and small kernels place and change it."""
 
+import fetched
 import pytest
 from guests import count_of, record
 from harness import folded, info
@@ -155,6 +156,39 @@ def test_so_it_has_when_the_image_is_given_later(tmp_path):
     record(tmp_path, *choice, command=boot(kernel))
     stacks = folded(tmp_path / "vm.data", "--image", kernel)
     assert count_of(stacks, ";caller;work") == 1 + spin(50000)
+
+
+# The first 4 MiB appear again just above themselves, and main() runs in both places.
+AT_TWO_ADDRESSES = """
+    kernel
+    movl $0x83, 0x10000
+    movl $0x83, 0x10004
+    start_paging
+    call main
+    call main + 0x400000
+    power_off
+    .org 0x1000
+main:
+    call work
+    ret
+    .org 0x1010
+work:
+    spin 50000
+    ret
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.newer_qemu
+def test_a_list_that_is_given_later_names_code_that_first_ran_elsewhere(tmp_path):
+    """QEMU 7.2 would translate the code anew for the second address."""
+    (tmp_path / "other.nm").write_text("00900000 T elsewhere\n")
+    (tmp_path / "high.nm").write_text("00501000 T main\n00501010 T work\n00501020 T end\n")
+    choice = ["--exact", "--from", "reset", "--image", tmp_path / "other.nm"]
+    choice += ["--qemu", fetched.qemu(10)]
+    record(tmp_path, *choice, command=boot(assemble(tmp_path, "kernel", AT_TWO_ADDRESSES)))
+    stacks = folded(tmp_path / "vm.data", "--image", tmp_path / "high.nm")
+    assert count_of(stacks, ";main;work") == spin(50000)
 
 
 def test_variables_among_code_leave_it_its_names(tmp_path, profile):

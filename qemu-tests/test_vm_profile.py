@@ -326,12 +326,7 @@ FIRST_TOUCH_BY_A_HELPER = """
     kernel
     movl $0x83, 0x10000
     movl $0x400083, 0x10004
-    mov $0x10, %eax
-    mov %eax, %cr4
-    mov $0x10000, %eax
-    mov %eax, %cr3
-    mov $0x80000011, %eax
-    mov %eax, %cr0
+    start_paging
     call save
     power_off
 save:

@@ -110,12 +110,7 @@ AT_ONE_ADDRESS = f"""
     movl $0x83, 0x11000
     movl $0x800083, 0x11004
     movl $second, 0x900000 - 4
-    mov $0x10, %eax
-    mov %eax, %cr4
-    mov $0x10000, %eax
-    mov %eax, %cr3
-    mov $0x80000011, %eax
-    mov %eax, %cr0
+    start_paging
     mov $0x500000, %esp
     call measured
     power_off

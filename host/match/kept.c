@@ -8,6 +8,7 @@
 struct kept_page {
     struct outside_code content; /* all that the recording has so far */
     bool matched;
+    uint64_t tried;               /* the page address at which it last was */
     struct outside_origin origin; /* once it is */
 };
 
@@ -107,18 +108,29 @@ void kept_code_offer(struct kept_code *code, struct images *images)
     code->images = images;
 }
 
-static const struct outside_origin *origin_of(struct kept_code *code, struct kept_page *page)
+static void match_at(struct kept_code *code, struct kept_page *page, uint64_t start)
 {
     const struct outside_code *content = &page->content;
     const struct seen_page seen = {content->bytes, content->ran, content->calls};
+    const uint64_t address = start + content->address % VPMU_PAGE_SIZE;
 
     if (!code->matcher) {
         code->given = images_given(code->images);
         code->matcher = matcher_new(code->given);
     }
-    if (!page->matched)
-        page->origin = matcher_match(code->matcher, seen, content->address, content->kernel).origin;
+    page->origin = matcher_match(code->matcher, seen, address, content->kernel).origin;
     page->matched = true;
+    page->tried = start;
+}
+
+/* Code that first ran at a boot-time address may fit a list of symbols only where it runs now. */
+static const struct outside_origin *origin_of(struct kept_code *code, struct kept_page *page,
+                                              uint64_t start)
+{
+    if (!page->matched)
+        match_at(code, page, outside_page_of(page->content.address));
+    if (page->origin.image == OUTSIDE_NO_IMAGE && page->tried != start)
+        match_at(code, page, start);
     return &page->origin;
 }
 
@@ -140,7 +152,8 @@ static unsigned overhang(const struct outside_code *content, const struct outsid
 bool kept_code_place(struct kept_code *code, struct mmap_record *map)
 {
     struct kept_page *page = page_at(code, kept_code_number(map));
-    const struct outside_origin *origin = page && code->images ? origin_of(code, page) : NULL;
+    const struct outside_origin *origin =
+        page && code->images ? origin_of(code, page, map->start) : NULL;
 
     if (!origin || origin->image == OUTSIDE_NO_IMAGE)
         return false;
