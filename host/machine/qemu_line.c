@@ -3,9 +3,9 @@
 
 #define IS_ONE_OF(text, ...) g_strv_contains((const char *const[]){__VA_ARGS__, NULL}, text)
 
-/* A comma that is not doubled. */
-#define PROPERTY "(?:[^,]|,,)*"
-#define HOST_PROPERTY "(?:^|(?<!,),)(?:accel|kernel[-_]irqchip)=" PROPERTY
+/* It ends at a comma that is not doubled. */
+#define PROPERTY "(?:[^,]|,,)+"
+#define HOST_PROPERTY "^(?:accel|kernel[-_]irqchip)="
 
 struct option {
     const char *name; /* without its dashes; "" for a word that is no option */
@@ -63,14 +63,22 @@ static void replace(struct qemu_line *line, const char *option, const char *valu
 
 static void take_machine(struct qemu_line *line, const char *value)
 {
-    g_autoptr(GRegex) for_host = g_regex_new(HOST_PROPERTY, G_REGEX_RAW, 0, NULL);
-    g_autofree char *rest = g_regex_replace_literal(for_host, value, -1, 0, "", 0, NULL);
+    g_autoptr(GRegex) properties = g_regex_new(PROPERTY, G_REGEX_RAW, 0, NULL);
+    g_autoptr(GString) rest = g_string_new(NULL);
+    g_autoptr(GMatchInfo) match = NULL;
 
-    if (g_regex_match_simple("(^|,)accel=[^,]*kvm", value, G_REGEX_RAW, 0))
-        replace(line, "accel=", "kvm");
-    if (*rest) {
+    for (bool found = g_regex_match(properties, value, 0, &match); found;
+         found = g_match_info_next(match, NULL)) {
+        g_autofree char *property = g_match_info_fetch(match, 0);
+
+        if (!g_regex_match_simple(HOST_PROPERTY, property, G_REGEX_RAW, 0))
+            g_string_append_printf(rest, "%s%s", rest->len ? "," : "", property);
+        else if (g_str_has_prefix(property, "accel=") && strstr(property, "kvm"))
+            replace(line, "accel=", "kvm");
+    }
+    if (rest->len) {
         keep(line, "-machine");
-        keep(line, rest + (*rest == ','));
+        keep(line, rest->str);
     }
 }
 

@@ -24,6 +24,8 @@ static void only_what_asks_for_the_hosts_cpu_is_taken_out(void **state G_GNUC_UN
         {"-accel kvm -accel tcg,thread=multi disk.img", "disk.img", "-accel kvm"},
         {"-M q35,accel=kvm:tcg,kernel-irqchip=split,smm=on", "-machine q35,smm=on", "accel=kvm"},
         {"-machine accel=tcg,type=pc -S", "-machine type=pc -S", ""},
+        {"-M append=a,,accel=kvm", "-machine append=a,,accel=kvm", ""},
+        {"-M append=a,,,accel=kvm,usb=on", "-machine append=a,,,usb=on", "accel=kvm"},
         {"-nographic -machine accel=kvm", "-nographic", "accel=kvm"},
         {"-append -enable-kvm -name -cpu -s", "-append -enable-kvm -name -cpu -s", ""},
         {"-async-teardown -enable-kvm", "-async-teardown", "-enable-kvm"},
