@@ -129,7 +129,7 @@ def test_chains_agree_with_frame_pointers_at_the_same_samples(tmp_path, workload
     # A storm does little but start children, and their share goes by the host's pace.
     excused = newborn if workload[0] == "forkstorm" else 0
     assert same + longer + excused >= 0.999 * total, (+walked, +watched, +put_off)
-    assert newborn < 0.01 * total
+    assert newborn < 0.003 * total
 
 
 def test_a_build_with_no_frame_pointers_gives_the_known_split(tmp_path):
