@@ -164,6 +164,10 @@ def test_a_baseline_that_lacks_tail_calls_gates_the_other_functions(programs, tm
     check(baseline, "-l", "instructions@hot=0%", programs[0], "direct")
     done = check(baseline, "-l", "instructions@first=0%", programs[0], "direct", status=2)
     assert "first makes tail calls" in done.stderr
+    # Its old count may have been too low, had it made one then.
+    baseline.write_text(re.sub(r"(instructions hot =) \d+ \d+", r"\1 1 1", baseline.read_text()))
+    done = check(baseline, "-l", "instructions@hot=0%", programs[0], "direct", status=2)
+    assert "hot is over its limit, or made tail calls" in done.stderr
 
 
 def test_a_function_has_its_system_calls_and_no_interrupts(tmp_path):

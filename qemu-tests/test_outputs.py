@@ -123,3 +123,10 @@ def test_an_output_that_is_an_input_is_refused(inputs, line):
 def test_an_output_may_have_the_name_of_what_is_built_in(tmp_path, name):
     for _ in range(2):
         shell(tmp_path, f"stat -o {name} --cpu-model zen4 true")
+
+
+def test_a_log_that_the_command_names_is_no_input(tmp_path):
+    command = shlex.quote(shlex.join(qemu("split", "-name", "log")) + " >> log")
+    for _ in range(2):
+        shell(tmp_path, f"stat --vm -x, -e instructions -o log --append -- sh -c {command}")
+    assert (tmp_path / "log").read_text().count(",instructions,") == 2

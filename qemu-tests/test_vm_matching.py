@@ -1,5 +1,7 @@
 """Code gets its own image's names, however loaders and small kernels place and change it."""
 
+import subprocess
+
 import fetched
 import pytest
 from guests import count_of, record
@@ -209,6 +211,34 @@ def test_variables_among_code_leave_it_its_names(tmp_path, profile):
     """
     kernel = assemble(tmp_path, "kernel", source)
     profile(boot(kernel), expected={"kernel;start;main;work": spin(50000)})
+
+
+def test_short_routines_of_another_build_are_not_taken_for_variables(tmp_path):
+    def build(name, first, second):
+        start = f"kernel\ncall 2f\npower_off\nknown: {WORK}\n"
+        return assemble(tmp_path, name, f"{start}2:{first}{second}")
+
+    ran, other = "ran: spin 50000\nret\n", "other: .fill 8, 1, 0x90\nret\n"
+    wrong = build("wrong", other, ran)
+    choice = ["--exact", "--image", wrong]
+    right = build("right", ran, other)
+    subprocess.run(["strip", right], check=True)
+    done, stacks = record(tmp_path, *choice, command=boot(right))
+    assert count_of(stacks, ";other") == 0 and "wrong.elf does not match" in done.stderr
+
+
+def test_one_shared_routine_does_not_match_another_kernel(tmp_path):
+    routine = ".irp n, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12\nadd $0x11111111 * \\n, %ebx\n"
+    routine += "xor $0x10101010 * \\n + 1, %edx\n.endr\nret"
+    other = assemble(tmp_path, "other", f"start: .fill 99, 1, 0xcc\nshared: {routine}", 0x400000)
+    kernel = assemble(
+        tmp_path, "kernel", f"kernel\ncall shared\npower_off\n.org 0x1200\nshared: {routine}"
+    )
+    (tmp_path / "other.nm").write_text("00900000 T elsewhere\n")
+    choice = ["--exact", "--from", "reset", "--image", tmp_path / "other.nm"]
+    record(tmp_path, *choice, command=boot(kernel))
+    assert count_of(folded(tmp_path / "vm.data", "--image", kernel), ";shared") == 25
+    assert count_of(folded(tmp_path / "vm.data", "--image", other), ";shared") == 0
 
 
 # With no paging, it takes turns between the programs at 2 and 3 MiB.

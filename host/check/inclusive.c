@@ -23,7 +23,7 @@ bool inclusive_check(const struct figures *figures, const char *name, GError **e
 }
 
 bool inclusive_compare(const struct figures *before, const struct figures *now, const char *name,
-                       GPtrArray *notes, GError **error)
+                       bool failed, GPtrArray *notes, GError **error)
 {
     if (!inclusive_check(before, name, error)) {
         g_prefix_error(error, "the baseline needs --update, as in its run ");
@@ -31,11 +31,11 @@ bool inclusive_compare(const struct figures *before, const struct figures *now, 
     }
     if (*figures_setting(before, SETTING_METHOD))
         return true;
-    if (*figures_setting_for(now, SETTING_TAIL_CALLS, name))
+    if (failed || *figures_setting_for(now, SETTING_TAIL_CALLS, name))
         return refuse(error,
-                      "%s makes tail calls, which the bareperf that wrote the baseline left out of "
+                      "%s %s tail calls, which the bareperf that wrote the baseline left out of "
                       "its count (renew it with --update)",
-                      name);
+                      name, failed ? "is over its limit, or made" : "makes");
     g_ptr_array_add(notes, g_strdup_printf("the baseline's count of %s has any interrupts in it, "
                                            "and this one has not (renew it with --update)",
                                            name));

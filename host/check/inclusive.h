@@ -6,8 +6,8 @@
 
 bool inclusive_check(const struct figures *figures, const char *name, GError **error);
 
-/* Refuses a baseline whose count of it falls short, and notes one that has interrupts in it. */
+/* Refuses a baseline whose count of it may fall short, and notes one that has interrupts in it. */
 bool inclusive_compare(const struct figures *before, const struct figures *now, const char *name,
-                       GPtrArray *notes, GError **error);
+                       bool failed, GPtrArray *notes, GError **error);
 
 #endif

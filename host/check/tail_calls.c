@@ -4,6 +4,10 @@
  */
 #include "host/check/tail_calls.h"
 
+enum {
+    STAYS_MAX = 512 /* past this, as in a threaded interpreter, tracing each would take too long */
+};
+
 struct graph {
     const struct call *call;
     GHashTable *stays;  /* by function */
@@ -56,8 +60,14 @@ static bool may_be_entry(const struct graph *graph, const struct stay *stay)
 /* A stay that no known way leads to, as after a retpoline, may have come from any other. */
 static void trace_from(const struct graph *graph, struct stay *source)
 {
-    g_autoptr(GHashTable) through = spread(graph, &source, 1, NULL);
     const bool strays = g_hash_table_size(graph->traced) < g_hash_table_size(graph->stays);
+
+    if (g_hash_table_size(graph->stays) > STAYS_MAX && (strays || source->exits_anywhere)) {
+        source->function->unclear = true;
+        return;
+    }
+
+    g_autoptr(GHashTable) through = spread(graph, &source, 1, NULL);
 
     if (g_hash_table_size(through) == 1 && !strays)
         return;

@@ -268,7 +268,8 @@ static bool check_functions(struct verdict *verdict, const struct figures *befor
         const struct change *change = &g_array_index(verdict->changes, struct change, i);
 
         if (change->key.kind == FIGURE_FUNCTION &&
-            !inclusive_compare(before, verdict->now, change->key.name, verdict->notes, error))
+            !inclusive_compare(before, verdict->now, change->key.name,
+                               change->outcome == OUTCOME_FAILED, verdict->notes, error))
             return false;
     }
     return true;
@@ -281,14 +282,15 @@ static bool judge(struct verdict *verdict, const GArray *limits, const struct fi
 
     if (!list_changes(verdict->changes, limits, verdict->now, error) ||
         !settings_compare(before, verdict->now, survey_gates(verdict->changes).modelled,
-                          verdict->notes, error) ||
-        !check_functions(verdict, before, error))
+                          verdict->notes, error))
         return false;
     set_before(verdict->changes, before);
     for (guint i = 0; i < verdict->changes->len; i++) {
         if (!judge_change(&g_array_index(verdict->changes, struct change, i), error))
             return false;
     }
+    if (!check_functions(verdict, before, error))
+        return false;
     for (guint i = 0; i < verdict->changes->len; i++) {
         const struct change *change = &g_array_index(verdict->changes, struct change, i);
 

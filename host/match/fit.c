@@ -49,6 +49,29 @@ const struct stretch *stretch_at(const GArray *stretches, uint64_t own)
     return &g_array_index(stretches, struct stretch, index);
 }
 
+static void note_change(struct fit *fit, const struct stretch *stretch, struct seen_page page,
+                        unsigned start, unsigned size)
+{
+    if (!stretch->may_vary || page.ran) {
+        if (fit->changed++ == 0)
+            fit->first_changed = stretch->name;
+        return;
+    }
+    fit->varied++;
+    for (unsigned at = start; at < start + size; at++)
+        outside_set_bit(fit->variables, at);
+    if (page.running - start < size)
+        fit->varied_running = stretch->name;
+}
+
+/* Once one of them runs, none can be trusted to be a variable. */
+static void doubt_variables(struct fit *fit)
+{
+    fit->changed += fit->varied;
+    fit->first_changed = fit->varied_running;
+    memset(fit->variables, 0, sizeof fit->variables);
+}
+
 /* Adds a function's part of the page. What lies between two parts that agree is taken to be theirs.
  */
 static void compare(struct fit *fit, const struct stretch *stretch, struct seen_page page,
@@ -75,11 +98,8 @@ static void compare(struct fit *fit, const struct stretch *stretch, struct seen_
     }
     fit->compared += compared;
     fit->equal += equal;
-    /* What has run, or is about to, is no variable. */
-    const bool excused = stretch->may_vary && !page.ran && page.running - start >= file.size;
-
-    if (equal != compared && !excused && fit->changed++ == 0)
-        fit->first_changed = stretch->name;
+    if (equal != compared)
+        note_change(fit, stretch, page, start, file.size);
     if (!agrees)
         return;
     if (fit->start == fit->end)
@@ -107,6 +127,8 @@ struct fit fit_by_code(struct object *code, const GArray *stretches, struct seen
         file.size = MIN(file.size, MIN(stretch->end - address, VPMU_PAGE_SIZE - start));
         compare(&fit, stretch, page, start, file);
     }
+    if (fit.varied_running)
+        doubt_variables(&fit);
     return fit;
 }
 

@@ -30,6 +30,9 @@ struct fit {
     unsigned compared, equal; /* bytes that are not zero in the file; or calls, with no file */
     unsigned changed;         /* functions that differ at all, and should not */
     const char *first_changed;
+    uint8_t variables[VPMU_PAGE_SIZE / CHAR_BIT]; /* a bit for each byte of what else differs */
+    unsigned varied;                              /* how many stretches that is */
+    const char *varied_running; /* the one of them that is about to run, which so is no variable */
 };
 
 /* `own` is the image's address for the page's first byte. */

@@ -104,7 +104,10 @@ static bool code_fits(const struct candidate *candidate, const struct search *se
                       struct fit fit, uint64_t bias, bool known)
 {
     const bool aligned = bias % VPMU_PAGE_SIZE == 0;
-    const unsigned needed = aligned || fit.changed == 0 ? FOUND_BYTES : FOUND_UNALIGNED_BYTES;
+    /* A boot sector has too few bytes, but it is all there. One shared routine is not enough. */
+    const bool whole = !search->page.ran && fit.changed == 0 &&
+                       fit.end - fit.start > (candidate->high - candidate->low) / 2;
+    const unsigned needed = aligned || whole ? FOUND_BYTES : FOUND_UNALIGNED_BYTES;
 
     if (!is_near(fit) || (!known && fit.equal < needed))
         return false;
@@ -327,6 +330,7 @@ struct outside_match matcher_match(struct matcher *matcher, struct seen_page pag
                                 file_offset(candidate->image, search.lead.own, search.fit.start),
                                 search.alike};
     match.image = describe(candidate);
+    memcpy(match.variables, search.fit.variables, sizeof match.variables);
     return match;
 }
 

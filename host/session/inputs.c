@@ -33,6 +33,15 @@ static const char *model_file(const char *model)
     return model && !g_strv_contains((const char *const *)shipped, model) ? model : NULL;
 }
 
+/* Whether what follows it is a log, or no file at all. */
+static bool leads_to_no_input(const char *piece)
+{
+    static const char *const leads[] = {"-D",  "-name", "-append", "-display", "-serial",
+                                        "tee", "path",  "logfile", NULL};
+
+    return g_str_has_suffix(piece, ">") || g_strv_contains(leads, piece);
+}
+
 /*
  * Scripts, disks and firmware, also as in `-drive file=disk,format=raw` or in a line for `sh -c`.
  * Before QEMU's own arguments a bare word, as in `make run`, is not taken for a file.
@@ -41,6 +50,7 @@ static void add_command(const struct inputs *inputs, char **command)
 {
     g_autofree char *line = g_strjoinv(" ", command);
     g_auto(GStrv) pieces = g_strsplit_set(line, " ,=;'\"", -1);
+    const char *before = "";
     bool in_qemu = false;
 
     for (char **word = command; *word; word++) {
@@ -50,8 +60,10 @@ static void add_command(const struct inputs *inputs, char **command)
     for (char **piece = pieces; *piece; piece++) {
         g_autofree char *path = path_in(inputs, *piece);
 
-        if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && (in_qemu || strpbrk(*piece, "./")))
+        if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && (in_qemu || strpbrk(*piece, "./")) &&
+            !leads_to_no_input(before))
             add(inputs, *piece);
+        before = **piece ? *piece : before;
         in_qemu |= strstr(*piece, "qemu-system") != NULL;
     }
 }

@@ -15,6 +15,7 @@ struct known_page {
     uint64_t asked; /* the address of the code that it was for */
     bool usurper;
     uint8_t bytes[VPMU_PAGE_SIZE];
+    uint8_t variables[VPMU_PAGE_SIZE / CHAR_BIT]; /* as in struct outside_match */
 };
 
 struct code_pages {
@@ -96,6 +97,7 @@ static const struct known_page *learn(struct code_pages *pages, uint64_t address
     page->origin = keep(pages, &match.origin);
     page->usurper = match.usurper;
     memcpy(page->bytes, request.page, sizeof page->bytes);
+    memcpy(page->variables, match.variables, sizeof page->variables);
     if (g_hash_table_size(pages->known[mode]) == PAGES_MAX)
         g_hash_table_remove_all(pages->known[mode]);
     g_hash_table_add(pages->known[mode], page);
@@ -134,6 +136,10 @@ const struct outside_origin *code_pages_identify(struct code_pages *pages, uint6
     if (!page || !answers_for(page, address) ||
         !is_unchanged(pages, page, mapping.physical, size, mode))
         page = learn(pages, address, mode, outside_page_of(mapping.physical));
+    for (size_t at = address - key; at < MIN(address - key + size, VPMU_PAGE_SIZE); at++) {
+        if (outside_bit(page->variables, at))
+            page = learn(pages, key + at, mode, outside_page_of(mapping.physical));
+    }
     if (outside_origin_kept(page->origin))
         code_trails_expect(pages->trails, outside_origin_kept(page->origin), page->bytes,
                            address - key, size);

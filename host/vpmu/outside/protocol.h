@@ -107,6 +107,8 @@ struct outside_match {
     struct outside_origin origin;
     struct outside_image image;
     bool usurper; /* the code is no image's, but runs where one is linked */
+    /* A bit for each byte that was taken for a variable's. If one is to run, ask again. */
+    uint8_t variables[VPMU_PAGE_SIZE / CHAR_BIT];
 };
 
 /* In the order in which they act, when several share a place. */
