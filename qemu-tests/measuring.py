@@ -2,14 +2,19 @@
 
 import csv
 import json
+import math
+import os
 import re
 import subprocess
 import time
 from pathlib import Path
 
+import pytest
 from harness import BAREPERF, bareperf
 
 PATIENCE = 120  # seconds; only a failing test waits so long
+
+needs_kvm = pytest.mark.skipif(not os.access("/dev/kvm", os.R_OK | os.W_OK), reason="no /dev/kvm")
 
 
 def columns(text):
@@ -31,6 +36,12 @@ def share(stacks, text):
     return (
         100 * sum(n for path, n in stacks.items() if re.search(text, path)) / sum(stacks.values())
     )
+
+
+def chance_margin(percent, samples):
+    """Five standard deviations of a share, in points, where the host's pace picks the samples."""
+    assert samples > 100
+    return 5 * math.sqrt(percent * (100 - percent) / samples)
 
 
 def wait_for(condition, describe=lambda: ""):

@@ -1,11 +1,10 @@
 """A known split comes out right on a faulty PMU, and by timer where there is none."""
 
-import os
-
 import fetched
 import pytest
 from guests import with_x2apic
 from harness import bareperf, compile_program, folded
+from measuring import chance_margin, needs_kvm
 
 # Four fifths of the work are in heavy(). Laps differ, so that no timer keeps step with them, and
 # each sleep stops the counters. The status is the number of NMIs that the HAL did not claim.
@@ -51,7 +50,8 @@ def record(program, tmp_path):
         done = bareperf("record", "-o", tmp_path / "data", *options, "--", program, unit)
         paths = folded(tmp_path / "data")
         heavy, light = paths["fifths;heavy"], paths["fifths;light"]
-        assert 100 * heavy / (heavy + light) == pytest.approx(80, abs=points)
+        margin = chance_margin(80, heavy + light) if "kvm" in options else points
+        assert 100 * heavy / (heavy + light) == pytest.approx(80, abs=margin)
         return heavy + light, done.stderr
 
     return run
@@ -111,6 +111,6 @@ def test_clocks_are_sampled_where_the_cpu_has_an_x2apic(record, tmp_path, versio
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not os.access("/dev/kvm", os.R_OK | os.W_OK), reason="no /dev/kvm")
+@needs_kvm
 def test_a_timer_finds_the_split_under_kvm(record):
-    record("--accel", "kvm", "-e", "cpu-clock", "-F", 1000, unit=40_000, points=3)
+    record("--accel", "kvm", "-e", "cpu-clock", "-F", 1000, unit=200_000)

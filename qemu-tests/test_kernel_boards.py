@@ -1,6 +1,5 @@
 """The reference kernel and its shell on several machines, started by QEMU alone or from the ISO."""
 
-import os
 import re
 import subprocess
 from pathlib import Path
@@ -9,12 +8,11 @@ import pytest
 
 from harness import LIBDIR, ROOT, compile_program
 from machines import WORKLOADS, ask_monitor, boot, machine
-from measuring import PATIENCE
+from measuring import PATIENCE, needs_kvm
 
 GRUB_FONT = "/usr/share/grub/ascii.h"
 # APIC ids 0, 1, 2 and 4, 5, 6.
 GAPS = "-smp 6,sockets=2,cores=3"
-needs_kvm = pytest.mark.skipif(not os.access("/dev/kvm", os.R_OK | os.W_OK), reason="no /dev/kvm")
 
 TOUR = r"""
 #include <sched.h>

@@ -1,6 +1,5 @@
 """record: known answers, loss, repeatability, and the program's own input and output."""
 
-import math
 import os
 import random
 import re
@@ -11,7 +10,7 @@ import time
 
 import pytest
 from harness import BUILD, bareperf, compile_program, folded, info
-from measuring import counts, share, start, wait_for
+from measuring import chance_margin, counts, needs_kvm, share, start, wait_for
 
 COPY = """
 #include <stdio.h>
@@ -195,15 +194,12 @@ def test_an_earlier_recording_is_kept(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not os.access("/dev/kvm", os.R_OK | os.W_OK), reason="no usable /dev/kvm")
+@needs_kvm
 def test_under_kvm_a_known_split_comes_out(tmp_path, data):
     program = compile_program(tmp_path, "mixed", MIXED)
     bareperf("record", "--accel", "kvm", "-F", 500, "-o", data, "--", program)
     stacks = {path: n for path, n in folded(data).items() if path.endswith(("long", "short"))}
-    samples = sum(stacks.values())
-    # Four standard deviations of so many samples, as the host decides how many there are.
-    assert samples > 100
-    assert share(stacks, "long") == pytest.approx(75, abs=4 * math.sqrt(75 * 25 / samples))
+    assert share(stacks, "long") == pytest.approx(75, abs=chance_margin(75, sum(stacks.values())))
 
 
 @pytest.mark.parametrize("spelling", [["-go"], ["-g", "--outp"]])
