@@ -1,47 +1,25 @@
 /* Decodes and formats instructions with Zydis. */
 #include "host/annotate/disassemble.h"
 
-#include <Zydis/Zydis.h>
+#include "host/base/x86.h"
 
 enum {
     TEXT_SIZE = 256
 };
 
-static const struct mode {
-    unsigned bits;
-    ZydisMachineMode machine;
-    ZydisStackWidth stack;
-} modes[] = {
-    {64, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64},
-    {32, ZYDIS_MACHINE_MODE_LEGACY_32, ZYDIS_STACK_WIDTH_32},
-    {16, ZYDIS_MACHINE_MODE_LEGACY_16, ZYDIS_STACK_WIDTH_16},
-};
-
-struct decoded {
-    ZydisDecodedInstruction instruction;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-};
-
-static bool decode(const struct machine_code *code, size_t offset, struct decoded *decoded)
+static bool decode(const struct machine_code *code, size_t offset, struct x86_decoded *decoded)
 {
-    const struct mode *mode = modes;
-    ZydisDecoder decoder;
-
-    while (mode->bits != code->bits && mode + 1 < modes + G_N_ELEMENTS(modes))
-        mode++;
-    ZydisDecoderInit(&decoder, mode->machine, mode->stack);
-    return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, (const uint8_t *)code->bytes.data + offset,
-                                               code->bytes.size - offset, &decoded->instruction,
-                                               decoded->operands));
+    return x86_decode(code->bits, (const uint8_t *)code->bytes.data + offset,
+                      code->bytes.size - offset, decoded);
 }
 
 /*
  * Outside long mode a branch wraps within its 64 KiB or 4 GiB. Zydis drops the bits above the
  * first, and keeps a borrow from above the second. So it is given the sum to do as in long mode.
  */
-static void wrap_branch(struct decoded *decoded, uint64_t address)
+static void wrap_branch(struct x86_decoded *decoded, uint64_t address)
 {
-    ZydisDecodedInstruction *instruction = &decoded->instruction;
+    ZydisDecodedInstruction *instruction = &decoded->info;
     ZydisDecodedOperand *operand = &decoded->operands[0];
 
     if (instruction->machine_mode == ZYDIS_MACHINE_MODE_LONG_64 ||
@@ -57,9 +35,9 @@ static void wrap_branch(struct decoded *decoded, uint64_t address)
 }
 
 /* Zydis 4.0 leaves out AT&T's star, so a call through a pointer reads as a call of the pointer. */
-static char *mark_indirect(const struct decoded *decoded, const char *text)
+static char *mark_indirect(const struct x86_decoded *decoded, const char *text)
 {
-    const ZydisMnemonic mnemonic = decoded->instruction.mnemonic;
+    const ZydisMnemonic mnemonic = decoded->info.mnemonic;
     const ZydisOperandType type = decoded->operands[0].type;
     const char *blank = strrchr(text, ' ');
 
@@ -70,7 +48,7 @@ static char *mark_indirect(const struct decoded *decoded, const char *text)
     return g_strdup_printf("%.*s *%s", (int)(blank - text), text, blank + 1);
 }
 
-static char *format(const struct decoded *decoded, uint64_t address, enum syntax syntax)
+static char *format(const struct x86_decoded *decoded, uint64_t address, enum syntax syntax)
 {
     static const ZydisFormatterProperty turned_off[] = {
         ZYDIS_FORMATTER_PROP_HEX_UPPERCASE,
@@ -85,13 +63,13 @@ static char *format(const struct decoded *decoded, uint64_t address, enum syntax
                                                         : ZYDIS_FORMATTER_STYLE_INTEL);
     for (size_t i = 0; i < G_N_ELEMENTS(turned_off); i++)
         ZydisFormatterSetProperty(&formatter, turned_off[i], 0);
-    ZydisFormatterFormatInstruction(&formatter, &decoded->instruction, decoded->operands,
-                                    decoded->instruction.operand_count_visible, text, sizeof text,
-                                    address, NULL);
+    ZydisFormatterFormatInstruction(&formatter, &decoded->info, decoded->operands,
+                                    decoded->info.operand_count_visible, text, sizeof text, address,
+                                    NULL);
     return syntax == SYNTAX_ATT ? mark_indirect(decoded, text) : g_strdup(text);
 }
 
-static bool find_target(const struct decoded *decoded, size_t index, uint64_t address,
+static bool find_target(const struct x86_decoded *decoded, size_t index, uint64_t address,
                         uint64_t *target)
 {
     ZydisDecodedOperand operand = decoded->operands[index];
@@ -99,22 +77,21 @@ static bool find_target(const struct decoded *decoded, size_t index, uint64_t ad
     /* With no base register, the displacement is where an array starts. */
     if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY)
         operand.mem.index = ZYDIS_REGISTER_NONE;
-    return ZYAN_SUCCESS(ZydisCalcAbsoluteAddress(&decoded->instruction, &operand, address, target));
+    return ZYAN_SUCCESS(ZydisCalcAbsoluteAddress(&decoded->info, &operand, address, target));
 }
 
 struct instruction disassemble(const struct machine_code *code, uint64_t address,
                                enum syntax syntax)
 {
-    struct decoded decoded;
+    struct x86_decoded decoded;
 
     if (!decode(code, address - code->address, &decoded))
         return (struct instruction){1, .text = g_strdup("(bad)")};
     wrap_branch(&decoded, address);
 
-    struct instruction result = {decoded.instruction.length,
-                                 .text = format(&decoded, address, syntax)};
+    struct instruction result = {decoded.info.length, .text = format(&decoded, address, syntax)};
 
-    for (size_t i = 0; i < decoded.instruction.operand_count_visible && !result.has_target; i++)
+    for (size_t i = 0; i < decoded.info.operand_count_visible && !result.has_target; i++)
         result.has_target = find_target(&decoded, i, address, &result.target);
     return result;
 }
@@ -125,9 +102,9 @@ static size_t count_faults(const struct machine_code *code, const GArray *starts
     size_t next_start = 0;
 
     for (size_t offset = 0; offset < code->bytes.size;) {
-        struct decoded decoded;
+        struct x86_decoded decoded;
         const bool valid = decode(code, offset, &decoded);
-        const size_t end = offset + (valid ? decoded.instruction.length : 1);
+        const size_t end = offset + (valid ? decoded.info.length : 1);
 
         faults += !valid;
         for (; next_start < starts->len; next_start++) {
@@ -144,11 +121,12 @@ static size_t count_faults(const struct machine_code *code, const GArray *starts
 
 unsigned likeliest_bits(const struct machine_code *code, const GArray *starts)
 {
+    static const unsigned widths[] = {64, 32, 16};
     const size_t stated_faults = count_faults(code, starts);
 
     /* Data among the code, or a jump past a prefix, is a fault too: only a clean fit overrules. */
-    for (size_t i = 0; stated_faults && i < G_N_ELEMENTS(modes); i++) {
-        const struct machine_code other = {code->address, code->bytes, modes[i].bits};
+    for (size_t i = 0; stated_faults && i < G_N_ELEMENTS(widths); i++) {
+        const struct machine_code other = {code->address, code->bytes, widths[i]};
 
         if (!count_faults(&other, starts))
             return other.bits;

@@ -4,7 +4,7 @@
 #include "host/base/error.h"
 #include "host/base/text.h"
 #include "host/check/settings.h"
-#include "host/check/spellings.h"
+#include "host/events/parse.h"
 
 #define DEFAULT_TIMEOUT 600
 #define ROW(name, letter, kind, field, ...) \
@@ -117,24 +117,18 @@ void texts_extend(GPtrArray **list, GPtrArray *more)
 }
 
 /* What asks for the event of that name: the name, unless `before` had it from a name= term. */
-static const char *spelling_of(const struct figures *before, const char *name)
+static const char *definition_of(const struct figures *before, const char *name)
 {
-    const char *const spelling = before ? figures_setting_for(before, SETTING_EVENT, name) : "";
+    const char *const definition = before ? figures_setting_for(before, SETTING_EVENT, name) : "";
 
-    return *spelling ? spelling : name;
+    return *definition ? definition : name;
 }
 
-static bool has_event(const GPtrArray *events, const char *name)
+static bool has_event(const GPtrArray *texts, const char *name)
 {
-    g_autoptr(GPtrArray) spellings = spellings_split(events);
+    __attribute__((cleanup(events_clear))) struct event_list list = events_outline(texts);
 
-    for (guint i = 0; i < spellings->len; i++) {
-        g_autofree char *given = spelling_given_name(spellings->pdata[i]);
-
-        if (g_str_equal(given ? given : spellings->pdata[i], name))
-            return true;
-    }
-    return false;
+    return events_find(&list, name) < list.count;
 }
 
 static GPtrArray *usual_events(const struct figures *before)
@@ -144,7 +138,7 @@ static GPtrArray *usual_events(const struct figures *before)
     for (guint i = 0; i < events->len; i++) {
         const struct counted *total = events->pdata[i];
 
-        events->pdata[i] = (void *)spelling_of(before, total->key.event);
+        events->pdata[i] = (void *)definition_of(before, total->key.event);
     }
     if (events->len == 0)
         g_ptr_array_add(events, "instructions,cycles");
@@ -160,6 +154,6 @@ void benchmark_choose_events(struct benchmark *benchmark, const struct figures *
         *events = usual_events(before);
     for (guint i = 0; i < limited->len; i++) {
         if (!has_event(*events, limited->pdata[i]))
-            g_ptr_array_add(*events, (void *)spelling_of(before, limited->pdata[i]));
+            g_ptr_array_add(*events, (void *)definition_of(before, limited->pdata[i]));
     }
 }

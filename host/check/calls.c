@@ -90,15 +90,9 @@ struct call *calls_enter(struct calls *calls, struct stay *caller, const struct 
     return call;
 }
 
-struct stay *calls_find_stay(const struct calls *calls, struct call *call,
-                             struct tally_function *function)
-{
-    return g_hash_table_lookup(calls->stays, &(struct stay){call, function});
-}
-
 struct stay *calls_stay(struct calls *calls, struct call *call, struct tally_function *function)
 {
-    struct stay *stay = calls_find_stay(calls, call, function);
+    struct stay *stay = g_hash_table_lookup(calls->stays, &(struct stay){call, function});
 
     if (!stay) {
         stay = g_malloc0(sizeof *stay + calls->event_count * sizeof *stay->own);

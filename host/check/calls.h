@@ -42,12 +42,7 @@ struct call *calls_enter(struct calls *calls, struct stay *caller, const struct 
                          bool interrupt);
 struct stay *calls_stay(struct calls *calls, struct call *call, struct tally_function *function);
 
-/* NULL if the function has no part in the call. */
-struct stay *calls_find_stay(const struct calls *calls, struct call *call,
-                             struct tally_function *function);
-
-/* The stay makes a call at `site`. If it is inside a call from there, marks the functions between.
- */
+/* The stay calls at `site`. If it is inside a call from there, marks the functions between. */
 void calls_mark_cycle(const struct stay *stay, const struct image *image, uint64_t site);
 
 /* Adds each stay's counts to its function, and to the totals of all that it ran for. */

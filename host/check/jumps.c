@@ -1,11 +1,7 @@
 /* Decodes single instructions with Zydis. */
 #include "host/check/jumps.h"
 
-#include <Zydis/Zydis.h>
-
-enum {
-    DIRECT_CALL_SIZE = 5
-};
+#include "host/base/x86.h"
 
 static bool decode(struct image *image, uint64_t address, ZydisDecodedInstruction *instruction)
 {
@@ -13,13 +9,12 @@ static bool decode(struct image *image, uint64_t address, ZydisDecodedInstructio
         return false;
 
     const struct bp_bytes bytes = object_bytes_at(image->code, address);
-    const bool wide = image->code->bits == 64;
-    ZydisDecoder decoder;
+    struct x86_decoded decoded;
 
-    ZydisDecoderInit(&decoder, wide ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32,
-                     wide ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
-    return ZYAN_SUCCESS(
-        ZydisDecoderDecodeInstruction(&decoder, NULL, bytes.data, bytes.size, instruction));
+    if (!x86_decode(image->code->bits, bytes.data, bytes.size, &decoded))
+        return false;
+    *instruction = decoded.info;
+    return true;
 }
 
 /* A tail call comes once the frame is taken down, so a jump before that is a switch's. */
@@ -73,8 +68,8 @@ bool jump_of_call(const struct place *place, uint64_t *target)
     const uint64_t next = place->address + 1;
     ZydisDecodedInstruction instruction;
 
-    if (!decode(place->image, next - DIRECT_CALL_SIZE, &instruction) ||
-        instruction.mnemonic != ZYDIS_MNEMONIC_CALL || instruction.length != DIRECT_CALL_SIZE ||
+    if (!decode(place->image, next - X86_CALL_LENGTH, &instruction) ||
+        instruction.mnemonic != ZYDIS_MNEMONIC_CALL || instruction.length != X86_CALL_LENGTH ||
         !instruction.raw.imm[0].is_relative)
         return false;
     *target = next + instruction.raw.imm[0].value.u;

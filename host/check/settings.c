@@ -7,8 +7,8 @@
 
 #include "host/base/error.h"
 #include "host/check/input.h"
-#include "host/check/spellings.h"
 #include "host/check/tools.h"
+#include "host/events/parse.h"
 
 #define SETTING_CALLS "calls"
 #define SETTING_FAULTS "faults"
@@ -144,15 +144,14 @@ static void set_model(struct figures *figures, const struct machine_options *opt
     figures_set(figures, "model-version", G_STRINGIFY(VPMU_MODEL_VERSION));
 }
 
-static void set_spellings(struct figures *figures, const GPtrArray *lists, const struct run *run)
+/* With a name= term, an event's name alone does not say what it is. */
+static void set_definitions(struct figures *figures, const GPtrArray *texts, const struct run *run)
 {
-    g_autoptr(GPtrArray) spellings = spellings_split(lists);
+    __attribute__((cleanup(events_clear))) struct event_list list = events_outline(texts);
 
-    for (guint i = 0; i < spellings->len; i++) {
-        g_autofree char *given = spelling_given_name(spellings->pdata[i]);
-
-        if (given)
-            figures_set_for(figures, SETTING_EVENT, run->events[i].name, spellings->pdata[i]);
+    for (uint32_t i = 0; i < list.count; i++) {
+        if (list.definitions[i])
+            figures_set_for(figures, SETTING_EVENT, run->events[i].name, list.definitions[i]);
     }
 }
 
@@ -173,7 +172,7 @@ void settings_describe(struct figures *figures, const struct benchmark *benchmar
     set_hidden_status(figures, &options->outside, tally->account.qemu_status);
     set_faults(figures, &options->outside, tally->account.news.faults);
     set_model(figures, &options->target.machine);
-    set_spellings(figures, options->events, tally->run);
+    set_definitions(figures, options->events, tally->run);
     figures_set(figures, "cpus", cpus);
     figures_set(figures, SETTING_INPUT, input);
     figures_set(figures, SETTING_METHOD, METHOD);

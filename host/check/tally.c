@@ -3,7 +3,7 @@
 
 #include "host/check/calls.h"
 #include "host/check/jumps.h"
-#include "host/check/spellings.h"
+#include "host/events/parse.h"
 #include "host/session/decoding.h"
 #include "host/symbols/fold.h"
 
@@ -220,13 +220,14 @@ static int compare_functions(const void *left, const void *right)
 
 static void choose_witness(struct summing *summing, struct measure_options *options)
 {
-    g_autoptr(GPtrArray) events = spellings_split(options->events);
+    __attribute__((cleanup(events_clear))) struct event_list list = events_outline(options->events);
 
-    summing->tally->event_count = events->len;
-    if (g_ptr_array_find_with_equal_func(events, WITNESS, g_str_equal, &summing->witness))
-        return;
-    summing->witness = events->len;
-    options->more_events = WITNESS;
+    summing->tally->event_count = list.count;
+    summing->witness = events_find(&list, WITNESS);
+    if (summing->witness == list.count || list.definitions[summing->witness]) {
+        summing->witness = list.count;
+        options->more_events = WITNESS;
+    }
 }
 
 int tally_run(const struct measure_options *options, char **command, struct tally **tally,

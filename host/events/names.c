@@ -2,6 +2,7 @@
 #include "host/events/names.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "hal/amd-ibs/registers.h"
 #include "hal/x86/registers.h"
@@ -85,6 +86,30 @@ const struct event_unit event_units[] = {
     {"ibs_fetch", BP_TYPE_IBS_FETCH, fetch_terms},
     {0},
 };
+
+const struct event_symbol *event_symbol_named(const char *name)
+{
+    for (const struct event_symbol *symbol = event_symbols; symbol->name; symbol++) {
+        if (strcmp(symbol->name, name) == 0 || g_strcmp0(symbol->alias, name) == 0)
+            return symbol;
+    }
+    return NULL;
+}
+
+char *event_plain_name(const char *name)
+{
+    g_autofree char *plain = g_strdup(name);
+    char *end = plain + strlen(plain);
+
+    while (end > plain && strchr(EVENT_MODIFIERS, end[-1]))
+        end--;
+    while (end > plain && strchr(":/", end[-1]))
+        *--end = '\0';
+
+    const struct event_symbol *symbol = event_symbol_named(plain);
+
+    return g_strdup(symbol ? symbol->name : plain);
+}
 
 bool event_is_clock(const struct bp_event *event)
 {

@@ -8,6 +8,7 @@
 #include "kernel/counter/event.h"
 
 #define EVENT_BOTH_MODES (BP_EVENT_USER | BP_EVENT_KERNEL)
+#define EVENT_MODIFIERS "ukpP"
 
 struct event_symbol {
     const char *name;
@@ -18,6 +19,9 @@ struct event_symbol {
 
 /* Ends in a row with no name. */
 extern const struct event_symbol event_symbols[];
+
+/* By its name or its alias; NULL if there is none. */
+const struct event_symbol *event_symbol_named(const char *name);
 
 /* A field of an event's config, as in cpu/umask=3/. */
 struct event_term {
@@ -38,6 +42,9 @@ extern const struct event_unit event_units[];
 
 /* A name that parses back to the event's type, config and modifiers. Free it with g_free(). */
 char *event_name(const struct bp_event *event);
+
+/* "cycles" for "cpu-cycles:upp", and "ibs_op" for "ibs_op//". Terms stay. Free it with g_free(). */
+char *event_plain_name(const char *name);
 
 /* Clocks count ticks of the target's clock, and are shown as time. */
 bool event_is_clock(const struct bp_event *event);

@@ -11,7 +11,6 @@
 #include "host/events/names.h"
 #include "host/events/vendor.h"
 
-#define MODIFIERS "ukpP"
 #define USE_MODIFIERS "use u, k, p or P"
 #define BLANKS " \t\r\n"
 #define DELIMITERS ",{}/" BLANKS
@@ -24,7 +23,7 @@ enum {
 struct parser {
     const char *text;
     const char *at;
-    const struct bp_pmu_report *cpu;
+    const struct bp_pmu_report *cpu; /* NULL for an outline */
     struct event_list *list;
     GError **error;
 };
@@ -92,7 +91,7 @@ static bool parse_modifiers(struct parser *parser, uint16_t *flags)
 {
     static const uint16_t meanings[] = {BP_EVENT_USER, BP_EVENT_KERNEL, BP_EVENT_PRECISE,
                                         PRECISE_IF_POSSIBLE};
-    static const char letters[] = MODIFIERS;
+    static const char letters[] = EVENT_MODIFIERS;
 
     if (accept(parser, ':') && !g_ascii_isalpha(*parser->at))
         return reject(parser, parser->at, USE_MODIFIERS, "a modifier is missing");
@@ -194,12 +193,12 @@ static bool parse_terms(struct parser *parser, struct draft *draft)
 
 static bool find_symbol(const char *name, struct bp_event *event)
 {
-    for (const struct event_symbol *symbol = event_symbols; symbol->name; symbol++) {
-        if (strcmp(symbol->name, name) == 0 || g_strcmp0(symbol->alias, name) == 0) {
-            event->type = symbol->type;
-            event->config = symbol->config;
-            return true;
-        }
+    const struct event_symbol *symbol = event_symbol_named(name);
+
+    if (symbol) {
+        event->type = symbol->type;
+        event->config = symbol->config;
+        return true;
     }
     event->type = BP_TYPE_RAW;
     return name[0] == 'r' && to_number(name + 1, 16, &event->config);
@@ -249,12 +248,12 @@ static bool parse_vendor_name(struct parser *parser, struct bp_event *event)
     char *colon = strrchr(name, ':');
     const char *problem;
 
-    if (colon && colon[1 + strspn(colon + 1, MODIFIERS)] == '\0') {
+    if (colon && colon[1 + strspn(colon + 1, EVENT_MODIFIERS)] == '\0') {
         parser->at = start + (colon - name);
         *colon = '\0';
     }
     event->type = BP_TYPE_RAW;
-    return vendor_encode(parser->cpu, name, &event->config, &problem) ||
+    return !parser->cpu || vendor_encode(parser->cpu, name, &event->config, &problem) ||
            reject_name(parser, start, name, problem);
 }
 
@@ -306,26 +305,32 @@ static bool parse_event(struct parser *parser, uint16_t flags)
         return refuse(parser->error, "too many events: %s is number %d, and the most is %d", name,
                       BP_EVENT_CODES + 1, BP_EVENT_CODES);
     list->events[list->count] = draft.event;
+    list->definitions[list->count] = draft.name ? g_strndup(start, parser->at - start) : NULL;
     list->names[list->count++] = g_steal_pointer(&name);
     skip_blanks(parser);
     return true;
 }
 
-/* The group's modifiers go to each member, and into its name. */
+/* The group's modifiers go to each member, and into its name and its definition. */
 static bool parse_group_modifiers(struct parser *parser, uint32_t first)
 {
     struct event_list *list = parser->list;
-    const char *const start = parser->at + (*parser->at == ':');
+    const char *const start = parser->at;
     uint16_t flags = 0;
 
     if (!parse_modifiers(parser, &flags))
         return false;
-    for (uint32_t i = first; flags && i < list->count; i++) {
-        g_autofree char *name = list->names[i];
-        const bool bare = !(list->events[i].flags & ~BP_EVENT_GROUPED);
-        const char *const colon = bare && !g_str_has_suffix(name, "/") ? ":" : "";
 
-        list->names[i] = g_strdup_printf("%s%s%.*s", name, colon, (int)(parser->at - start), start);
+    g_autofree char *tail = g_strndup(start, parser->at - start);
+
+    for (uint32_t i = first; i < list->count; i++) {
+        g_autofree char *name = list->names[i];
+        g_autofree char *definition = list->definitions[i];
+        const bool bare = !(list->events[i].flags & ~BP_EVENT_GROUPED);
+        const char *const colon = flags && bare && !g_str_has_suffix(name, "/") ? ":" : "";
+
+        list->names[i] = g_strconcat(name, colon, tail + (*tail == ':'), NULL);
+        list->definitions[i] = definition ? g_strconcat("{", definition, "}", tail, NULL) : NULL;
         list->events[i].flags |= flags;
     }
     skip_blanks(parser);
@@ -371,27 +376,50 @@ static void settle_flags(struct bp_event *event, const struct bp_pmu_report *cpu
     event->flags &= ~PRECISE_IF_POSSIBLE;
 }
 
+static bool parse_list(struct parser *parser)
+{
+    do {
+        skip_blanks(parser);
+        if (!(accept(parser, '{') ? parse_group(parser) : parse_event(parser, 0)))
+            return false;
+    } while (accept(parser, ','));
+    return !*parser->at ||
+           reject(parser, parser->at, "commas part events", "unexpected '%c'", *parser->at);
+}
+
 bool events_parse(struct event_list *list, const char *text, const struct bp_pmu_report *cpu,
                   GError **error)
 {
-    struct parser parser = {text, text, cpu, list, error};
-
-    do {
-        skip_blanks(&parser);
-        if (!(accept(&parser, '{') ? parse_group(&parser) : parse_event(&parser, 0)))
-            return false;
-    } while (accept(&parser, ','));
-    if (*parser.at)
-        return reject(&parser, parser.at, "commas part events", "unexpected '%c'", *parser.at);
-
+    if (!parse_list(&(struct parser){text, text, cpu, list, error}))
+        return false;
     for (uint32_t i = 0; i < list->count; i++)
         settle_flags(&list->events[i], cpu);
     return true;
 }
 
+struct event_list events_outline(const GPtrArray *texts)
+{
+    struct event_list list = {0};
+
+    for (guint i = 0; i < texts->len; i++)
+        parse_list(&(struct parser){texts->pdata[i], texts->pdata[i], .list = &list});
+    return list;
+}
+
+uint32_t events_find(const struct event_list *list, const char *name)
+{
+    uint32_t index = 0;
+
+    while (index < list->count && strcmp(list->names[index], name) != 0)
+        index++;
+    return index;
+}
+
 void events_clear(struct event_list *list)
 {
-    for (uint32_t i = 0; i < list->count; i++)
+    for (uint32_t i = 0; i < list->count; i++) {
         g_free(list->names[i]);
+        g_free(list->definitions[i]);
+    }
     *list = (struct event_list){0};
 }

@@ -218,6 +218,29 @@ static void the_65th_event_is_named(void **state)
     assert_refused(text->str, "faults is number 65");
 }
 
+static void an_outline_needs_no_cpu_and_defines_the_events_that_were_given_names(void **state)
+{
+    g_autoptr(GPtrArray) texts = g_ptr_array_new();
+
+    (void)state;
+    g_ptr_array_add(texts, "ANY_MAKER:MASK:k, cpu/event=0xc0,name=work/u");
+    g_ptr_array_add(texts, "{ cycles , rc2/name=jumps/ }:u,cpu/event=");
+
+    struct event_list list = events_outline(texts);
+
+    assert_int_equal(list.count, 4);
+    assert_int_equal(events_find(&list, "ANY_MAKER:MASK:k"), 0);
+    assert_int_equal(events_find(&list, "work"), 1);
+    assert_int_equal(events_find(&list, "cycles:u"), 2);
+    assert_int_equal(events_find(&list, "jumps:u"), 3);
+    assert_int_equal(events_find(&list, "cycles"), 4);
+    assert_null(list.definitions[0]);
+    assert_string_equal(list.definitions[1], "cpu/event=0xc0,name=work/u");
+    assert_null(list.definitions[2]);
+    assert_string_equal(list.definitions[3], "{rc2/name=jumps/}:u");
+    events_clear(&list);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -229,6 +252,7 @@ int main(void)
         cmocka_unit_test(the_most_precision_is_what_the_cpu_has),
         cmocka_unit_test(a_fault_is_pointed_at),
         cmocka_unit_test(the_65th_event_is_named),
+        cmocka_unit_test(an_outline_needs_no_cpu_and_defines_the_events_that_were_given_names),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

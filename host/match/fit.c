@@ -2,6 +2,7 @@
 #include "host/match/fit.h"
 
 #include "host/base/sorted.h"
+#include "host/base/x86.h"
 
 enum {
     PIECE = 32, /* bytes that agree or differ as one */
@@ -72,8 +73,7 @@ static void doubt_variables(struct fit *fit)
     memset(fit->variables, 0, sizeof fit->variables);
 }
 
-/* Adds a function's part of the page. What lies between two parts that agree is taken to be theirs.
- */
+/* Adds a function's part of the page. What lies between two parts that agree counts as theirs. */
 static void compare(struct fit *fit, const struct stretch *stretch, struct seen_page page,
                     unsigned start, struct bp_bytes file)
 {
@@ -140,12 +140,12 @@ struct fit fit_by_calls(const GArray *stretches, struct seen_page page, uint64_t
     for (unsigned at = 0; at < VPMU_PAGE_SIZE; at++) {
         int32_t distance;
 
-        if (page.bytes[at] != OPCODE_CALL || at + CALL_LENGTH > VPMU_PAGE_SIZE ||
+        if (page.bytes[at] != OPCODE_CALL || at + X86_CALL_LENGTH > VPMU_PAGE_SIZE ||
             (page.calls && !outside_bit(page.calls, at)) || !stretch_at(stretches, own + at))
             continue;
         memcpy(&distance, page.bytes + at + 1, sizeof distance);
 
-        const uint64_t target = own + at + CALL_LENGTH + distance;
+        const uint64_t target = own + at + X86_CALL_LENGTH + distance;
         const struct stretch *callee = stretch_at(stretches, target);
 
         /* A thunk calls just ahead of itself. */

@@ -5,10 +5,6 @@
 #include "host/symbols/image.h"
 #include "host/vpmu/outside/protocol.h"
 
-enum {
-    CALL_LENGTH = 5 /* of a direct one */
-};
-
 /* A function, or with no symbols a segment, at the image's own addresses. */
 struct stretch {
     uint64_t start, end;

@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include "host/base/x86.h"
 #include "host/match/matcher.h"
 
 struct kept_page {
@@ -142,8 +143,8 @@ static const struct image *given_image(const struct kept_code *code, uint32_t in
 /* How far the page's last call reaches into the next, where its return address must be named. */
 static unsigned overhang(const struct outside_code *content, const struct outside_origin *origin)
 {
-    for (unsigned past = 1; origin->end == VPMU_PAGE_SIZE && past < CALL_LENGTH; past++) {
-        if (outside_bit(content->calls, VPMU_PAGE_SIZE + past - CALL_LENGTH))
+    for (unsigned past = 1; origin->end == VPMU_PAGE_SIZE && past < X86_CALL_LENGTH; past++) {
+        if (outside_bit(content->calls, VPMU_PAGE_SIZE + past - X86_CALL_LENGTH))
             return past;
     }
     return 0;

@@ -95,66 +95,67 @@ void matcher_free(struct matcher *matcher)
     g_free(matcher);
 }
 
-static bool is_near(struct fit fit)
+static bool is_near(const struct fit *fit)
 {
-    return fit.equal * 100 >= fit.compared * NEAR_PERCENT;
+    return fit->equal * 100 >= fit->compared * NEAR_PERCENT;
 }
 
 static bool code_fits(const struct candidate *candidate, const struct search *search,
-                      struct fit fit, uint64_t bias, bool known)
+                      const struct fit *fit, uint64_t bias, bool known)
 {
     const bool aligned = bias % VPMU_PAGE_SIZE == 0;
     /* A boot sector has too few bytes, but it is all there. One shared routine is not enough. */
-    const bool whole = !search->page.ran && fit.changed == 0 &&
-                       fit.end - fit.start > (candidate->high - candidate->low) / 2;
+    const bool whole = !search->page.ran && fit->changed == 0 &&
+                       fit->end - fit->start > (candidate->high - candidate->low) / 2;
     const unsigned needed = aligned || whole ? FOUND_BYTES : FOUND_UNALIGNED_BYTES;
 
-    if (!is_near(fit) || (!known && fit.equal < needed))
+    if (!is_near(fit) || (!known && fit->equal < needed))
         return false;
     if (!search->kernel)
-        return fit.changed == 0 || (candidate->patches_itself && !fit.first_changed);
+        return fit->changed == 0 || (candidate->patches_itself && !fit->first_changed);
     /* Code that has moved by a little is that of another build. */
     if (!aligned &&
         bias + (candidate->high - candidate->low) < 2 * (candidate->high - candidate->low))
         return known;
     /* Only relocation changes many functions. One that differs amid exact ones is still itself. */
-    return bias != 0 || candidate->patches_itself || fit.changed <= 1;
+    return bias != 0 || candidate->patches_itself || fit->changed <= 1;
 }
 
 static bool calls_fit(const struct candidate *candidate, const struct search *search,
-                      struct fit fit, uint64_t bias, bool known)
+                      const struct fit *fit, uint64_t bias, bool known)
 {
     const struct stretch *running = stretch_at(candidate->stretches, search->address - bias);
 
     if (!known)
-        return is_near(fit) && fit.equal >= FOUND_CALLS;
-    if (fit.equal > 0 && is_near(fit))
+        return is_near(fit) && fit->equal >= FOUND_CALLS;
+    if (fit->equal > 0 && is_near(fit))
         return true;
     /* Such a kernel keeps its patches, which are full of calls, beside its code. */
-    if (candidate->patches_itself && fit.equal >= FOUND_CALLS && fit.equal >= fit.compared / 3)
+    if (candidate->patches_itself && fit->equal >= FOUND_CALLS && fit->equal >= fit->compared / 3)
         return true;
     /* Among the few calls that have run, even one that misses says much. */
     if (candidate->seen)
-        return fit.compared - fit.equal <= (search->page.ran ? 0 : FEW_CALLS) &&
+        return fit->compared - fit->equal <= (search->page.ran ? 0 : FEW_CALLS) &&
                (candidate->seen_as_expected || bias != 0);
-    return fit.compared == 0 && running && running->start == search->address - bias;
+    return fit->compared == 0 && running && running->start == search->address - bias;
 }
 
-static bool has_running_code(struct fit fit, struct seen_page page)
+static bool has_running_code(const struct fit *fit, struct seen_page page)
 {
-    return fit.start <= page.running && page.running < fit.end;
+    return fit->start <= page.running && page.running < fit->end;
 }
 
 /*
  * Several images may share a page, so the one with the running code comes first. Then names beat
  * none, checked bytes beat checked calls, and more of them beat fewer.
  */
-static uint64_t score_of(const struct candidate *candidate, struct fit fit, struct seen_page page)
+static uint64_t score_of(const struct candidate *candidate, const struct fit *fit,
+                         struct seen_page page)
 {
     const uint64_t rank = 4 * has_running_code(fit, page) + 2 * candidate->image->names->has_names +
                           (candidate->image->code != NULL);
 
-    return rank * 2 * VPMU_PAGE_SIZE + fit.equal + 1;
+    return rank * 2 * VPMU_PAGE_SIZE + fit->equal + 1;
 }
 
 static uint64_t file_offset(const struct image *image, uint64_t own, unsigned start)
@@ -181,10 +182,10 @@ static void try_lead(const struct matcher *matcher, struct search *search, struc
 
     const struct fit fit = code ? fit_by_code(code, candidate->stretches, search->page, lead.own)
                                 : fit_by_calls(candidate->stretches, search->page, lead.own);
-    const uint64_t score = score_of(candidate, fit, search->page);
+    const uint64_t score = score_of(candidate, &fit, search->page);
 
     if (fit.start == fit.end ||
-        !(code ? code_fits : calls_fit)(candidate, search, fit, bias, known))
+        !(code ? code_fits : calls_fit)(candidate, search, &fit, bias, known))
         return;
     if (score > search->score) {
         *search = (struct search){search->page, search->address, search->kernel, lead, fit, score};
@@ -310,9 +311,9 @@ struct outside_match matcher_match(struct matcher *matcher, struct seen_page pag
 
     search.page.running = address % VPMU_PAGE_SIZE;
     try_known_places(matcher, &search);
-    if (!has_running_code(search.fit, search.page) && matcher->count > 0)
+    if (!has_running_code(&search.fit, search.page) && matcher->count > 0)
         try_anywhere(matcher, &search);
-    if (kernel && !has_running_code(search.fit, search.page))
+    if (kernel && !has_running_code(&search.fit, search.page))
         match.usurper = note_usurper(matcher, address);
     if (search.score == 0)
         return match;

@@ -5,8 +5,8 @@ VPMU_MODELS := $(patsubst boards/%,$(LIBDIR)/%,$(wildcard boards/cpus/*.cpu))
 PRODUCTS += $(VPMU_PLUGINS) $(VPMU_MODELS)
 
 # The linker drops what the plugin does not call, such as the code that launches QEMU.
-VPMU_SOURCES := $(filter-out %/port.c,$(call product_sources,host/vpmu)) host/base/error.c \
-	host/base/budget.c host/base/intern.c host/base/socket.c host/base/text.c \
+VPMU_SOURCES := $(filter-out %/port.c,$(call product_sources,host/vpmu)) \
+	$(addprefix host/base/,budget.c error.c intern.c socket.c text.c x86.c) \
 	$(addprefix hal/x86/,caps.c events.c placement.c) \
 	$(addprefix kernel/counter/,buffer.c control.c ring.c)
 VPMU_CFLAGS = $(HOST_CFLAGS) -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections \

@@ -1,33 +1,13 @@
 /* Decodes instructions into what the model needs to know of them. */
 #include "host/vpmu/model/block.h"
 
-#include <Zydis/Zydis.h>
 #include <glib.h>
+
+#include "host/base/x86.h"
 
 #define ANY_REP (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE)
 
-struct decoded {
-    ZydisDecodedInstruction info;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-};
-
-static bool decode(unsigned code_bits, const uint8_t *code, size_t length, struct decoded *decoded)
-{
-    ZydisDecoder decoder;
-
-    if (code_bits == 64)
-        ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    else if (code_bits == 32)
-        ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LEGACY_32, ZYDIS_STACK_WIDTH_32);
-    else
-        ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LEGACY_16, ZYDIS_STACK_WIDTH_16);
-    /* QEMU lets an operand-size prefix shorten a near branch, as AMD's CPUs do. */
-    ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_AMD_BRANCHES, ZYAN_TRUE);
-    return ZYAN_SUCCESS(
-        ZydisDecoderDecodeFull(&decoder, code, length, &decoded->info, decoded->operands));
-}
-
-static enum vpmu_flow flow_of(const struct decoded *decoded)
+static enum vpmu_flow flow_of(const struct x86_decoded *decoded)
 {
     const ZydisDecodedInstruction *info = &decoded->info;
     const bool direct = decoded->operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
@@ -70,7 +50,7 @@ static bool is_stack_pointer(const ZydisDecodedOperand *operand)
                ZYDIS_REGISTER_RSP;
 }
 
-static enum vpmu_role role_of(const struct decoded *decoded, enum vpmu_flow flow)
+static enum vpmu_role role_of(const struct x86_decoded *decoded, enum vpmu_flow flow)
 {
     if (flow == VPMU_FLOW_CONDITIONAL && decoded->info.raw.imm[0].value.s == 0)
         return VPMU_ROLE_BLIND_BRANCH;
@@ -124,7 +104,8 @@ static bool is_hint(const ZydisDecodedInstruction *info)
  * Loads and stores are memory operands, not QEMU's accesses: how it splits a wide operand differs
  * from one version to the next.
  */
-static void describe_operands(struct vpmu_instruction *instruction, const struct decoded *decoded)
+static void describe_operands(struct vpmu_instruction *instruction,
+                              const struct x86_decoded *decoded)
 {
     if (is_hint(&decoded->info) || instruction->flow == VPMU_FLOW_TRAP)
         return;
@@ -143,7 +124,7 @@ static void describe_operands(struct vpmu_instruction *instruction, const struct
     }
 }
 
-static void describe(struct vpmu_instruction *instruction, const struct decoded *decoded)
+static void describe(struct vpmu_instruction *instruction, const struct x86_decoded *decoded)
 {
     instruction->flow = flow_of(decoded);
     instruction->role = role_of(decoded, instruction->flow);
@@ -191,10 +172,10 @@ bool vpmu_block_append(struct vpmu_block *block, uint64_t address, const uint8_t
 {
     struct vpmu_instruction *instruction = &block->instructions[block->length];
     const bool first = block->length == 0;
-    struct decoded decoded = {0};
+    struct x86_decoded decoded = {0};
 
     /* Dropping an invalid instruction near the page's end is right too: it will never retire. */
-    if (decode(block->code_bits, code, length, &decoded))
+    if (x86_decode(block->code_bits, code, length, &decoded))
         describe(instruction, &decoded);
     else if (!first && address % VPMU_PAGE_SIZE + VPMU_MAX_INSTRUCTION_LENGTH > VPMU_PAGE_SIZE)
         return false;

@@ -2,8 +2,7 @@
 #include "host/vpmu/outside/observed.h"
 
 enum {
-    /* A root may be a PAE table of 32 bytes; in the other forms the low bits are flags or a PCID.
-     */
+    /* A root may be a PAE table of 32 bytes; otherwise its low bits are flags or a PCID. */
     ROOT_FLAGS = 0xfff,
     PAE_ROOT_FLAGS = 0x1f,
     FAR_CALL_MAX = 16, /* bytes that it pushes */
@@ -64,11 +63,14 @@ void observed_refresh(struct observed *cpu)
     cpu->counts_exactly = cpu->active && cpu->observer->census;
 }
 
+static uint64_t root_of(struct vpmu_paging paging)
+{
+    return paging.cr3 & ~(uint64_t)(paging.long_mode ? ROOT_FLAGS : PAE_ROOT_FLAGS);
+}
+
 static uint64_t running_root(const struct observed *cpu)
 {
-    const struct vpmu_paging paging = cpu->model->machine->guest->paging();
-
-    return paging.cr3 & ~(uint64_t)(paging.long_mode ? ROOT_FLAGS : PAE_ROOT_FLAGS);
+    return root_of(cpu->model->machine->guest->paging());
 }
 
 /* User code runs. If that makes a new process, no CPU may keep the one that had its root. */
@@ -169,14 +171,15 @@ static void follow_new_root(struct observed *cpu)
 {
     const struct vpmu_guest *guest = cpu->model->machine->guest;
     const struct call_link *top = cpu->tracker.top;
-    struct vpmu_paging old_paging = guest->paging();
+    const struct vpmu_paging paging = guest->paging();
+    struct vpmu_paging old_paging = paging;
     struct vpmu_mapping before;
     struct vpmu_mapping after;
 
     old_paging.cr3 = cpu->root;
-    if (top->kind != LINK_NONE && top->mode == VPMU_KERNEL && cpu->root != running_root(cpu) &&
+    if (top->kind != LINK_NONE && top->mode == VPMU_KERNEL && cpu->root != root_of(paging) &&
         vpmu_translate_by(guest, old_paging, top->sp - 1, &before) &&
-        vpmu_translate(guest, top->sp - 1, &after) && before.physical != after.physical)
+        vpmu_translate_by(guest, paging, top->sp - 1, &after) && before.physical != after.physical)
         tracker_unmap_stack(&cpu->tracker,
                             cpu->loads_stack ? cpu->old_sp : cpu->observer->port->position().sp);
 }
