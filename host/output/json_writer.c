@@ -4,7 +4,8 @@
 #include "host/base/text.h"
 
 enum {
-    INDENT = 2
+    INDENT = 2,
+    PIECE_MAX = 256, /* bytes of a key, or of a text that are copied at a time */
 };
 
 static void break_line(const struct json_writer *json)
@@ -15,7 +16,7 @@ static void break_line(const struct json_writer *json)
     output_repeat(json->output, ' ', INDENT * json->depth);
 }
 
-static void begin_value(struct json_writer *json, const char *key)
+static inline void begin_value(struct json_writer *json, const char *key)
 {
     if (json->depth == 0)
         return;
@@ -25,11 +26,16 @@ static void begin_value(struct json_writer *json, const char *key)
     break_line(json);
     if (!key)
         return;
-    output_char(json->output, '"');
-    output_text(json->output, key);
-    output_text(json->output, "\":");
-    if (json->layout == JSON_INDENTED)
-        output_char(json->output, ' ');
+
+    char *at = output_room(json->output, PIECE_MAX + sizeof "\"\": ");
+
+    *at++ = '"';
+    for (const char *const end = at + PIECE_MAX; at < end && *key != '\0';)
+        *at++ = *key++;
+    *at++ = '"';
+    *at++ = ':';
+    *at = ' ';
+    output_take(json->output, at + (json->layout == JSON_INDENTED));
 }
 
 static void begin_container(struct json_writer *json, const char *key, char bracket)
@@ -102,10 +108,20 @@ void json_write_percent(struct json_writer *json, const char *key, uint64_t part
     output_percent(json->output, part, whole, 0);
 }
 
-static bool is_plain(char character)
+/* Copies what needs no escape, and returns the rest. */
+static const char *write_plain(struct output *output, const char *text)
 {
-    return character >= ' ' && character <= '~' && character != '"' && character != '\\' &&
-           character != '<';
+    static const bool plain[UCHAR_MAX + 1] = {
+        [' ' ... '!'] = true, ['#' ... ';'] = true, ['=' ... '['] = true, [']' ... '~'] = true};
+
+    while (plain[(uint8_t)*text]) {
+        char *at = output_room(output, PIECE_MAX);
+
+        for (const char *const end = at + PIECE_MAX; at < end && plain[(uint8_t)*text];)
+            *at++ = *text++;
+        output_take(output, at);
+    }
+    return text;
 }
 
 /* `text` is printable, and so has no control characters. */
@@ -123,19 +139,15 @@ static void write_escaped(const struct json_writer *json, const char *text)
 
 void json_write_text(struct json_writer *json, const char *key, const char *text)
 {
-    size_t plain = 0;
-
     if (!text) {
         json_write_literal(json, key, "null");
         return;
     }
     begin_value(json, key);
-    while (is_plain(text[plain]))
-        plain++;
     output_char(json->output, '"');
-    output_bytes(json->output, text, plain);
-    if (text[plain] != '\0') {
-        g_autofree char *rest = text_printable(text + plain, -1);
+    text = write_plain(json->output, text);
+    if (*text != '\0') {
+        g_autofree char *rest = text_printable(text, -1);
 
         write_escaped(json, rest);
     }

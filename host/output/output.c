@@ -72,7 +72,7 @@ struct output *output_open(const char *path, const struct terminal_choice *termi
     return output;
 }
 
-static void flush(struct output *output)
+void output_flush(struct output *output)
 {
     /* Only now, so that Ctrl-C still ends a long read, and no error hides behind an empty page. */
     if (output->wants_pager && output->used != 0) {
@@ -96,7 +96,7 @@ bool output_close(struct output *output, GError **error)
 {
     g_autofree struct output *owned = output;
 
-    flush(owned);
+    output_flush(owned);
     if (output->file != STDOUT_FILENO && close(output->file) != 0 && !output->failed)
         output->cause = errno;
     if (output->pager)
@@ -116,7 +116,7 @@ void output_spill(struct output *output, const char *bytes, size_t size)
         memcpy(output->buffer + output->used, bytes, part);
         output->used += part;
         if (output->used == OUTPUT_BUFFER_SIZE)
-            flush(output);
+            output_flush(output);
         bytes += part;
         size -= part;
     }
@@ -159,42 +159,46 @@ int text_columns(const char *text)
     return columns;
 }
 
-static inline void put_padded(struct output *output, const char *text, size_t size, int columns,
-                              int width, char padding)
+static inline void pad(struct output *output, int columns, int width, char padding)
 {
     if (width > columns)
         output_repeat(output, padding, width - columns);
-    output_bytes(output, text, size);
-    if (-width > columns)
-        output_repeat(output, ' ', -width - columns);
 }
 
 void output_padded(struct output *output, const char *text, int width)
 {
-    put_padded(output, text, strlen(text), width != 0 ? text_columns(text) : 0, width, ' ');
+    const int columns = width != 0 ? text_columns(text) : 0;
+
+    pad(output, columns, width, ' ');
+    output_text(output, text);
+    pad(output, columns, -width, ' ');
 }
 
-static inline void put_number(struct output *output, uint64_t value, unsigned base, int width,
-                              char padding)
+static inline void put_number(struct output *output, uint64_t value, unsigned base, int digits,
+                              int width, char padding)
 {
-    char digits[DIGITS_MAX];
-    int count = 0;
+    pad(output, digits, width, padding);
 
-    do {
-        digits[DIGITS_MAX - ++count] = "0123456789abcdef"[value % base];
-        value /= base;
-    } while (value != 0);
-    put_padded(output, digits + DIGITS_MAX - count, (size_t)count, count, width, padding);
+    char *const start = output_room(output, DIGITS_MAX);
+
+    for (char *at = start + digits; at > start; value /= base)
+        *--at = "0123456789abcdef"[value % base];
+    output_take(output, start + digits);
+    pad(output, digits, -width, ' ');
 }
 
 void output_decimal(struct output *output, uint64_t value, int width, char padding)
 {
-    put_number(output, value, 10, width, padding);
+    int digits = 1;
+
+    for (uint64_t power = 10; digits < DIGITS_MAX && power <= value; power *= 10)
+        digits++;
+    put_number(output, value, 10, digits, width, padding);
 }
 
 void output_hex(struct output *output, uint64_t value, int width)
 {
-    put_number(output, value, 16, width, ' ');
+    put_number(output, value, 16, (int)(g_bit_storage(value) + 3) / 4, width, ' ');
 }
 
 void output_style(struct output *output, enum style style)

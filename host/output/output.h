@@ -51,8 +51,22 @@ struct output *output_open(const char *path, const struct terminal_choice *termi
 /* Flushes, waits for the pager, and frees. A full disk is an error; a closed pipe is none. */
 bool output_close(struct output *output, GError **error);
 
-/* Private: what does not fit in the buffer. */
+/* Private: empties the buffer; and writes what does not fit in it. */
+void output_flush(struct output *output);
 void output_spill(struct output *output, const char *bytes, size_t size);
+
+/* Where up to `size` bytes may be put, far fewer than the buffer holds. output_take() follows. */
+static inline char *output_room(struct output *output, size_t size)
+{
+    if (size > OUTPUT_BUFFER_SIZE - output->used)
+        output_flush(output);
+    return output->buffer + output->used;
+}
+
+static inline void output_take(struct output *output, const char *end)
+{
+    output->used = (size_t)(end - output->buffer);
+}
 
 static inline void output_bytes(struct output *output, const void *bytes, size_t size)
 {

@@ -231,7 +231,7 @@ static bool begin_info(const struct viewing *viewing, struct sink *sink, GError 
 {
     (void)error;
     *sink = (struct sink){
-        .context = g_memdup2(viewing, sizeof *viewing), .chains = true, .coarse = true};
+        .context = g_memdup2(viewing, sizeof *viewing), .chains = true, .nameless = true};
     return true;
 }
 

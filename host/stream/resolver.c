@@ -1,6 +1,8 @@
 /* Finds the image that an address is in: by a map, or else by where the image lies. */
 #include "host/stream/resolver.h"
 
+#include "host/base/sorted.h"
+
 enum {
     CACHE_BITS_MIN = 12,
     CACHE_BITS_MAX = 20,
@@ -28,9 +30,40 @@ void resolver_clear(struct resolver *resolver)
     g_free(resolver->cache);
 }
 
+void resolver_switch(struct resolver *resolver, const struct space *space)
+{
+    resolver->spaces[false] = space;
+    resolver->spaces[true] = tasks_kernel_space(resolver->tasks);
+    resolver->windows[false].size = 0;
+    resolver->windows[true].size = 0;
+}
+
 static uint64_t offset_in(const struct map *map, uint64_t address)
 {
     return map->offset + (address - map->start);
+}
+
+void resolver_aim(struct resolver *resolver, uint64_t address, bool kernel)
+{
+    const struct space *space = resolver->spaces[kernel];
+    const struct map *maps = (const struct map *)space->maps->data;
+    const guint rank = sorted_rank(space->maps, struct map, start, address);
+    const struct map *map = rank != 0 ? &maps[rank - 1] : NULL;
+    struct address_window *window = &resolver->windows[kernel];
+
+    if (!map || address > map->last) {
+        const uint64_t start = map ? map->last + 1 : 0;
+        const uint64_t end = rank < space->maps->len ? maps[rank].start : UINT64_MAX;
+
+        *window = (struct address_window){start, end - start, .scope = space->serial};
+        return;
+    }
+    *window =
+        (struct address_window){map->start, map->last - map->start + 1, 0, space->serial, true};
+    if (image_goes_by_offset(map->image)) {
+        window->shift = map->offset - map->start;
+        window->scope = ~(uint64_t)map->image->id;
+    }
 }
 
 /* A target that reports no maps may still have said which kernel it is. */
@@ -76,9 +109,10 @@ static const struct place *search(struct resolver *resolver, uint64_t address, b
 const struct place *resolver_fill(struct resolver *resolver, struct resolved *slot,
                                   uint64_t address, bool kernel)
 {
+    const struct address_window *window = &resolver->windows[kernel];
     const struct place *place = search(resolver, address, kernel);
 
-    *slot = (struct resolved){address, resolver->spaces[kernel]->serial, place};
+    *slot = (struct resolved){address + window->shift, window->scope, place};
     if (resolver->cache_bits < CACHE_BITS_MAX &&
         place->id > (1U << resolver->cache_bits) / SLOTS_FOR_PLACE)
         empty_cache(resolver, resolver->cache_bits + 2);

@@ -82,8 +82,7 @@ static void switch_to(struct stream *stream, struct bp_task_id task)
     stream->have_task = true;
     stream->task = task;
     stream->comm = view.comm ? view.comm : name_stranger(stream, task);
-    stream->resolver.spaces[false] = view.space;
-    stream->resolver.spaces[true] = tasks_kernel_space(stream->resolver.tasks);
+    resolver_switch(&stream->resolver, view.space);
 }
 
 static void count_sample(struct totals *totals, const struct run *run, const struct record *record)
@@ -136,7 +135,11 @@ static void find_frames(struct stream *stream, const struct sample_record *raw,
     struct resolver *resolver = &stream->resolver;
     struct frame *first = stream->frames;
 
-    if (stream->sink.chains && raw->context_count != 0) {
+    if (stream->sink.nameless) {
+        *first =
+            (struct frame){raw->pc, resolver_image(resolver, raw->pc, raw->kernel), raw->kernel};
+        unwind_images(resolver, raw);
+    } else if (stream->sink.chains && raw->context_count != 0) {
         sample->frame_count = unwind(resolver, &stream->ibs, raw, first);
         sample->own_address = first->place->address;
     } else if (stream->sink.coarse) {

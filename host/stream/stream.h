@@ -41,6 +41,7 @@ struct sink {
     bool chains;      /* resolve every frame, not only the first */
     bool data;        /* resolve data addresses and branch targets */
     bool coarse;      /* of a sample with no chain, any place in the right function will do */
+    bool nameless;    /* it asks only which images are in use: any place in the right one will do */
     bool lines;       /* it shows source lines or inlining, so their absence is worth a warning */
     bool all_records; /* for a view: filters choose samples alone */
     const bool *stop; /* if given: once it is true, the source may end early */

@@ -47,10 +47,21 @@ static void name_task(uint32_t pid, enum bp_comm_cause cause, const char *name)
     push((struct record){RECORD_COMM, .task = {pid, pid}, .comm = {cause, {name, strlen(name)}}});
 }
 
-static void map(uint32_t pid, uint64_t start, uint64_t length, const char *path)
+static void map_from(uint32_t pid, uint64_t start, uint64_t length, const char *path,
+                     uint64_t offset)
 {
     push((struct record){RECORD_MMAP, .task = {pid, pid},
-                         .mmap = {start, length, start, .path = {path, strlen(path)}}});
+                         .mmap = {start, length, offset, .path = {path, strlen(path)}}});
+}
+
+static void map(uint32_t pid, uint64_t start, uint64_t length, const char *path)
+{
+    map_from(pid, start, length, path, start);
+}
+
+static struct image *image_named(const char *path)
+{
+    return images_get(world.images, (struct bp_bytes){path, strlen(path)}, (struct bp_bytes){0});
 }
 
 static int set_up(void **state)
@@ -68,7 +79,7 @@ static int set_up(void **state)
         stream_new(world.run, world.images, &(struct sink){.sample = note_path, .chains = true});
     world.path = g_string_new(NULL);
 
-    struct image *image = images_get(world.images, (struct bp_bytes){"a", 1}, (struct bp_bytes){0});
+    struct image *image = image_named("a");
 
     for (unsigned i = 0; i < G_N_ELEMENTS(names); i++) {
         GArray *hints = g_array_new(false, false, sizeof *ranges);
@@ -148,6 +159,63 @@ static void a_new_map_hides_just_what_it_covers_from_every_thread_but_no_child(v
     assert_string_equal(flat(3, 3, F), "one;f");
 }
 
+static void give_segment(struct image *image, bool fixed)
+{
+    const struct segment all = {MAIN, 0x1000, MAIN, 0x1000};
+
+    image->fixed = fixed;
+    image->segments = g_array_append_val(g_array_new(false, false, sizeof all), all);
+}
+
+static void processes_that_load_one_file_at_different_places_each_get_their_names(void **state)
+{
+    (void)state;
+    give_segment(image_named("a"), false);
+    give_segment(image_named("b"), false);
+    map_from(2, F, 0x200, "a", MAIN);
+    map_from(2, H + 0x100, 0x100, "a", H);
+    map(3, MAIN, 0x1000, "b");
+    for (int pass = 0; pass < 2; pass++) {
+        assert_string_equal(flat(1, 1, F), "one;f");
+        assert_string_equal(flat(3, 3, F), "[unknown];[unknown]");
+        assert_string_equal(flat(2, 2, F - 1), "[unknown];[unknown]");
+        assert_string_equal(flat(2, 2, F), "[unknown];main");
+        assert_string_equal(flat(2, 2, H - 1), "[unknown];f");
+        assert_string_equal(flat(2, 2, H), "[unknown];[unknown]");
+        assert_string_equal(flat(2, 2, H + 0x100), "[unknown];h");
+    }
+}
+
+static void a_file_that_is_linked_to_its_place_goes_by_the_address(void **state)
+{
+    (void)state;
+    give_segment(image_named("a"), true);
+    map_from(2, F, 0x100, "a", MAIN);
+    assert_string_equal(flat(1, 1, MAIN), "one;main");
+    assert_string_equal(flat(2, 2, F), "[unknown];f");
+}
+
+static void a_sink_that_needs_no_names_still_learns_each_image_of_a_chain(void **state)
+{
+    static const uint64_t returns[] = {0x3001};
+    const struct chain_context context = {BP_CONTEXT_WORD0, 1, F, {0x2001}, returns};
+
+    (void)state;
+    stream_free(world.stream);
+    world.stream =
+        stream_new(world.run, world.images,
+                   &(struct sink){.sample = note_path, .chains = true, .nameless = true});
+    map(1, MAIN, 0x1000, "a");
+    map(1, 0x2000, 0x1000, "on the stack");
+    map(1, 0x3000, 1, "in a frame");
+    map(1, 0x3001, 0x1000, "bystander");
+    chained(F, 0, 0, &context, 1);
+    assert_true(image_named("a")->used);
+    assert_true(image_named("on the stack")->used);
+    assert_true(image_named("in a frame")->used);
+    assert_false(image_named("bystander")->used);
+}
+
 static void a_task_keeps_its_name_after_its_exit_but_not_for_ever(void **state)
 {
     (void)state;
@@ -209,6 +277,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(a_child_has_its_parents_name_and_maps_until_it_execs),
         TEST(a_new_map_hides_just_what_it_covers_from_every_thread_but_no_child),
+        TEST(processes_that_load_one_file_at_different_places_each_get_their_names),
+        TEST(a_file_that_is_linked_to_its_place_goes_by_the_address),
+        TEST(a_sink_that_needs_no_names_still_learns_each_image_of_a_chain),
         TEST(a_task_keeps_its_name_after_its_exit_but_not_for_ever),
         TEST(tasks_are_unknown_from_a_lost_record_until_they_are_restated),
         TEST(the_caller_is_on_the_stack_in_a_prologue_or_an_epilogue_alone),

@@ -4,7 +4,8 @@
 #include <string.h>
 
 enum {
-    INSTRUCTION_MAX = 15 /* bytes */
+    INSTRUCTION_MAX = 15, /* bytes */
+    STACK_WORDS = BP_CONTEXT_WORD0 | BP_CONTEXT_WORD1,
 };
 
 static struct frame frame_at(struct resolver *resolver, uint64_t address, bool kernel,
@@ -19,7 +20,7 @@ static struct frame frame_at(struct resolver *resolver, uint64_t address, bool k
 static bool hidden_caller(struct resolver *resolver, const struct chain_context *context,
                           const struct frame *interrupted, struct frame *caller)
 {
-    if (!(context->flags & (BP_CONTEXT_WORD0 | BP_CONTEXT_WORD1)))
+    if (!(context->flags & STACK_WORDS))
         return false;
 
     const enum return_hint hint = place_return_hint(interrupted->place);
@@ -145,4 +146,21 @@ uint32_t unwind(struct resolver *resolver, const struct ibs_cpu *cpu,
     const struct origin origin = origin_of(resolver, cpu, sample);
 
     return reconcile(&origin, frames, count);
+}
+
+void unwind_images(struct resolver *resolver, const struct sample_record *sample)
+{
+    for (uint32_t i = 0; i < sample->context_count; i++) {
+        const struct chain_context *context = &sample->contexts[i];
+        const bool kernel = context->flags & BP_CONTEXT_KERNEL;
+
+        if (context->flags & STACK_WORDS) {
+            const struct frame interrupted = frame_at(resolver, context->pc, kernel, false);
+
+            (void)hidden_caller(resolver, context, &interrupted, &(struct frame){0});
+        }
+        (void)resolver_image(resolver, context->pc, kernel);
+        for (uint32_t j = 0; j < context->return_count; j++)
+            (void)resolver_image(resolver, context->returns[j] - 1, kernel);
+    }
 }

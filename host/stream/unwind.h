@@ -14,4 +14,7 @@ enum {
 uint32_t unwind(struct resolver *resolver, const struct ibs_cpu *cpu,
                 const struct sample_record *sample, struct frame *frames);
 
+/* Makes no frames, and only marks their images as used. */
+void unwind_images(struct resolver *resolver, const struct sample_record *sample);
+
 #endif

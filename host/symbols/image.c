@@ -58,6 +58,11 @@ bool image_address(struct image *image, uint64_t address, uint64_t offset, uint6
     return address_of_offset(image, offset, own);
 }
 
+bool image_goes_by_offset(struct image *image)
+{
+    return segments_of(image) && image->placement != PLACED_BY_ADDRESS && !image->fixed;
+}
+
 void image_place(struct image *image, enum placement placement, uint64_t bias)
 {
     if (placement == PLACED_BY_MAPS)

@@ -80,6 +80,9 @@ void image_adopt(struct image *image, struct object *object);
  */
 bool image_address(struct image *image, uint64_t address, uint64_t offset, uint64_t *own);
 
+/* Whether image_address() needs the offset alone, as for code that may be loaded anywhere. */
+bool image_goes_by_offset(struct image *image);
+
 /* Makes it serve with no map, `bias` above its own addresses. */
 void image_place(struct image *image, enum placement placement, uint64_t bias);
 
