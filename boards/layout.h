@@ -9,7 +9,11 @@
 #define KERNEL_BASE 0xffffffff80000000
 
 /* Physical memory appears again at DIRECT_MAP_BASE. The boot code maps the first part of it. */
+#ifdef BP_FAKE_HARDWARE
+#define DIRECT_MAP_BASE 0x300000000000 /* where a test can map it */
+#else
 #define DIRECT_MAP_BASE 0xffff800000000000
+#endif
 #define BOOT_MAPPED_BYTES 0x100000000
 #define DIRECT_MAP_BYTES 0x8000000000
 

@@ -108,10 +108,12 @@ static const struct rsdp *find_rsdp(void)
 
 static const struct table *table_at(uint64_t address)
 {
-    return address && address < BOOT_MAPPED_BYTES ? physical_to_virtual(address) : NULL;
+    const struct table *table = boot_table_at(address, sizeof *table);
+
+    return table ? boot_table_at(address, table->size) : NULL;
 }
 
-static const void *find_table(const struct rsdp *rsdp, const char signature[4])
+static const void *find_table(const struct rsdp *rsdp, const char signature[4], size_t least)
 {
     bool wide = rsdp->revision >= 2 && table_at(rsdp->xsdt);
     const struct table *root = table_at(wide ? rsdp->xsdt : rsdp->rsdt);
@@ -123,7 +125,7 @@ static const void *find_table(const struct rsdp *rsdp, const char signature[4])
 
         __builtin_memcpy(&address, (const char *)root + at, width);
         table = table_at(address);
-        if (table && __builtin_memcmp(table->signature, signature, 4) == 0)
+        if (table && table->size >= least && __builtin_memcmp(table->signature, signature, 4) == 0)
             return table;
     }
     return NULL;
@@ -142,20 +144,24 @@ static void add_cpu(struct board *board, uint32_t apic_id, uint32_t flags)
 
 static void read_madt(struct board *board, const struct madt *madt, struct acpi_devices *devices)
 {
-    const struct madt_entry *entry;
+    const size_t size = madt->table.size;
 
-    for (size_t at = sizeof *madt; at < madt->table.size; at += entry->size) {
-        entry = (const void *)((const char *)madt + at);
-        if (entry->size == 0)
+    for (size_t at = sizeof *madt; at + offsetof(struct madt_entry, cpu) <= size;) {
+        const struct madt_entry *listed = (const void *)((const char *)madt + at);
+        struct madt_entry entry = {0};
+
+        if (listed->size == 0 || listed->size > size - at)
             break;
-        if (entry->type == MADT_CPU)
-            add_cpu(board, entry->cpu.apic_id, entry->cpu.flags);
-        else if (entry->type == MADT_X2APIC_CPU)
-            add_cpu(board, entry->x2apic_cpu.apic_id, entry->x2apic_cpu.flags);
-        else if (entry->type == MADT_IO_APIC && entry->io_apic.first_interrupt == 0)
-            devices->io_apic_address = entry->io_apic.address;
-        else if (entry->type == MADT_OVERRIDE && entry->override.irq == PIT_IRQ)
-            devices->pit_interrupt = entry->override.interrupt;
+        __builtin_memcpy(&entry, listed, listed->size < sizeof entry ? listed->size : sizeof entry);
+        if (entry.type == MADT_CPU)
+            add_cpu(board, entry.cpu.apic_id, entry.cpu.flags);
+        else if (entry.type == MADT_X2APIC_CPU)
+            add_cpu(board, entry.x2apic_cpu.apic_id, entry.x2apic_cpu.flags);
+        else if (entry.type == MADT_IO_APIC && entry.io_apic.first_interrupt == 0)
+            devices->io_apic_address = entry.io_apic.address;
+        else if (entry.type == MADT_OVERRIDE && entry.override.irq == PIT_IRQ)
+            devices->pit_interrupt = entry.override.interrupt;
+        at += listed->size;
     }
 }
 
@@ -167,8 +173,8 @@ const char *acpi_read(struct board *board, const void *rsdp, struct acpi_devices
         rsdp = find_rsdp();
     if (!rsdp)
         return "the firmware has no ACPI tables";
-    fadt = find_table(rsdp, "FACP");
-    madt = find_table(rsdp, "APIC");
+    fadt = find_table(rsdp, "FACP", sizeof *fadt);
+    madt = find_table(rsdp, "APIC", sizeof *madt);
     if (!fadt || !fadt->timer_port)
         return "ACPI names no timer to measure the TSC by";
     devices->timer_port = fadt->timer_port;

@@ -1,3 +1,5 @@
+UNIT_SOURCES += boards/pc/acpi.c boards/pc/multiboot.c
+
 # `make iso`: an image for a USB stick or a CD, which boots the reference kernel by BIOS or UEFI.
 ISO_NEEDS := grub-common=command:grub-mkrescue grub-pc-bin=file:/usr/lib/grub/i386-pc/kernel.img \
 	grub-efi-amd64-bin=file:/usr/lib/grub/x86_64-efi/kernel.img xorriso=command:xorriso \

@@ -2,6 +2,7 @@
 #include "boards/pc/pc.h"
 
 #define FONT_MODULE "screen.font"
+#define DAMAGED "the loader's tables are damaged"
 
 enum {
     MULTIBOOT_LOADER = 0x2badb002,
@@ -25,7 +26,7 @@ enum {
     SCREEN_TEXT = 2,
 };
 
-struct info {
+struct __attribute__((packed)) info {
     uint32_t flags;
     uint32_t unused[3];
     uint32_t command_line;
@@ -36,7 +37,7 @@ struct info {
     uint32_t memory_map;
 };
 
-struct module {
+struct __attribute__((packed)) module {
     uint32_t start;
     uint32_t end;
     uint32_t command_line;
@@ -54,25 +55,31 @@ struct __attribute__((packed)) sized_region {
     struct region region;
 };
 
-struct tag {
+/* Tags follow. */
+struct __attribute__((packed)) info_2 {
+    uint32_t size;
+    uint32_t reserved;
+};
+
+struct __attribute__((packed)) tag {
     uint32_t type;
     uint32_t size;
 };
 
-struct module_tag {
+struct __attribute__((packed)) module_tag {
     struct tag tag;
     uint32_t start;
     uint32_t end;
     char command_line[];
 };
 
-struct memory_map_tag {
+struct __attribute__((packed)) memory_map_tag {
     struct tag tag;
     uint32_t region_size;
     uint32_t version;
 };
 
-struct screen_tag {
+struct __attribute__((packed)) screen_tag {
     struct tag tag;
     uint64_t address;
     uint32_t pitch;
@@ -105,6 +112,8 @@ static const char *add_module(struct board *board, uint32_t start, uint32_t end,
     struct board_module *module = &board->modules[board->module_count];
     const char *last_word = text;
 
+    if (end < start)
+        return DAMAGED;
     if (board->module_count == BOARD_MAX_MODULES)
         return "the loader gave more than 64 modules";
     for (; *text; text++) {
@@ -119,42 +128,67 @@ static const char *add_module(struct board *board, uint32_t start, uint32_t end,
 }
 
 /* Regions may overlap, and then the unusable one counts. So those go in a second pass. */
-static void add_regions(struct board *board, const char *first, const char *end, size_t stride)
+static const char *add_regions(struct board *board, const char *first, size_t size, size_t stride)
 {
-    for (const char *at = first; at < end; at += stride) {
-        const struct region *region = (const void *)at;
+    if (stride < sizeof(struct region))
+        return DAMAGED;
+    for (size_t at = 0; at + sizeof(struct region) <= size; at += stride) {
+        const struct region *region = (const void *)(first + at);
 
         if (region->type == MEMORY_USABLE)
             memory_map_add(&board->free_memory, region->start, region->size);
     }
-    for (const char *at = first; at < end; at += stride) {
-        const struct region *region = (const void *)at;
+    for (size_t at = 0; at + sizeof(struct region) <= size; at += stride) {
+        const struct region *region = (const void *)(first + at);
 
         if (region->type != MEMORY_USABLE)
             memory_map_remove(&board->free_memory, region->start, region->size);
     }
+    return NULL;
 }
 
-static const char *read_version_1(struct board *board, const struct info *info)
+static const char *read_regions_1(struct board *board, const struct info *info)
 {
-    const struct module *modules = physical_to_virtual(info->modules);
-    const struct sized_region *regions = physical_to_virtual(info->memory_map);
-    unsigned module_count = info->flags & HAS_MODULES ? info->module_count : 0;
+    const struct sized_region *regions = boot_table_at(info->memory_map, info->memory_map_size);
+
+    if (!regions || info->memory_map_size < sizeof *regions)
+        return DAMAGED;
+    return add_regions(board, (const char *)&regions->region,
+                       info->memory_map_size - sizeof regions->size,
+                       sizeof regions->size + regions->size);
+}
+
+static const char *read_modules_1(struct board *board, const struct info *info)
+{
+    const struct module *modules =
+        boot_table_at(info->modules, (uint64_t)info->module_count * sizeof *modules);
     const char *problem = NULL;
 
-    if (info->flags & HAS_MEMORY_MAP) {
-        add_regions(board, (const char *)&regions->region,
-                    (const char *)regions + info->memory_map_size,
-                    sizeof regions->size + regions->size);
-    }
-    if (info->flags & HAS_COMMAND_LINE)
-        problem = set_command_line(board, physical_to_virtual(info->command_line));
-    for (unsigned i = 0; i < module_count && !problem; i++) {
-        uint32_t text = modules[i].command_line;
+    for (unsigned i = 0; i < info->module_count && !problem; i++) {
+        if (!modules)
+            return DAMAGED;
+
+        const uint32_t text = modules[i].command_line;
 
         problem = add_module(board, modules[i].start, modules[i].end,
                              text ? physical_to_virtual(text) : "");
     }
+    return problem;
+}
+
+static const char *read_version_1(struct board *board, uint32_t address)
+{
+    const struct info *info = boot_table_at(address, sizeof *info);
+    const char *problem = NULL;
+
+    if (!info)
+        return DAMAGED;
+    if (info->flags & HAS_MEMORY_MAP)
+        problem = read_regions_1(board, info);
+    if (!problem && (info->flags & HAS_COMMAND_LINE))
+        problem = set_command_line(board, physical_to_virtual(info->command_line));
+    if (!problem && (info->flags & HAS_MODULES))
+        problem = read_modules_1(board, info);
     return problem;
 }
 
@@ -173,10 +207,12 @@ static void read_screen(struct screen *screen, const struct screen_tag *tag)
 /* Returns false if the module is something else. */
 static bool read_font(struct screen *screen, const struct module_tag *module)
 {
-    if (module->end - module->start != sizeof screen->font ||
+    const void *font = boot_table_at(module->start, sizeof screen->font);
+
+    if (!font || module->end - module->start != sizeof screen->font ||
         __builtin_memcmp(module->command_line, FONT_MODULE, sizeof FONT_MODULE) != 0)
         return false;
-    __builtin_memcpy(screen->font, physical_to_virtual(module->start), sizeof screen->font);
+    __builtin_memcpy(screen->font, font, sizeof screen->font);
     screen->has_font = true;
     return true;
 }
@@ -195,9 +231,10 @@ static const char *read_tag(struct board *board, const struct tag *tag,
             return NULL;
         return add_module(board, module->start, module->end, module->command_line);
     case TAG_MEMORY_MAP:
-        add_regions(board, (const char *)(map + 1), (const char *)tag + tag->size,
-                    map->region_size);
-        return NULL;
+        if (tag->size < sizeof *map)
+            return DAMAGED;
+        return add_regions(board, (const char *)(map + 1), tag->size - sizeof *map,
+                           map->region_size);
     case TAG_SCREEN:
         read_screen(&extras->screen, (const void *)tag);
         return NULL;
@@ -211,25 +248,33 @@ static const char *read_tag(struct board *board, const struct tag *tag,
     }
 }
 
-static const char *read_version_2(struct board *board, const char *info,
+static const char *read_version_2(struct board *board, uint32_t address,
                                   struct loader_extras *extras)
 {
-    const struct tag *tag = (const void *)(info + TAG_ALIGNMENT);
+    const struct info_2 *info = boot_table_at(address, sizeof *info);
     const char *problem = NULL;
 
-    while (tag->type != TAG_END && !problem) {
+    if (!info || !boot_table_at(address, info->size))
+        return DAMAGED;
+    for (size_t at = sizeof *info; !problem;) {
+        const struct tag *tag = (const void *)((const char *)info + at);
+
+        if (at + sizeof *tag > info->size || tag->size < sizeof *tag || tag->size > info->size - at)
+            return DAMAGED;
+        if (tag->type == TAG_END)
+            break;
         problem = read_tag(board, tag, extras);
-        tag += (tag->size + TAG_ALIGNMENT - 1) / TAG_ALIGNMENT;
+        at += (tag->size + TAG_ALIGNMENT - 1) / TAG_ALIGNMENT * TAG_ALIGNMENT;
     }
     return problem;
 }
 
-const char *multiboot_read(struct board *board, uint32_t magic, const void *info,
+const char *multiboot_read(struct board *board, uint32_t magic, uint32_t address,
                            struct loader_extras *extras)
 {
     if (magic == MULTIBOOT_LOADER)
-        return read_version_1(board, info);
+        return read_version_1(board, address);
     if (magic == MULTIBOOT2_LOADER)
-        return read_version_2(board, info, extras);
+        return read_version_2(board, address, extras);
     return "the loader speaks neither Multiboot nor Multiboot2";
 }

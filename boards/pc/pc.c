@@ -74,7 +74,7 @@ const char *board_init(struct board *board)
     out8(PIC_MASTER_MASK, UINT8_MAX);
     out8(PIC_SLAVE_MASK, UINT8_MAX);
 
-    problem = multiboot_read(board, boot_magic, physical_to_virtual(boot_info), &extras);
+    problem = multiboot_read(board, boot_magic, boot_info, &extras);
     screen_init(&extras.screen);
     if (problem)
         return problem;

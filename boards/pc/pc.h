@@ -6,7 +6,8 @@
 
 enum {
     FONT_GLYPHS = 128,
-    FONT_HEIGHT = 16
+    FONT_HEIGHT = 16,
+    BOOT_TABLE_MAX = 4 << 20, /* bytes */
 };
 
 struct screen {
@@ -26,8 +27,16 @@ struct loader_extras {
     struct screen screen;
 };
 
+/* A table of the firmware's or the loader's. NULL if none can have that address and size. */
+static inline const void *boot_table_at(uint64_t address, uint64_t size)
+{
+    if (address == 0 || size > BOOT_TABLE_MAX || address > BOOT_MAPPED_BYTES - size)
+        return NULL;
+    return physical_to_virtual(address);
+}
+
 /* Reads the loader's information into a zeroed `board` and `extras`. */
-const char *multiboot_read(struct board *board, uint32_t magic, const void *info,
+const char *multiboot_read(struct board *board, uint32_t magic, uint32_t address,
                            struct loader_extras *extras);
 
 /* Keeps the pointer. A screen above 4 GiB, or a framebuffer with no font, stays dark. */

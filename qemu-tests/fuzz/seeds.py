@@ -119,6 +119,43 @@ def link_requests():
     return frames
 
 
+def boot_tables():
+    """Memory from address 0, after a byte that chooses the loader. Its information is at 8."""
+
+    def table(signature, body):
+        return struct.pack("<4sI28x", signature, 36 + len(body)) + body
+
+    def tag(kind, body):
+        return struct.pack("<II", kind, 8 + len(body)) + body + bytes(-len(body) % 8)
+
+    rsdp = struct.pack("<8sB6xBIIQ", b"RSD PTR ", 0, 2, 0x500, 36, 0x540)
+    rsdp = rsdp[:8] + bytes([-sum(rsdp[:20]) % 256]) + rsdp[9:]
+    cpus = struct.pack("<4BI", 0, 8, 0, 1, 1) + struct.pack("<BBH3I", 9, 16, 0, 300, 1, 0)
+    routes = struct.pack("<BBHII", 1, 12, 0, 0xFEC00000, 0) + struct.pack(
+        "<4BIH", 2, 10, 0, 0, 2, 0
+    )
+    region = struct.pack("<QQI", 1 << 20, 1 << 30, 1)
+    shared = {
+        0x100: struct.pack("<I", 20) + region + struct.pack("<4I", 1 << 21, 1 << 22, 0x140, 0),
+        0x140: b"a module\0",
+        0x40E: struct.pack("<H", 0x48),
+        0x480: rsdp,
+        0x500: table(b"RSDT", struct.pack("<II", 0x580, 0x600)),
+        0x540: table(b"XSDT", struct.pack("<QQ", 0x580, 0x600)),
+        0x580: table(b"FACP", struct.pack("<40xI", 0x608)),
+        0x600: table(b"APIC", bytes(8) + cpus + routes),
+    }
+    tags = tag(1, b"shell\0") + tag(3, struct.pack("<II", 4096, 6144) + b"screen.font\0")
+    tags += tag(6, struct.pack("<II", 24, 0) + region + bytes(4)) + tag(15, rsdp)
+    tags += tag(8, struct.pack("<Q3IBB", 0xB8000, 160, 80, 25, 16, 2)) + tag(0, b"")
+    first = struct.pack("<I12x3I16xII", 0x4C, 0x140, 1, 0x118, 24, 0x100)
+    for choice, info in enumerate([first, struct.pack("<II", 8 + len(tags), 0) + tags]):
+        memory = b""
+        for address, data in {8: info, **shared}.items():
+            memory = memory.ljust(address, b"\0") + data
+        yield bytes([choice]) + memory
+
+
 def measured(folder):
     for name, command in RUNS.items():
         options = ["--smp", 2, "-g", "-e", EVENTS, "-o", folder / name]
@@ -176,6 +213,7 @@ def seeds(folder):
     yield from programs(folder)
     yield from (("perfdata", data) for data in linux_recordings())
     yield from (("agent", data) for data in agent_requests())
+    yield from (("boot", data) for data in boot_tables())
     yield from (("events", text) for text in EVENT_STRINGS)
     yield from (("model", text) for text in DUMPS)
     for model in "zen4", "k10", "skylake":
