@@ -1,8 +1,6 @@
 /* Finds the image that an address is in: by a map, or else by where the image lies. */
 #include "host/stream/resolver.h"
 
-#include "host/base/sorted.h"
-
 enum {
     CACHE_BITS_MIN = 12,
     CACHE_BITS_MAX = 20,
@@ -46,14 +44,12 @@ static uint64_t offset_in(const struct map *map, uint64_t address)
 void resolver_aim(struct resolver *resolver, uint64_t address, bool kernel)
 {
     const struct space *space = resolver->spaces[kernel];
-    const struct map *maps = (const struct map *)space->maps->data;
-    const guint rank = sorted_rank(space->maps, struct map, start, address);
-    const struct map *map = rank != 0 ? &maps[rank - 1] : NULL;
+    const struct map *map = space_floor(space, address);
     struct address_window *window = &resolver->windows[kernel];
 
     if (!map || address > map->last) {
         const uint64_t start = map ? map->last + 1 : 0;
-        const uint64_t end = rank < space->maps->len ? maps[rank].start : UINT64_MAX;
+        const uint64_t end = space_next_start(space, address);
 
         *window = (struct address_window){start, end - start, .scope = space->serial};
         return;

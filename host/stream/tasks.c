@@ -167,6 +167,14 @@ const struct map *space_floor(const struct space *space, uint64_t address)
     return sorted_floor(space->maps, struct map, start, address);
 }
 
+uint64_t space_next_start(const struct space *space, uint64_t address)
+{
+    const guint rank = sorted_rank(space->maps, struct map, start, address);
+
+    return rank < space->maps->len ? g_array_index(space->maps, struct map, rank).start
+                                   : UINT64_MAX;
+}
+
 /* What it covers of older maps is gone; what it leaves of them stays. */
 static void insert_map(GArray *maps, const struct map *map)
 {

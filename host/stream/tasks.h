@@ -45,4 +45,7 @@ bool tasks_have_maps(const struct tasks *tasks);
 /* The last map that starts at or below `address`, or NULL. It may end below it too. */
 const struct map *space_floor(const struct space *space, uint64_t address);
 
+/* Of the first map that starts above `address`, or UINT64_MAX. */
+uint64_t space_next_start(const struct space *space, uint64_t address);
+
 #endif
