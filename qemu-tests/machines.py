@@ -4,6 +4,7 @@ import os
 import select
 import socket
 import subprocess
+import tempfile
 from contextlib import contextmanager
 
 from harness import LIBDIR
@@ -47,6 +48,13 @@ def machine(options, *more):
             yield Console(qemu)
         finally:
             qemu.kill()
+
+
+@contextmanager
+def monitor_socket():
+    """A socket's path must be short, and pytest's own folders may not be."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield f"{folder}/monitor"
 
 
 def ask_monitor(path, command):

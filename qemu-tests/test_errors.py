@@ -114,6 +114,12 @@ def test_past_the_timeout_the_target_counts_as_hung(tmp_path):
     assert "--timeout" in done.stderr
 
 
+@pytest.mark.parametrize("how", ["stat", "stat --inside main", "record", "record --exact"])
+def test_a_timeout_that_passes_before_the_machine_runs_is_no_success(tmp_path, how):
+    done = bareperf(*how.split(), "--timeout", 0.0001, "--", "steady", cwd=tmp_path, status=3)
+    assert "--timeout" in done.stderr
+
+
 def test_a_reader_that_leaves_ends_the_run_in_order(tmp_path):
     source = '#include <stdio.h>\nint main(void) { for (;;) puts("y"); }'
     process = start("record", "-o", tmp_path / "data", compile_program(tmp_path, "yes", source))

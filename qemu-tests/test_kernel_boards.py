@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import LIBDIR, ROOT, compile_program
-from machines import WORKLOADS, ask_monitor, boot, machine
+from machines import WORKLOADS, ask_monitor, boot, machine, monitor_socket
 from measuring import PATIENCE, needs_kvm
 
 GRUB_FONT = "/usr/share/grub/ascii.h"
@@ -147,11 +147,14 @@ def read_screen(picture):
 @pytest.mark.parametrize("firmware", ["-machine pc", "-machine q35 -bios /usr/share/ovmf/OVMF.fd"])
 def test_the_iso_boots_by_bios_and_uefi(iso, firmware, medium, tmp_path):
     drive = f"file={iso},format=raw,snapshot=on,media={medium}"
-    monitor = ["-monitor", f"unix:{tmp_path / 'monitor'},server,nowait"]
-    with machine(f"{firmware} {GAPS} -m 5G -vga std", "-drive", drive, *monitor) as console:
+    options = f"{firmware} {GAPS} -m 5G -vga std -monitor unix:"
+    with (
+        monitor_socket() as monitor,
+        machine(f"{options}{monitor},server,nowait", "-drive", drive) as console,
+    ):
         report = console.read_until(b"\n$ ").splitlines()[:-1]
         assert "counters" in str(report).lower()
-        ask_monitor(tmp_path / "monitor", f"screendump {tmp_path / 'screen'}")
+        ask_monitor(monitor, f"screendump {tmp_path / 'screen'}")
         shown = [line for line in read_screen((tmp_path / "screen").read_bytes()) if line]
         assert len(shown) > 3 and "".join(report).replace(" ", "").endswith(
             "".join(shown).replace(" ", "")

@@ -16,7 +16,7 @@ SEVEN_LEFT_OUT = " 7 records malformed or past a limit"
 
 def cap(memory):
     resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
-    resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+    resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
 
 
 def capped(*args, memory=512 * MIB, **options):

@@ -8,7 +8,7 @@ import zlib
 
 import pytest
 from harness import BUILD, bareperf, folded, info
-from machines import ask_monitor, boot
+from machines import ask_monitor, boot, monitor_socket
 from measuring import Vm, share, start, wait_for
 
 SIGNATURE = b"bareperf control"
@@ -91,15 +91,18 @@ def test_a_hung_guest_with_buffers_above_4_gib_is_pulled_from_its_dump(tmp_path)
     # The ring is as large as all memory below 4 GiB, so it must lie above.
     memory = f"memory-backend-file,id=ram,size=128M,share=on,mem-path={tmp_path / 'ram'}"
     options = "-machine pc,max-ram-below-4g=16M,memory-backend=ram -m 128"
-    options += f" -object {memory} -monitor unix:{tmp_path / 'monitor'},server,nowait"
-    with boot(options, f"shell ring={16 << 20}") as console:
+    options += f" -object {memory} -monitor unix:"
+    with (
+        monitor_socket() as monitor,
+        boot(f"{options}{monitor},server,nowait", f"shell ring={16 << 20}") as console,
+    ):
         console.read_until(b"$ ")
         link = ["--target", f"mem:{tmp_path / 'ram'}"]
         recorder = start("record", *link, "--overwrite", "-a", "-g", "-o", tmp_path / "recorded")
         wait_for((tmp_path / "recorded").exists)
         console.type("split 300; testbench hang\r")
         assert "hangs" in recorder.communicate()[1] and recorder.returncode == 3
-        ask_monitor(tmp_path / "monitor", f"dump-guest-memory {tmp_path / 'core'}")
+        ask_monitor(monitor, f"dump-guest-memory {tmp_path / 'core'}")
     assert (tmp_path / "ram").read_bytes().index(SIGNATURE + b"\1\0") >= 16 << 20
     bareperf("pull", tmp_path / "core", "-o", tmp_path / "pulled")
     assert share(folded(tmp_path / "pulled", "--comms", "testbench"), ";run_loop$") > 90

@@ -30,7 +30,7 @@ __attribute__((noipa)) static void spin_long(void) { SPIN(300000); }
 __attribute__((noipa)) static void spin_short(void) { SPIN(100000); }
 int main(void)
 {
-    for (int i = 0; i < 10000; i++) {
+    for (int i = 0; i < 25000; i++) {
         spin_long();
         spin_short();
     }

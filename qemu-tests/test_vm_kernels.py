@@ -11,7 +11,7 @@ import fetched
 import pytest
 from guests import BOARD, ROUNDS, count_of, known, qemu, record
 from harness import ROOT, bareperf, info
-from measuring import share
+from measuring import PATIENCE, share
 
 GRUB = Path("/usr/lib/grub/i386-pc")
 
@@ -159,7 +159,7 @@ def test_a_uefi_program_is_found_wherever_the_firmware_loads_it(tmp_path):
     link = "ld -m i386pep --subsystem 10 -e efi_main -b elf64-x86-64 boot.o -o boot.efi"
     subprocess.run(link.split(), cwd=tmp_path, check=True)
     firmware = ["-bios", "/usr/share/ovmf/OVMF.fd", "-icount", "shift=7", "-kernel", "boot.efi"]
-    choice = ["--exact", "--from", "efi_main", "--until", "finished", "--timeout", "25"]
+    choice = ["--exact", "--from", "efi_main", "--until", "finished", "--timeout", PATIENCE]
     _, stacks = record(tmp_path, *choice, command=[*BOARD, *firmware], cwd=tmp_path)
     assert count_of(stacks, ";efi_main;spin") == 20 * (2 * 25_000 + 1)
 

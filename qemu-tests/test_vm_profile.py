@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from guests import GUEST, KERNEL, ROUNDS, UNIT, count_of, known, qemu, record, stat
 from harness import ROOT, bareperf, compile_program, folded, info
-from measuring import counts, share
+from measuring import PATIENCE, counts, share
 from snippets import assemble, boot
 
 # Of sector.S, from a release that kept no code.
@@ -337,5 +337,5 @@ save:
 
 def test_the_full_model_lets_a_helper_mark_a_page_as_accessed(tmp_path):
     command = boot(assemble(tmp_path, "helper", FIRST_TOUCH_BY_A_HELPER))
-    choice = ["-e", "instructions,cycles", "--inside", "save", "--timeout", 30]
+    choice = ["-e", "instructions,cycles", "--inside", "save", "--timeout", PATIENCE]
     assert stat(*choice, command=command)["instructions"] == 2

@@ -11,6 +11,7 @@ enum {
     PATIENCE = 4 * G_USEC_PER_SEC,
     GREETING_PATIENCE = 3 * G_USEC_PER_SEC,
     PATIENCE_PER_BAUD = G_USEC_PER_SEC / 10,
+    PATIENCE_FOR_USUAL_BAUD = G_USEC_PER_SEC,
     SHORTEST_RETRY = G_USEC_PER_SEC / 50,
     LONGEST_BACKOFF = G_USEC_PER_SEC / 2,
 };
@@ -289,7 +290,7 @@ static uint32_t find_baud(struct exchange *exchange)
 
     while (transport->type->try_next_baud && !exchange->failure &&
            (baud = transport->type->try_next_baud(transport)) != 0) {
-        if (is_answered(exchange, PATIENCE_PER_BAUD))
+        if (is_answered(exchange, baud == USUAL_BAUD ? PATIENCE_FOR_USUAL_BAUD : PATIENCE_PER_BAUD))
             return baud;
     }
     return 0;

@@ -9,6 +9,7 @@
 enum {
     TRANSPORT_READ_SIZE = 16384,
     BITS_PER_UART_BYTE = 10,
+    USUAL_BAUD = 115200,
 };
 
 /* The start of each type's own struct. */

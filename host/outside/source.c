@@ -160,6 +160,20 @@ static bool serve(struct watch *watch, GError **error)
     return true;
 }
 
+/* A run that was stopped before it began has no result. */
+static bool judge_stop(const struct watch *watch, GError **error)
+{
+    return watch->runs > 0 || fail_with(error, STATUS_SIGNAL + interrupt_signal(),
+                                        "interrupted before measuring began");
+}
+
+static bool judge_program(const struct watch *watch, GError **error)
+{
+    if (watch->timed_out)
+        return timeout_report_hang(&watch->timeout, error);
+    return !watch->stopping_since || judge_stop(watch, error);
+}
+
 static bool judge_command(struct watch *watch, const char *name, GError **error)
 {
     const GArray *statuses = watch->options->outside.success_statuses;
@@ -167,8 +181,7 @@ static bool judge_command(struct watch *watch, const char *name, GError **error)
     if (watch->timed_out)
         return timeout_report_end(&watch->timeout, name, error);
     if (watch->stopping_since)
-        return watch->runs > 0 || fail_with(error, STATUS_SIGNAL + interrupt_signal(),
-                                            "interrupted before measuring began");
+        return judge_stop(watch, error);
     if (watch->runs == 0)
         return refuse(error,
                       "QEMU ended before its machine had started (its own message says why)");
@@ -188,6 +201,8 @@ static int conclude(struct watch *watch, const char *name, GError **error)
     }
     if (watch->options->outside.vm)
         return judge_command(watch, name, error) ? STATUS_OK : STATUS_TARGET_LOST;
+    if (!judge_program(watch, error))
+        return STATUS_TARGET_LOST;
     watch->proven = watch->runner.ended && !watch->stopping_since && watch->runner.status == 0;
     return interrupt_signal() ? STATUS_SIGNAL + interrupt_signal() : watch->runner.status;
 }
