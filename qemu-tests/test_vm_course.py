@@ -1,6 +1,7 @@
 """When a measurement from outside begins and ends, and what bad input and bad guests get."""
 
 import os
+import select
 import shlex
 import shutil
 import signal
@@ -9,7 +10,8 @@ import subprocess
 import pytest
 from guests import GUEST, KERNEL, POWERED_OFF, ROUNDS, count_of, known, qemu, record
 from harness import LIBDIR, bareperf, folded, info
-from measuring import children, columns, is_running, start, wait_for, wait_for_samples
+from measuring import PATIENCE, children, columns, is_running, start, wait_for, wait_for_samples
+from snippets import assemble, boot
 
 WHOLE_SPLIT = ROUNDS * (known(1) + known(3))
 
@@ -254,3 +256,14 @@ def test_qemu_does_not_outlive_a_killed_bareperf(tmp_path):
     process.kill()
     process.communicate()
     wait_for(lambda: not is_running(machine))
+
+
+@pytest.mark.slow
+def test_a_boot_menu_that_polls_a_timer_gets_the_way_out(tmp_path):
+    menu = assemble(tmp_path, "menu", "kernel\n1: .rept 8\nin $0x40, %al\n.endr\njmp 1b")
+    with start("stat", "--vm", "--image", GUEST / "alpha", "--", *boot(menu)) as process:
+        try:
+            assert select.select([process.stderr], [], [], PATIENCE)[0]
+            assert "add -icount shift=7" in process.stderr.readline()
+        finally:
+            process.kill()

@@ -4,8 +4,8 @@ import subprocess
 
 import fetched
 import pytest
-from guests import count_of, record
-from harness import folded, info
+from guests import BOARD, count_of, record, stat
+from harness import LIBDIR, bareperf, compile_program, folded, info
 from snippets import BOOT_SECTOR, assemble, boot, boot_disk, spin
 
 # Takes so many instructions, and has enough bytes to be known by.
@@ -282,3 +282,96 @@ def test_programs_under_one_root_stay_one_process_each(tmp_path, profile):
     }
     profile(boot(assemble(tmp_path, "kernel", TWO_PROGRAMS), small, large), expected=expected)
     assert info(tmp_path / "vm.data")["records"]["comm"] == 2
+
+
+# The first page is the same in each, as that of a library which is linked first.
+SHARES_A_PAGE = """
+start:
+    call shared
+    call own
+    int $0x80
+shared:
+    spin 50000
+    ret
+    .balign 4096
+own:
+    spin {}
+    ret
+    .org 0x2000
+"""
+# It runs beta and then gamma, at one address and with no paging.
+ONE_AFTER_ANOTHER = """
+    kernel
+    load_tables
+    mov $programs, %ebx
+handler:
+    cmp $end, %ebx
+    jne 1f
+    power_off
+1:  mov $0x23, %ax
+    mov %ax, %ds
+    mov %ax, %es
+    mov %ebx, %esi
+    mov $0x200000, %edi
+    mov $0x2000, %ecx
+    rep movsb
+    mov %esi, %ebx
+    push $0x23
+    push $0x60000
+    push $2
+    push $0x1b
+    push $0x200000
+    iret
+    tables
+programs:
+    .incbin "beta.bin"
+    .incbin "gamma.bin"
+end:
+"""
+
+
+@pytest.fixture
+def siblings(tmp_path):
+    """The images of alpha, which never runs, beta and gamma; and the command that runs them."""
+    rounds = {"alpha": 10_000, "beta": 20_000, "gamma": 30_000}
+    images = [assemble(tmp_path, n, SHARES_A_PAGE.format(r), 0x200000) for n, r in rounds.items()]
+    return images, boot(assemble(tmp_path, "kernel", ONE_AFTER_ANOTHER))
+
+
+def test_programs_that_begin_with_the_same_page_are_told_apart(tmp_path, profile, siblings):
+    images, command = siblings
+    expected = {
+        "beta.elf;start;shared": spin(50_000),
+        "beta.elf;start;own": spin(20_000),
+        "gamma.elf;start;shared": spin(50_000),
+        "gamma.elf;start;own": spin(30_000),
+    }
+    profile(command, *images, expected=expected)
+    assert "alpha" not in bareperf("report", "--sort", "comm,dso", tmp_path / "vm.data").stdout
+
+
+def test_a_function_that_they_share_is_chosen_in_one_of_them(siblings):
+    images, command = siblings
+    choice = ["-e", "instructions", *(word for image in images for word in ("--image", image))]
+    counted = stat(*choice, "--inside", "gamma.elf:shared", command=command)
+    assert counted["instructions"] == spin(50_000)
+    done = bareperf(
+        "stat", "--vm", *choice, "--inside", "alpha.elf:shared", "--", *command, status=2
+    )
+    assert "never ran" in done.stderr
+
+
+def test_so_they_are_where_the_page_that_differs_comes_in_late(tmp_path):
+    source = """
+        __attribute__((noipa, aligned(4096))) void own(void) {
+            __asm__ volatile("mov $ROUNDS, %%ecx; 1: dec %%ecx; jnz 1b\\n"
+                             "jmp 2f; .skip 8192; 2:" ::: "ecx");
+        }
+        int main(void) { own(); }"""
+    alpha = compile_program(tmp_path, "alpha", source.replace("ROUNDS", "5"))
+    beta = compile_program(tmp_path, "beta", source.replace("ROUNDS", "4"))
+    kernel = ["-kernel", LIBDIR / "kernel.boot", "-append", "shell", "-initrd", f"{beta} sh"]
+    images = ["--image", alpha, "--image", beta]
+    _, stacks = record(tmp_path, "--exact", *images, command=[*BOARD, *kernel])
+    assert not any(path.startswith("alpha;") for path in stacks)
+    assert count_of(stacks, "main;own") == spin(4) + 1

@@ -274,9 +274,12 @@ static void remember(struct candidate *candidate, const struct search *search)
     g_array_append_val(biases, bias);
 }
 
-static struct outside_image describe(const struct candidate *candidate)
+struct outside_image matcher_describe(const struct matcher *matcher, uint32_t index)
 {
-    const struct image *image = candidate->image;
+    if (index >= matcher->count)
+        return (struct outside_image){0};
+
+    const struct image *image = matcher->candidates[index].image;
     struct outside_image described = {
         .build_id_size = image->build_id.size,
         .library = !image->fixed && strstr(image->raw_path, ".so"),
@@ -330,7 +333,6 @@ struct outside_match matcher_match(struct matcher *matcher, struct seen_page pag
                                 search.lead.own,
                                 file_offset(candidate->image, search.lead.own, search.fit.start),
                                 search.alike};
-    match.image = describe(candidate);
     memcpy(match.variables, search.fit.variables, sizeof match.variables);
     return match;
 }

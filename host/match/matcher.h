@@ -5,14 +5,15 @@
 #include "host/match/fit.h"
 #include "host/symbols/images.h"
 
-/* `given` has struct given_image, and must outlive the matcher. An image's index is its own there.
- */
+/* `given` has struct given_image, and must outlive the matcher. Images go by their index in it. */
 struct matcher *matcher_new(const GArray *given);
 void matcher_free(struct matcher *matcher);
 
 /* `page` holds `address`, at which code is about to run. */
 struct outside_match matcher_match(struct matcher *matcher, struct seen_page page, uint64_t address,
                                    bool kernel);
+
+struct outside_image matcher_describe(const struct matcher *matcher, uint32_t index);
 
 /* Whether some code was found to be this image's. */
 bool matcher_has_seen(const struct matcher *matcher, uint32_t image);

@@ -245,6 +245,7 @@ static void take_ending(struct guest *guest, const struct outside_ending *ending
 static bool answer(struct guest *guest, const struct outside_request *request, GError **error)
 {
     struct outside_match match = {0};
+    struct outside_image image;
     struct bp_bytes reply = {&match, 1};
     bool well = true;
 
@@ -260,6 +261,10 @@ static bool answer(struct guest *guest, const struct outside_request *request, G
         match = matcher_match(guest->matcher, (struct seen_page){request->page}, request->address,
                               request->kernel);
         reply.size = sizeof match;
+        break;
+    case OUTSIDE_IMAGE:
+        image = matcher_describe(guest->matcher, request->image);
+        reply = (struct bp_bytes){&image, sizeof image};
         break;
     case OUTSIDE_BEGUN:
         g_clear_pointer(&guest->spool, fclose);

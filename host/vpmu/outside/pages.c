@@ -89,9 +89,7 @@ static const struct known_page *learn(struct code_pages *pages, uint64_t address
         match.origin.offset =
             (uint64_t)VPMU_PAGE_SIZE *
             code_trails_find(pages->trails, request.page, address, request.kernel);
-    if (!code_pages_image(pages, match.origin.image))
-        g_hash_table_insert(pages->images, GUINT_TO_POINTER(match.origin.image),
-                            g_memdup2(&match.image, sizeof match.image));
+    (void)code_pages_image(pages, match.origin.image); /* while the host still listens */
     page->address = outside_page_of(address);
     page->asked = address;
     page->origin = keep(pages, &match.origin);
@@ -170,9 +168,26 @@ const struct outside_origin *code_pages_overhang(struct code_pages *pages,
     return keep(pages, &next);
 }
 
-const struct outside_image *code_pages_image(const struct code_pages *pages, uint32_t image)
+const struct outside_image *code_pages_image(struct code_pages *pages, uint32_t image)
 {
-    return g_hash_table_lookup(pages->images, GUINT_TO_POINTER(image));
+    struct outside_image *known = g_hash_table_lookup(pages->images, GUINT_TO_POINTER(image));
+
+    if (!known) {
+        known = g_new0(struct outside_image, 1);
+        pages->ask(&(struct outside_request){OUTSIDE_IMAGE, .image = image}, known, sizeof *known);
+        g_hash_table_insert(pages->images, GUINT_TO_POINTER(image), known);
+    }
+    return known;
+}
+
+bool code_pages_read(const struct code_pages *pages, uint64_t address, uint8_t *page)
+{
+    struct vpmu_mapping mapping;
+
+    if (!vpmu_translate(pages->guest, address, &mapping))
+        return false;
+    pages->guest->read_physical(outside_page_of(mapping.physical), page, VPMU_PAGE_SIZE);
+    return true;
 }
 
 bool code_pages_is_usurped(const struct code_pages *pages, uint64_t address)

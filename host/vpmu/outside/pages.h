@@ -25,8 +25,10 @@ const struct outside_origin *code_pages_edition(struct code_pages *pages,
 const struct outside_origin *
 code_pages_overhang(struct code_pages *pages, const struct outside_origin *origin, unsigned size);
 
-/* For an image that some origin has named. */
-const struct outside_image *code_pages_image(const struct code_pages *pages, uint32_t image);
+const struct outside_image *code_pages_image(struct code_pages *pages, uint32_t image);
+
+/* Copies the page that the running CPU has at `address`, if it has one. */
+bool code_pages_read(const struct code_pages *pages, uint64_t address, uint8_t *page);
 
 /* Whether the page of `address` was no image's when it was last seen, but lay where one should. */
 bool code_pages_is_usurped(const struct code_pages *pages, uint64_t address);

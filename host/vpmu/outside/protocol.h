@@ -32,6 +32,7 @@ enum outside_question {
     OUTSIDE_HELLO,  /* struct outside_plan; or the host hangs up, and QEMU exits */
     OUTSIDE_READY,  /* the shared area is laid out */
     OUTSIDE_CODE,   /* struct outside_match */
+    OUTSIDE_IMAGE,  /* struct outside_image */
     OUTSIDE_BLOCKS, /* one has been sealed */
     OUTSIDE_BEGUN,  /* what went before was provisional, and is void */
     OUTSIDE_END,
@@ -71,6 +72,7 @@ struct outside_ending {
 struct outside_request {
     uint32_t question; /* enum outside_question */
     uint32_t cpus;
+    uint32_t image;
     struct outside_ending ending;
     uint64_t address; /* of code that is about to run */
     bool kernel;
@@ -105,7 +107,6 @@ struct outside_image {
 
 struct outside_match {
     struct outside_origin origin;
-    struct outside_image image;
     bool usurper; /* the code is no image's, but runs where one is linked */
     /* A bit for each byte that was taken for a variable's. If one is to run, ask again. */
     uint8_t variables[VPMU_PAGE_SIZE / CHAR_BIT];
@@ -193,6 +194,14 @@ static inline uint32_t outside_origin_kept(const struct outside_origin *origin)
 static inline bool outside_origin_covers(const struct outside_origin *origin, unsigned within)
 {
     return origin->image == OUTSIDE_NO_IMAGE || (origin->start <= within && within < origin->end);
+}
+
+/* A bit for each image that has this code, as far as there are bits. `origin` may be NULL. */
+static inline uint64_t outside_origin_images(const struct outside_origin *origin)
+{
+    return origin && origin->image < OUTSIDE_ALIKE_MAX
+               ? origin->alike | UINT64_C(1) << origin->image
+               : 0;
 }
 
 static inline bool outside_origin_is(const struct outside_origin *origin, uint32_t image)

@@ -17,6 +17,7 @@ static void free_space(void *data)
     struct guest_space *space = data;
 
     g_clear_pointer(&space->sibling, free_space);
+    guest_program_clear(&space->program);
     statements_free(space->stated);
     g_free(space);
 }
@@ -66,30 +67,6 @@ bool guest_space_has_sibling(const struct guest_space *space, const struct guest
     return space;
 }
 
-static bool is_program(const struct guest_spaces *spaces, const struct outside_origin *origin)
-{
-    return origin && origin->image != OUTSIDE_NO_IMAGE &&
-           !code_pages_image(spaces->pages, origin->image)->library;
-}
-
-static bool is_still_there(const struct guest_spaces *spaces, const struct guest_space *space)
-{
-    const struct outside_origin *origin =
-        code_pages_identify(spaces->pages, space->landmark, 1, VPMU_USER);
-
-    return origin && outside_origin_is(origin, space->image);
-}
-
-/* Code of no image, or in an absent page, may be a library's; but then the program is still there.
- */
-static bool is_other_program(const struct guest_spaces *spaces, const struct guest_space *space,
-                             const struct outside_origin *origin)
-{
-    if (space->image == OUTSIDE_NO_IMAGE || (origin && outside_origin_is(origin, space->image)))
-        return false;
-    return is_program(spaces, origin) || !is_still_there(spaces, space);
-}
-
 static void end_process(struct guest_spaces *spaces, struct outlet outlet,
                         struct guest_space *space)
 {
@@ -99,6 +76,7 @@ static void end_process(struct guest_spaces *spaces, struct outlet outlet,
         outlet_write(
             outlet, space->pid,
             (struct bp_record){.kind = BP_MASK_EXIT, .number_count = 1, .numbers = &status});
+    guest_program_clear(&space->program);
     if (spaces->kept)
         g_ptr_array_add(spaces->kept, space);
     else
@@ -109,7 +87,7 @@ static void end_process(struct guest_spaces *spaces, struct outlet outlet,
 static struct guest_space *take_process(struct guest_spaces *spaces, struct guest_space **list,
                                         uint64_t root, const struct outside_origin *origin)
 {
-    while (*list && !(origin && outside_origin_is(origin, (*list)->image)))
+    while (*list && !guest_program_has(&(*list)->program, origin))
         list = &(*list)->sibling;
 
     struct guest_space *space = *list;
@@ -119,7 +97,7 @@ static struct guest_space *take_process(struct guest_spaces *spaces, struct gues
         return space;
     }
     space = g_new(struct guest_space, 1);
-    *space = (struct guest_space){root, ++spaces->last_pid, OUTSIDE_NO_IMAGE};
+    *space = (struct guest_space){root, ++spaces->last_pid, {OUTSIDE_NO_IMAGE}};
     space->stated = statements_new(space->pid);
     return space;
 }
@@ -132,7 +110,7 @@ static struct guest_space *change_process(struct guest_spaces *spaces, struct ou
     struct guest_space *others = last;
 
     g_hash_table_steal(spaces->living, &root);
-    if (last && !is_still_there(spaces, last)) {
+    if (last && !guest_program_is_there(&last->program, spaces->pages)) {
         others = g_steal_pointer(&last->sibling);
         end_process(spaces, outlet, last);
     }
@@ -150,13 +128,16 @@ struct guest_space *guest_spaces_enter(struct guest_spaces *spaces, struct outle
 {
     struct guest_space *space = guest_spaces_find(spaces, root);
 
-    if (!space || is_other_program(spaces, space, origin))
+    if (!space || guest_program_is_left(&space->program, spaces->pages, origin))
         space = change_process(spaces, outlet, root, space, origin);
-    if (space->image == OUTSIDE_NO_IMAGE && is_program(spaces, origin)) {
-        space->image = origin->image;
-        space->landmark = address;
+
+    const uint32_t before = space->program.image;
+
+    guest_program_run(&space->program, spaces->pages, address, origin);
+    if (space->program.image != before)
         space->named = false;
-    }
+    if (space->program.image != before && before != OUTSIDE_NO_IMAGE)
+        statements_forget(space->stated);
     return space;
 }
 
@@ -166,9 +147,9 @@ struct bp_task_id guest_spaces_name(struct guest_spaces *spaces, struct outlet o
     if (!space)
         return (struct bp_task_id){0, 0};
     if (!space->named) {
-        const char *name = space->image == OUTSIDE_NO_IMAGE
+        const char *name = space->program.image == OUTSIDE_NO_IMAGE
                                ? NAMELESS_PROGRAM
-                               : code_pages_image(spaces->pages, space->image)->name;
+                               : code_pages_image(spaces->pages, space->program.image)->name;
         const uint64_t cause = BP_COMM_RENAMED;
 
         outlet_write(outlet, space->pid,
@@ -185,10 +166,10 @@ struct bp_task_id guest_spaces_name(struct guest_spaces *spaces, struct outlet o
 /* Programs share code, and then it is named after the process's own. */
 static uint32_t image_for(const struct guest_space *space, const struct outside_origin *origin)
 {
-    const bool its_own =
-        space && space->image != OUTSIDE_NO_IMAGE && outside_origin_is(origin, space->image);
+    const bool its_own = space && space->program.image != OUTSIDE_NO_IMAGE &&
+                         outside_origin_is(origin, space->program.image);
 
-    return its_own ? space->image : origin->image;
+    return its_own ? space->program.image : origin->image;
 }
 
 bool guest_spaces_map_caller(struct guest_spaces *spaces, struct outlet outlet,

@@ -8,17 +8,16 @@
 #include <glib.h>
 
 #include "host/vpmu/outside/frame.h"
+#include "host/vpmu/outside/program.h"
 #include "host/vpmu/outside/statements.h"
 
 struct guest_space {
     uint64_t root; /* the key */
     uint32_t pid;
-    uint32_t image;    /* of its program, or OUTSIDE_NO_IMAGE */
-    uint64_t landmark; /* an address at which that image ran */
-    bool named;        /* in the buffers */
+    struct guest_program program;
+    bool named; /* in the buffers */
     struct statements *stated;
-    struct guest_space
-        *sibling; /* the one that ran before it under this root, and is still there */
+    struct guest_space *sibling; /* ran before it under this root, and is still there */
 };
 
 /* With `keep`, a process lasts even when another has taken its root. */

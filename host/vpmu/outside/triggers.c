@@ -17,6 +17,25 @@ uint64_t observer_triggers_at(const struct observer *observer, const struct outs
     return triggers;
 }
 
+uint64_t observed_triggers_at(const struct observed *cpu, const struct vpmu_block *block,
+                              unsigned offset)
+{
+    const struct outside_trigger *all = cpu->observer->plan->triggers;
+    const struct guest_program *program =
+        block->mode == VPMU_USER && cpu->space ? &cpu->space->program : NULL;
+    uint64_t triggers = observer_triggers_at(cpu->observer, block->note, offset);
+
+    if (!program || !guest_program_has(program, block->note))
+        return triggers;
+    for (uint64_t rest = triggers; rest; rest &= rest - 1) {
+        const unsigned index = __builtin_ctzll(rest);
+
+        if (!guest_program_may_be(program, all[index].image))
+            triggers &= ~(UINT64_C(1) << index);
+    }
+    return triggers;
+}
+
 /* Returns whether the trigger counts as reached. */
 static bool act(struct observed *cpu, enum outside_action action)
 {

@@ -9,6 +9,7 @@
 
 #include "host/base/error.h"
 #include "host/base/socket.h"
+#include "host/vpmu/qemu/crawl.h"
 #include "host/vpmu/qemu/disks.h"
 #include "host/vpmu/qemu/regions.h"
 
@@ -87,6 +88,8 @@ static void look(void *data G_GNUC_UNUSED)
 {
     const uint64_t now = qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL);
 
+    if (!observer->image_has_run)
+        crawl_watch(now, observer->tick);
     /* With -no-shutdown it may yet be switched on again. */
     next_look = plugin_is_switched_off() ? now + OUTSIDE_CLOCK_HZ : observer_look(observer, now);
     if (next_look)
