@@ -5,9 +5,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from example_kernel import QEMU, build_with_no_id, console_log
 from harness import BAREPERF, BUILD, bareperf, folded, info
+from measuring import stat_rows
 
-QEMU = ["qemu-system-i386", "-nodefaults", "-display", "none", "-no-reboot", "-m", "32M"]
 AGENT = BUILD / "example" / "agent.elf"
 
 
@@ -21,8 +22,7 @@ def share(paths, ending):
 @pytest.mark.parametrize("build", ["console", "smallest"])
 def test_a_port_with_no_agent_is_read_from_its_console(tmp_path, build, model):
     image = BUILD / "example" / f"{build}.elf"
-    log, data = tmp_path / "console.log", tmp_path / "example.data"
-    bareperf("vm", "--cpu-model", model, "--", *QEMU, "-serial", f"file:{log}", "-kernel", image)
+    log, data = console_log(tmp_path, image, "--cpu-model", model), tmp_path / "example.data"
     bareperf("pull", "--target", f"log:{log}", "--image", image, "-o", data)
 
     # 50 laps of 200,000 rounds of two instructions, and a little for each NMI.
@@ -59,3 +59,27 @@ def test_a_port_with_the_agent_is_recorded_with_call_chains(tmp_path, target, ev
 def test_a_32_bit_port_answers_probe(target):
     report = json.loads(bareperf("probe", "--json", "--target", target).stdout)
     assert report["passed"] and report["counters"] == 6 and report["ibs_op"]
+
+
+def test_what_a_port_lacks_is_refused_and_never_reads_as_zero(tmp_path, target):
+    attach = ["--target", target, "--duration", 0.01]
+    counted = {row[2]: row[0] for row in stat_rows(*attach, "-e", "task-clock,cs,faults")}
+    assert float(counted.pop("task-clock")) > 0
+    assert counted == {"cs": "<not supported>", "faults": "<not supported>"}
+    for command, words in [
+        (["stat", "-p", 3], "reports no tasks"),
+        (["stat", "--per-thread"], "reports no tasks"),
+        (["record", "-e", "faults"], "not reported by the target's kernel"),
+    ]:
+        assert words in bareperf(*command, *attach, cwd=tmp_path, status=2).stderr
+
+
+def test_another_build_is_known_by_its_id_and_with_no_id_it_is_doubted(tmp_path):
+    image, other = (BUILD / "example" / f"{name}.elf" for name in ("console", "smallest"))
+    log, data = console_log(tmp_path, image), tmp_path / "data"
+    assert "warning" not in bareperf("pull", log, "--image", image, "-o", data).stderr
+    assert "no sampled image has" in bareperf("pull", log, "--image", other, "-o", data).stderr
+    assert share(folded(data), "[unknown]") == 1
+
+    log = console_log(tmp_path, build_with_no_id(tmp_path))
+    assert "no build id from" in bareperf("pull", log, "--image", other, "-o", data).stderr

@@ -33,6 +33,11 @@ def test_the_one_file_compiles_cleanly_and_needs_only_memcpy_and_memset(tmp_path
     assert imports(compile_library(tmp_path, compiler, *flags.split())) <= {"memcpy", "memset"}
 
 
+def test_it_compiles_for_uefi(tmp_path):
+    built = compile_library(tmp_path, "clang", "--target=x86_64-unknown-windows", "-O2")
+    assert imports(built) <= {"memcpy", "memset"}
+
+
 @pytest.mark.parametrize("off", [[switch] for switch in SWITCHES] + [SWITCHES], ids="+".join)
 def test_each_feature_can_be_left_out(tmp_path, off):
     built = compile_library(tmp_path, "gcc", "-O0", *[f"-D{switch}=0" for switch in off])

@@ -3,18 +3,17 @@
 import subprocess
 
 import pytest
-from harness import BUILD, bareperf, folded
+from example_kernel import build_with_no_id, console_log
+from harness import bareperf, folded
 from measuring import share
-
-KERNEL = BUILD / "example" / "console.elf"
 
 
 @pytest.fixture(scope="module")
 def texts(tmp_path_factory):
-    log = tmp_path_factory.mktemp("saved") / "console.log"
-    qemu = ["qemu-system-i386", "-nodefaults", "-display", "none", "-serial", f"file:{log}"]
-    bareperf("vm", "--", *qemu, "-kernel", KERNEL)
-    return {"log": log.read_text(), "map": subprocess.check_output(["nm", KERNEL], text=True)}
+    folder = tmp_path_factory.mktemp("saved")
+    kernel = build_with_no_id(folder)
+    symbols = subprocess.check_output(["nm", kernel], text=True)
+    return {"log": console_log(folder, kernel).read_text(), "map": symbols}
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r", " \n\n"])

@@ -1,20 +1,27 @@
 /* Register accesses that survive a #GP. */
 #include "hal/x86/guarded.h"
 
+#ifdef __ELF__
+#define ENTER_TEXT                                         \
+    ".pushsection .text\n"                                 \
+    ".hidden bp_x86_guarded_rdmsr, bp_x86_guarded_wrmsr\n" \
+    ".hidden bp_x86_guarded_rdpmc, bp_x86_guarded_fault\n"
+#define LEAVE_TEXT ".popsection"
+#else /* COFF, as for UEFI */
+#define ENTER_TEXT ".text\n"
+#define LEAVE_TEXT ""
+#endif
+
 /*
  * Each is called with the carry flag clear. After a fault the CPU is sent to the last, which
  * returns with it set. So no table of addresses is needed, and no section in the kernel's image.
  */
-__asm__(".pushsection .text\n"
-        ".hidden bp_x86_guarded_rdmsr, bp_x86_guarded_wrmsr\n"
-        ".hidden bp_x86_guarded_rdpmc, bp_x86_guarded_fault\n"
-        ".globl bp_x86_guarded_rdmsr, bp_x86_guarded_wrmsr\n"
-        ".globl bp_x86_guarded_rdpmc, bp_x86_guarded_fault\n"
-        "bp_x86_guarded_rdmsr: rdmsr; ret\n"
-        "bp_x86_guarded_wrmsr: wrmsr; ret\n"
-        "bp_x86_guarded_rdpmc: rdpmc; ret\n"
-        "bp_x86_guarded_fault: stc; ret\n"
-        ".popsection");
+__asm__(ENTER_TEXT ".globl bp_x86_guarded_rdmsr, bp_x86_guarded_wrmsr\n"
+                   ".globl bp_x86_guarded_rdpmc, bp_x86_guarded_fault\n"
+                   "bp_x86_guarded_rdmsr: rdmsr; ret\n"
+                   "bp_x86_guarded_wrmsr: wrmsr; ret\n"
+                   "bp_x86_guarded_rdpmc: rdpmc; ret\n"
+                   "bp_x86_guarded_fault: stc; ret\n" LEAVE_TEXT);
 
 extern const char bp_x86_guarded_rdmsr[] __attribute__((visibility("hidden")));
 extern const char bp_x86_guarded_fault[] __attribute__((visibility("hidden")));

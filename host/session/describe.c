@@ -55,6 +55,7 @@ struct run *describe_run(const struct bp_control *control, const struct machine_
     g_autoptr(VpmuCpuModel) model = describe_model(&control->target.pmu, options);
     struct run *run = run_from_control(control);
 
+    run->agentless = !control->state.agent;
     run->cpu_model = model_name(&control->target.pmu);
     for (uint32_t i = 0; i < run->event_count; i++) {
         struct run_event *event = &run->events[i];

@@ -119,6 +119,8 @@ static bool end(void *context, GError **error)
 
         totals_warn(recording_totals(recorder->recording), recorder->run);
         images_warn(recorder->images);
+        if (recorder->run->origin == RUN_CORE)
+            images_warn_of_unchecked(recorder->images);
         if (!recorder->quiet)
             note("wrote %s: %s", recorder->file, text);
         if (!recorder->quiet && is_too_short(recorder))

@@ -49,6 +49,25 @@ static const char *way_around(const struct bp_event *event, const struct bp_pmu_
                                  : "leave out :p, which needs IBS";
 }
 
+static bool explain_lack(uint32_t culprit, const struct event_list *list,
+                         const struct bp_pmu_report *pmu, GError **error)
+{
+    if (culprit == BP_LACKS_TASKS)
+        return refuse(error, "the target's kernel reports no tasks (measure its CPUs with -a, or "
+                             "give its port each_task)");
+    if (culprit == BP_LACKS_CHAINS)
+        return refuse(
+            error,
+            "the target's kernel takes no call chains (leave out -g, or give its port readable)");
+    if (culprit >= list->count)
+        return refuse(error, "the target cannot measure this: %s", refusal_text(BP_UNSUPPORTED));
+    if (list->events[culprit].type == BP_TYPE_SOFTWARE)
+        return refuse(error, "%s is not reported by the target's kernel (its port lacks the hook)",
+                      list->names[culprit]);
+    return refuse(error, "%s is not supported by the target's CPU (%s)", list->names[culprit],
+                  way_around(&list->events[culprit], pmu));
+}
+
 bool refusal_explain(const struct bp_reply *reply, const struct event_list *list,
                      const struct bp_pmu_report *pmu, GError **error)
 {
@@ -58,9 +77,8 @@ bool refusal_explain(const struct bp_reply *reply, const struct event_list *list
         return refuse(error, "the target has no task %u (ps in its shell lists them)", culprit);
     if (reply->status == BP_NO_CPU)
         return refuse(error, "there is no CPU %u in the target", culprit);
-    if (reply->status == BP_UNSUPPORTED && culprit < list->count)
-        return refuse(error, "%s is not supported by the target's CPU (%s)", list->names[culprit],
-                      way_around(&list->events[culprit], pmu));
+    if (reply->status == BP_UNSUPPORTED)
+        return explain_lack(culprit, list, pmu, error);
     if (reply->status == BP_GROUP_TOO_BIG && culprit < list->count) {
         g_autofree char *group = group_around(list, culprit);
 

@@ -99,8 +99,9 @@ static int measure(const struct measure_options *options, const struct program *
 
     const uint32_t early_findings = target->control.target.pmu.findings;
 
+    /* Late NMIs before now were another measurement's. */
     if (!options->repeated)
-        note_findings(&target->control.target.pmu, 0);
+        note_findings(&target->control.target.pmu, BP_FOUND_LATE_NMI);
 
     struct run *run =
         (target->control.state.agent ? start : adopt)(target, options, program, error);

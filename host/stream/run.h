@@ -34,6 +34,7 @@ struct run {
     char *unrepeatable; /* why another run would give other bytes; NULL if it would not */
     char *outcome;      /* known at the end: NULL, or what went wrong, as "the kernel panicked" */
     bool was_exact;     /* it is a perf.data file that was exported from an exact recording */
+    bool agentless;     /* its kernel chose the settings. A recording does not keep this */
     struct bp_target machine;
     struct bp_settings settings;
     uint32_t event_count;

@@ -303,6 +303,8 @@ void stream_warn(const struct stream *stream)
         kept_code_warn(stream->run->code);
     else if (stream->run->origin == RUN_OUTSIDE)
         warn_of_unchecked(stream->resolver.images);
+    else if (stream->run->origin == RUN_CORE)
+        images_warn_of_unchecked(stream->resolver.images);
     images_warn(stream->resolver.images);
     if (stream->sink.lines)
         images_warn_of_lines(stream->resolver.images);

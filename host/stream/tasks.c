@@ -222,6 +222,7 @@ static bool add_map(struct tasks *tasks, struct shared_space **owner,
         .image = images_get(tasks->images, mmap->path, mmap->build_id),
     };
 
+    map.image->mapped = true;
     tasks->map_count -= maps->len;
     insert_map(maps, &map);
     tasks->map_count += maps->len;

@@ -22,9 +22,13 @@ static void tell_of_target(GPtrArray *caveats, const struct totals *totals, cons
 {
     const struct loss_record *lost = &totals->lost;
     const double taken = (double)lost->samples + (double)totals->samples;
-    g_autofree char *share = g_strdup_printf(
-        "lost (%.2f%%), as the ring was full (enlarge it with -m, or sample less with -c or -F)",
-        taken > 0 ? 100 * (double)lost->samples / taken : 0);
+    const char *const remedy =
+        run->agentless
+            ? "give the kernel a larger area or period, or call bp_print_blocks() more often"
+            : "enlarge it with -m, or sample less with -c or -F";
+    g_autofree char *share =
+        g_strdup_printf("lost (%.2f%%), as the ring was full (%s)",
+                        taken > 0 ? 100 * (double)lost->samples / taken : 0, remedy);
 
     tell(caveats, lost->samples, "sample", share);
     tell(caveats, lost->task_records, "task record",

@@ -44,6 +44,7 @@ struct image {
     const char *raw_path;     /* the path, byte for byte */
     struct build_id build_id; /* as the target gave it; may be empty */
     bool used;                /* an address was looked up in it */
+    bool mapped;              /* the target has named it in a map */
 
     /* What a recording keeps of its file. */
     bool recorded;            /* all this comes from one */

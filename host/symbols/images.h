@@ -89,7 +89,10 @@ char *perf_cache_path(const struct build_id *id, const char *name);
 /* Names each image in use whose file is missing, stripped or rebuilt. */
 void images_warn(struct images *images);
 
-/* Names each other one that has no debug information. */
+/* Names each that serves where it is linked, with nothing from the target to check it by. */
+void images_warn_of_unchecked(struct images *images);
+
+/* Names each image in use that has no debug information. */
 void images_warn_of_lines(struct images *images);
 
 enum return_hint place_return_hint(const struct place *place);

@@ -102,6 +102,19 @@ void images_warn(struct images *images)
         warn_of_idle_offers(images);
 }
 
+static bool is_unchecked(struct image *image)
+{
+    return image->placement == PLACED_AS_LINKED && !image->recorded && !image->mapped &&
+           image != image->owner->kernel;
+}
+
+void images_warn_of_unchecked(struct images *images)
+{
+    warn_of_all(images, is_unchecked, "build id from the target",
+                "another build, or other code at that place, would get wrong names (give the port "
+                "a build_id, and maps for programs)");
+}
+
 void images_warn_of_lines(struct images *images)
 {
     warn_of_all(images, has_no_lines, "source lines or inlining",

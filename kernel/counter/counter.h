@@ -28,7 +28,10 @@ struct bp_setup {
     struct bp_bytes build_id; /* optional: lets the host check the kernel's image */
 };
 
-/* BP_NO_MEMORY if the area is too small, BP_INVALID if it is misaligned or there is no clock. */
+/*
+ * BP_NO_MEMORY if the area is too small. BP_INVALID if it is misaligned, if there is no clock, or
+ * if there are several CPUs and no each_cpu.
+ */
 enum bp_status bp_init(struct bp_system *system, const struct bp_setup *setup);
 
 /* Once for each CPU, numbered from 0, before anything is opened. The HAL's set-up comes next. */

@@ -8,12 +8,12 @@
 
 #include "kernel/counter/machine_fake.h"
 
-static enum bp_status init_with(uint32_t cpus)
+static enum bp_status init_with(uint32_t cpus, const struct bp_port *port)
 {
     static _Alignas(BP_AREA_ALIGNMENT) uint8_t area[BP_AREA_SIZE(257, 4096)];
     static struct bp_system system;
     const struct bp_setup setup = {
-        .area = area, .area_size = sizeof area, .cpus = cpus, .clock_hz = MACHINE_HZ};
+        .port = port, .area = area, .area_size = sizeof area, .cpus = cpus, .clock_hz = MACHINE_HZ};
 
     return bp_init(&system, &setup);
 }
@@ -21,9 +21,22 @@ static enum bp_status init_with(uint32_t cpus)
 static void the_257th_cpu_is_refused_though_there_is_room(void **state)
 {
     (void)state;
-    assert_int_equal(init_with(256), BP_OK);
-    assert_int_not_equal(init_with(257), BP_OK);
-    assert_int_not_equal(init_with(0), BP_OK);
+    assert_int_equal(init_with(256, machine.system.port), BP_OK);
+    assert_int_not_equal(init_with(257, machine.system.port), BP_OK);
+    assert_int_not_equal(init_with(0, machine.system.port), BP_OK);
+}
+
+static void what_the_port_lacks_is_refused(void **state)
+{
+    const struct bp_settings settings = {BP_STREAM | BP_CHAINS, 1};
+    const struct bp_event event = machine_event(1, 1000);
+    struct bp_measurement measurement;
+
+    (void)state;
+    assert_int_equal(init_with(1, NULL), BP_OK);
+    assert_int_equal(init_with(2, NULL), BP_INVALID);
+    assert_int_equal(bp_open(&measurement, &machine.system, &settings, &event), BP_UNSUPPORTED);
+    assert_int_equal(measurement.culprit, BP_LACKS_CHAINS);
 }
 
 /* Of one byte, in the blocks that were taken. */
@@ -69,7 +82,8 @@ static void long_names_paths_and_build_ids_are_cut(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_257th_cpu_is_refused_though_there_is_room),
+        MACHINE_TEST(the_257th_cpu_is_refused_though_there_is_room),
+        MACHINE_TEST(what_the_port_lacks_is_refused),
         MACHINE_TEST(long_names_paths_and_build_ids_are_cut),
     };
 

@@ -147,6 +147,7 @@ int machine_boot(void **state)
         .each_task = each_task,
         .describe = describe,
         .put_char = put_char,
+        .reports_faults = true,
     };
     struct bp_setup setup = {
         .port = &port,

@@ -20,12 +20,30 @@ static unsigned id_count(const struct bp_settings *settings)
     return settings->pid_count + settings->tid_count;
 }
 
-static enum bp_status check_settings(const struct bp_system *system,
-                                     const struct bp_settings *settings)
+static bool has_tasks(const struct bp_port *port)
 {
+    return BP_WITH_TASKS && port->each_task;
+}
+
+/* 0 if it lacks nothing that these settings need. */
+static uint32_t lack_of(const struct bp_port *port, const struct bp_settings *settings)
+{
+    if ((id_count(settings) != 0 || (settings->flags & BP_PER_THREAD)) && !has_tasks(port))
+        return BP_LACKS_TASKS;
+    if ((settings->flags & BP_CHAINS) && !(BP_WITH_CHAINS && port->readable))
+        return BP_LACKS_CHAINS;
+    return 0;
+}
+
+static enum bp_status check_settings(struct bp_measurement *measurement)
+{
+    const struct bp_system *system = measurement->system;
+    const struct bp_settings *settings = &measurement->settings;
+
     if (settings->event_count == 0 || id_count(settings) > BP_MAX_IDS)
         return BP_INVALID;
-    if (id_count(settings) != 0 && !(BP_WITH_TASKS && system->port->each_task))
+    measurement->culprit = lack_of(system->port, settings);
+    if (measurement->culprit)
         return BP_UNSUPPORTED;
     if ((settings->flags & BP_STREAM) && system->stream)
         return BP_BUSY;
@@ -86,6 +104,14 @@ static void add_sampler(struct bp_cpu *cpu, unsigned pmu)
         cpu->sole_sampler = cpu->samplers == 1U << pmu ? cpu->pmus[pmu] : NULL;
 }
 
+/* An event that the kernel never reports would read as 0. */
+static bool is_reported(const struct bp_port *port, uint64_t event)
+{
+    if (event == BP_CONTEXT_SWITCHES || event == BP_CPU_MIGRATIONS)
+        return has_tasks(port);
+    return event <= BP_TASK_CLOCK || (event < BP_SOFTWARE_EVENTS && port->reports_faults);
+}
+
 static bool find_pmu(struct bp_cpu *cpu, struct bp_counter *counter)
 {
     const struct bp_event *event = counter->event;
@@ -99,7 +125,7 @@ static bool find_pmu(struct bp_cpu *cpu, struct bp_counter *counter)
         return true;
     }
     if (!BP_WITH_SOFTWARE_EVENTS || event->type != BP_TYPE_SOFTWARE ||
-        event->config >= BP_SOFTWARE_EVENTS)
+        !is_reported(cpu->system->port, event->config))
         return false;
     cpu->software |= counter->bit;
     return true;
@@ -210,7 +236,7 @@ enum bp_status bp_open(struct bp_measurement *measurement, struct bp_system *sys
     *measurement = (struct bp_measurement){.system = system};
     measurement->settings = *settings;
 
-    const enum bp_status status = check_settings(system, &measurement->settings);
+    const enum bp_status status = check_settings(measurement);
 
     if (status != BP_OK)
         return status;

@@ -50,8 +50,8 @@ struct bp_port {
     void (*each_cpu)(bp_cpu_visitor *visit, void *argument);
 
     /*
-     * For tasks. Never in an NMI. Calls `visit` for every task, with the calling CPU, holding the
-     * task lock throughout, with interrupts off.
+     * For tasks, and for counts of their switches. Never in an NMI. Calls `visit` for every task,
+     * with the calling CPU, holding the task lock throughout, with interrupts off.
      */
     void (*each_task)(bp_task_visitor *visit, void *argument);
 
@@ -63,6 +63,9 @@ struct bp_port {
 
     /* For bp_print_blocks(). Never in an NMI. */
     void (*put_char)(char character);
+
+    /* For page faults: the kernel calls bp_page_fault(), so a count of 0 means none. */
+    bool reports_faults;
 };
 
 #endif

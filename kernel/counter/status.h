@@ -17,4 +17,10 @@ enum bp_status {
     BP_NOT_EXECUTABLE, /* the file is missing, or no program for this kernel */
 };
 
+/* With BP_UNSUPPORTED, the culprit is the index of an event, or what the port lacks. */
+enum bp_lack {
+    BP_LACKS_TASKS = 0x100,
+    BP_LACKS_CHAINS,
+};
+
 #endif

@@ -14,7 +14,7 @@ static void give_ring(struct bp_cpu *cpu, void *argument)
     bp_buffer_reset(&cpu->buffer, system->control, cpu->index, now, system->port->hold);
     cpu->stream = stream;
     cpu->chains = false;
-    if (BP_WITH_CHAINS && (stream->settings.flags & BP_CHAINS) && system->port->readable) {
+    if (BP_WITH_CHAINS && (stream->settings.flags & BP_CHAINS)) {
         cpu->chains = true;
         cpu->sample.chain = &cpu->chain;
         bp_chain_init(&cpu->chain, cpu->chain_bytes, bp_buffer_chain_size(&cpu->buffer));

@@ -4,6 +4,7 @@
 enum bp_status bp_init(struct bp_system *system, const struct bp_setup *setup)
 {
     static struct bp_port no_hooks; /* not const, so that its zeros take no room in the image */
+    const struct bp_port *port = setup->port ? setup->port : &no_hooks;
     struct bp_target target = {
         .clock_hz = setup->clock_hz,
         .kernel_base = setup->kernel_base,
@@ -12,13 +13,13 @@ enum bp_status bp_init(struct bp_system *system, const struct bp_setup *setup)
     };
 
     if ((uintptr_t)setup->area % BP_AREA_ALIGNMENT != 0 || setup->clock_hz == 0 ||
-        setup->build_id.size > sizeof target.build_id)
+        setup->build_id.size > sizeof target.build_id || (setup->cpus > 1 && !port->each_cpu))
         return BP_INVALID;
     if (setup->build_id.size != 0)
         memcpy(target.build_id, setup->build_id.data, setup->build_id.size);
 
     memset(system, 0, sizeof *system);
-    system->port = setup->port ? setup->port : &no_hooks;
+    system->port = port;
     system->control = setup->area;
     return bp_control_init(setup->area, setup->area_size, &target, setup->boot_id) ? BP_OK
                                                                                    : BP_NO_MEMORY;

@@ -162,6 +162,7 @@ void port_init(const struct board *board)
         .each_cpu = each_cpu,
         .each_task = each_task,
         .describe = describe,
+        .reports_faults = true,
     };
     const size_t area_size = BP_AREA_SIZE(cpu_count, options.ring_size);
     const struct bp_setup setup = {

@@ -6,7 +6,7 @@ TEST_PRODUCTS += $(BUILD)/example/console.elf $(BUILD)/example/agent.elf \
 
 EXAMPLE_FILES := $(addprefix qemu-tests/example/,example.ld boot.S kernel.c kernel.h)
 link_example = $(call step,LINK) $(CC) $(EXAMPLE_CFLAGS) $(1) -nostdlib -static \
-	-Wl,--gc-sections,--build-id=none -T $(filter-out %.h,$^) -o $@
+	-Wl,--gc-sections,--build-id=sha1 -T $(filter-out %.h,$^) -o $@
 
 $(BUILD)/example/%.elf: $(EXAMPLE_FILES) qemu-tests/example/port_%.c $(LIBRARY)/i386/libbareperf.a
 	$(call link_example)

@@ -9,6 +9,9 @@
 /* QEMU's, under -icount shift=0. A real kernel measures it. */
 #define TSC_HZ 1000000000
 
+/* The linker script places it. */
+extern const uint8_t build_id[20];
+
 /* What the stubs in boot.S leave on the stack. */
 struct trap {
     uint32_t edi, esi, ebp, unused, ebx, edx, ecx, eax;

@@ -44,8 +44,12 @@ void run_profiled(void)
 {
     static const struct bp_port port = {.readable = readable};
     static const struct bp_agent_port services = {.probe = probe};
-    static const struct bp_setup setup = {
-        .port = &port, .area = area, .area_size = sizeof area, .cpus = 1, .clock_hz = TSC_HZ};
+    static const struct bp_setup setup = {.port = &port,
+                                          .area = area,
+                                          .area_size = sizeof area,
+                                          .cpus = 1,
+                                          .clock_hz = TSC_HZ,
+                                          .build_id = {build_id, sizeof build_id}};
 
     if (bp_init(&system, &setup) != BP_OK)
         return;

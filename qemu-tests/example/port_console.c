@@ -24,8 +24,12 @@ void handle_protection_fault(struct trap *trap)
 void run_profiled(void)
 {
     static const struct bp_port port = {.put_char = console_put};
-    static const struct bp_setup setup = {
-        .port = &port, .area = area, .area_size = sizeof area, .cpus = 1, .clock_hz = TSC_HZ};
+    static const struct bp_setup setup = {.port = &port,
+                                          .area = area,
+                                          .area_size = sizeof area,
+                                          .cpus = 1,
+                                          .clock_hz = TSC_HZ,
+                                          .build_id = {build_id, sizeof build_id}};
     static const struct bp_settings settings = {.flags = BP_STREAM, .event_count = 1};
     static const struct bp_event event = {
         .config = BP_INSTRUCTIONS, .flags = BP_EVENT_KERNEL, .period = 10007};
