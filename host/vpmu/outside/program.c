@@ -16,7 +16,8 @@ static bool is_a_programs(struct code_pages *pages, const struct outside_origin 
 
 void guest_program_clear(struct guest_program *program)
 {
-    g_clear_pointer(&program->sight, g_free);
+    g_free(program->sight);
+    program->sight = NULL;
 }
 
 bool guest_program_may_be(const struct guest_program *program, uint32_t image)
@@ -92,11 +93,9 @@ void guest_program_run(struct guest_program *program, struct code_pages *pages, 
 {
     const uint64_t page = outside_page_of(address);
 
-    if (program->image == OUTSIDE_NO_IMAGE && is_a_programs(pages, origin)) {
-        guest_program_clear(program);
+    if (program->image == OUTSIDE_NO_IMAGE && is_a_programs(pages, origin))
         *program = (struct guest_program){origin->image, outside_origin_images(origin), address,
                                           .unseen = {page - 1, page + VPMU_PAGE_SIZE}};
-    }
     if (!are_several(program->candidates))
         return;
     narrow(program, pages, address, origin);
