@@ -89,7 +89,6 @@ static const struct known_page *learn(struct code_pages *pages, uint64_t address
         match.origin.offset =
             (uint64_t)VPMU_PAGE_SIZE *
             code_trails_find(pages->trails, request.page, address, request.kernel);
-    (void)code_pages_image(pages, match.origin.image); /* while the host still listens */
     page->address = outside_page_of(address);
     page->asked = address;
     page->origin = keep(pages, &match.origin);

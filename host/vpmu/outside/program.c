@@ -60,7 +60,7 @@ bool guest_program_is_left(struct guest_program *program, struct code_pages *pag
     return is_a_programs(pages, origin) || !guest_program_is_there(program, pages);
 }
 
-static void narrow(struct guest_program *program, struct code_pages *pages, uint64_t address,
+static void narrow(struct guest_program *program, uint64_t address,
                    const struct outside_origin *origin)
 {
     const uint64_t left = program->candidates & outside_origin_images(origin);
@@ -71,7 +71,6 @@ static void narrow(struct guest_program *program, struct code_pages *pages, uint
     program->image = __builtin_ctzll(left);
     program->landmark = address;
     guest_program_clear(program);
-    (void)code_pages_image(pages, program->image); /* while the host still listens */
 }
 
 /* Stops at a page that is absent, to go on from there once the kernel has brought it in. */
@@ -83,7 +82,7 @@ static void look_along(struct guest_program *program, struct code_pages *pages, 
 
         if (!origin)
             return;
-        narrow(program, pages, *next, origin);
+        narrow(program, *next, origin);
         *next = guest_program_has(program, origin) ? *next + step : 0;
     }
 }
@@ -98,7 +97,7 @@ void guest_program_run(struct guest_program *program, struct code_pages *pages, 
                                           .unseen = {page - 1, page + VPMU_PAGE_SIZE}};
     if (!are_several(program->candidates))
         return;
-    narrow(program, pages, address, origin);
+    narrow(program, address, origin);
     look_along(program, pages, &program->unseen[1], VPMU_PAGE_SIZE);
     look_along(program, pages, &program->unseen[0], -(uint64_t)VPMU_PAGE_SIZE);
 }
