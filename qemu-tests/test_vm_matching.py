@@ -289,6 +289,7 @@ SHARES_A_PAGE = """
 start:
     call shared
     call own
+    call late
     int $0x80
 shared:
     spin 50000
@@ -297,7 +298,11 @@ shared:
 own:
     spin {}
     ret
-    .org 0x2000
+    .balign 4096
+late:
+    spin {}
+    ret
+    .org 0x3000
 """
 # It runs beta and then gamma, at one address and with no paging.
 ONE_AFTER_ANOTHER = """
@@ -313,7 +318,7 @@ handler:
     mov %ax, %es
     mov %ebx, %esi
     mov $0x200000, %edi
-    mov $0x2000, %ecx
+    mov $0x3000, %ecx
     rep movsb
     mov %esi, %ebx
     push $0x23
@@ -333,8 +338,8 @@ end:
 @pytest.fixture
 def siblings(tmp_path):
     """The images of alpha, which never runs, beta and gamma; and the command that runs them."""
-    rounds = {"alpha": 10_000, "beta": 20_000, "gamma": 30_000}
-    images = [assemble(tmp_path, n, SHARES_A_PAGE.format(r), 0x200000) for n, r in rounds.items()]
+    rounds = {"alpha": (20_000, 2), "beta": (20_000, 1), "gamma": (30_000, 1)}
+    images = [assemble(tmp_path, n, SHARES_A_PAGE.format(*r), 0x200000) for n, r in rounds.items()]
     return images, boot(assemble(tmp_path, "kernel", ONE_AFTER_ANOTHER))
 
 
@@ -359,6 +364,28 @@ def test_a_function_that_they_share_is_chosen_in_one_of_them(siblings):
         "stat", "--vm", *choice, "--inside", "alpha.elf:shared", "--", *command, status=2
     )
     assert "never ran" in done.stderr
+
+
+def test_a_program_that_was_not_given_takes_no_name_from_its_first_page(tmp_path, siblings):
+    (*_, gamma), command = siblings
+    other = assemble(tmp_path, "other", SHARES_A_PAGE.format(40_000, 1), 0x200000)
+    _, stacks = record(tmp_path, "--exact", "--image", other, "--image", gamma, command=command)
+    assert stacks["[unknown];start;shared"] == stacks["gamma.elf;start;shared"] == spin(50_000)
+
+
+def test_they_are_told_apart_where_they_are_loaded_at_another_address(tmp_path):
+    source = SHARES_A_PAGE.replace("spin 50000", "spin 50000\n" + "add $0x1234567, %eax\n" * 40)
+    images = []
+    for name, rounds in {"alpha": 1, "beta": 2, "gamma": 3}.items():
+        own = f"{rounds}\n" + f"xor $0x765432{rounds}, %eax\n" * 40
+        image = assemble(tmp_path, name, source.format(own, 1), 0x1000)
+        with image.open("r+b") as file:
+            file.seek(16)
+            file.write(b"\3")  # ET_DYN
+        images += ["--image", image]
+    command = boot(assemble(tmp_path, "kernel", ONE_AFTER_ANOTHER))
+    _, stacks = record(tmp_path, "--exact", *images, command=command)
+    assert stacks["beta.elf;start;shared"] == stacks["gamma.elf;start;shared"] == spin(50_000) + 40
 
 
 def test_so_they_are_where_the_page_that_differs_comes_in_late(tmp_path):

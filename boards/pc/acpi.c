@@ -108,7 +108,7 @@ static const struct rsdp *find_rsdp(void)
 
 static const struct table *table_at(uint64_t address)
 {
-    const struct table *table = boot_table_at(address, sizeof *table);
+    const struct table *table = address ? boot_table_at(address, sizeof *table) : NULL;
 
     return table ? boot_table_at(address, table->size) : NULL;
 }

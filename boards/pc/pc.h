@@ -30,7 +30,7 @@ struct loader_extras {
 /* A table of the firmware's or the loader's. NULL if none can have that address and size. */
 static inline const void *boot_table_at(uint64_t address, uint64_t size)
 {
-    if (address == 0 || size > BOOT_TABLE_MAX || address > BOOT_MAPPED_BYTES - size)
+    if (size > BOOT_TABLE_MAX || address > BOOT_MAPPED_BYTES - size)
         return NULL;
     return physical_to_virtual(address);
 }

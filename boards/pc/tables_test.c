@@ -73,6 +73,10 @@ static void damage_in_multiboot2s_tags_is_named(void **state)
     (void)state;
     memory_fake_reset(START, info, sizeof info);
     assert_each_is_damage(FAKE_MULTIBOOT2, changes, sizeof changes / sizeof *changes);
+
+    /* Some loaders put it at address 0. */
+    memory_fake_reset(0, info, sizeof info);
+    assert_null(multiboot_read(&board, FAKE_MULTIBOOT2, 0, &(struct loader_extras){0}));
 }
 
 /* Returns how many CPUs were found, or -1 if the tables were refused. */

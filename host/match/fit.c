@@ -35,19 +35,38 @@ GArray *stretches_of(const struct image *image)
     return stretches;
 }
 
-/* The index of the first stretch that ends after the address. */
-static guint first_after(const GArray *stretches, uint64_t own)
+guint stretch_first_after(const GArray *stretches, uint64_t own)
 {
     return sorted_rank(stretches, struct stretch, end, own);
 }
 
 const struct stretch *stretch_at(const GArray *stretches, uint64_t own)
 {
-    const guint index = first_after(stretches, own);
+    const guint index = stretch_first_after(stretches, own);
 
     if (index == stretches->len || g_array_index(stretches, struct stretch, index).start > own)
         return NULL;
     return &g_array_index(stretches, struct stretch, index);
+}
+
+/* A page may begin before an image that is linked at 0. */
+static uint64_t first_address_of(uint64_t own)
+{
+    return own + VPMU_PAGE_SIZE < own ? 0 : own;
+}
+
+struct stretch_part stretch_part_in(struct object *code, const struct stretch *stretch,
+                                    uint64_t own)
+{
+    const uint64_t address = MAX(stretch->start, first_address_of(own));
+    struct stretch_part part = {address - own};
+
+    if (part.start < VPMU_PAGE_SIZE) {
+        part.file = object_bytes_at(code, address);
+        part.file.size =
+            MIN(part.file.size, MIN(stretch->end - address, VPMU_PAGE_SIZE - part.start));
+    }
+    return part;
 }
 
 static void note_change(struct fit *fit, const struct stretch *stretch, struct seen_page page,
@@ -110,22 +129,15 @@ static void compare(struct fit *fit, const struct stretch *stretch, struct seen_
 struct fit fit_by_code(struct object *code, const GArray *stretches, struct seen_page page,
                        uint64_t own)
 {
-    /* The page may begin before an image that is linked at 0. */
-    const uint64_t first = own + VPMU_PAGE_SIZE < own ? 0 : own;
     struct fit fit = {0};
 
-    for (guint i = first_after(stretches, first); i < stretches->len; i++) {
+    for (guint i = stretch_first_after(stretches, first_address_of(own)); i < stretches->len; i++) {
         const struct stretch *stretch = &g_array_index(stretches, struct stretch, i);
-        const uint64_t address = MAX(stretch->start, first);
-        const uint64_t start = address - own;
+        const struct stretch_part part = stretch_part_in(code, stretch, own);
 
-        if (start >= VPMU_PAGE_SIZE)
+        if (part.start >= VPMU_PAGE_SIZE)
             break;
-
-        struct bp_bytes file = object_bytes_at(code, address);
-
-        file.size = MIN(file.size, MIN(stretch->end - address, VPMU_PAGE_SIZE - start));
-        compare(&fit, stretch, page, start, file);
+        compare(&fit, stretch, page, part.start, part.file);
     }
     if (fit.varied_running)
         doubt_variables(&fit);
@@ -154,7 +166,7 @@ struct fit fit_by_calls(const GArray *stretches, struct seen_page page, uint64_t
             fit.equal += callee->start == target;
         }
     }
-    for (guint i = first_after(stretches, own); i < stretches->len; i++) {
+    for (guint i = stretch_first_after(stretches, own); i < stretches->len; i++) {
         const struct stretch *stretch = &g_array_index(stretches, struct stretch, i);
         const uint64_t start = MAX(stretch->start, own) - own;
 

@@ -38,6 +38,18 @@ struct fit fit_by_code(struct object *code, const GArray *stretches, struct seen
 /* For a list of symbols with no code: how many of the page's calls lead to a function's start. */
 struct fit fit_by_calls(const GArray *stretches, struct seen_page page, uint64_t own);
 
+/* The index of the first stretch that ends after the address. */
+guint stretch_first_after(const GArray *stretches, uint64_t own);
+
+struct stretch_part {
+    uint64_t start; /* in the page; past its end if the stretch comes later */
+    struct bp_bytes file;
+};
+
+/* Of a stretch that ends after the start of the page at `own`. */
+struct stretch_part stretch_part_in(struct object *code, const struct stretch *stretch,
+                                    uint64_t own);
+
 /* The stretch that holds the address, or NULL. */
 const struct stretch *stretch_at(const GArray *stretches, uint64_t own);
 

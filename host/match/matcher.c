@@ -2,6 +2,7 @@
 #include "host/match/matcher.h"
 
 #include "host/base/error.h"
+#include "host/match/differences.h"
 #include "host/match/snippets.h"
 
 enum {
@@ -324,8 +325,8 @@ struct outside_match matcher_match(struct matcher *matcher, struct seen_page pag
     struct candidate *candidate = &matcher->candidates[search.lead.image];
 
     remember(candidate, &search);
-    for (guint i = 0; i < MIN(matcher->count, OUTSIDE_ALIKE_MAX); i++)
-        matcher->candidates[i].seen |= search.alike >> i & 1;
+    for (uint64_t rest = search.alike; rest; rest &= rest - 1)
+        remember(&matcher->candidates[__builtin_ctzll(rest)], &search);
     match.origin =
         (struct outside_origin){search.lead.image,
                                 search.fit.start,
@@ -335,6 +336,21 @@ struct outside_match matcher_match(struct matcher *matcher, struct seen_page pag
                                 search.alike};
     memcpy(match.variables, search.fit.variables, sizeof match.variables);
     return match;
+}
+
+struct outside_differences matcher_differences(const struct matcher *matcher, uint64_t images)
+{
+    struct compared_image compared[OUTSIDE_ALIKE_MAX];
+    unsigned count = 0;
+
+    for (guint i = 0; i < MIN(matcher->count, OUTSIDE_ALIKE_MAX); i++) {
+        const struct candidate *candidate = &matcher->candidates[i];
+
+        if ((images >> i & 1) && candidate->image->code)
+            compared[count++] = (struct compared_image){UINT64_C(1) << i, candidate->image->code,
+                                                        candidate->stretches};
+    }
+    return differences_find(compared, count);
 }
 
 bool matcher_has_seen(const struct matcher *matcher, uint32_t image)

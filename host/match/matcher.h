@@ -15,6 +15,9 @@ struct outside_match matcher_match(struct matcher *matcher, struct seen_page pag
 
 struct outside_image matcher_describe(const struct matcher *matcher, uint32_t index);
 
+/* `images` has a bit for each. */
+struct outside_differences matcher_differences(const struct matcher *matcher, uint64_t images);
+
 /* Whether some code was found to be this image's. */
 bool matcher_has_seen(const struct matcher *matcher, uint32_t image);
 

@@ -246,6 +246,7 @@ static bool answer(struct guest *guest, const struct outside_request *request, G
 {
     struct outside_match match = {0};
     struct outside_image image;
+    struct outside_differences differences;
     struct bp_bytes reply = {&match, 1};
     bool well = true;
 
@@ -265,6 +266,10 @@ static bool answer(struct guest *guest, const struct outside_request *request, G
     case OUTSIDE_IMAGE:
         image = matcher_describe(guest->matcher, request->image);
         reply = (struct bp_bytes){&image, sizeof image};
+        break;
+    case OUTSIDE_DIFFERENCES:
+        differences = matcher_differences(guest->matcher, request->images);
+        reply = (struct bp_bytes){&differences, sizeof differences};
         break;
     case OUTSIDE_BEGUN:
         g_clear_pointer(&guest->spool, fclose);

@@ -148,7 +148,7 @@ uint64_t observer_triggers_at(const struct observer *observer, const struct outs
                               unsigned offset);
 /* Of those, the ones that are not for another program with the same code. */
 uint64_t observed_triggers_at(const struct observed *cpu, const struct vpmu_block *block,
-                              unsigned offset);
+                              uint64_t address);
 void observer_pull(struct observed *cpu, uint64_t triggers);
 
 /* The running CPU is about to write a byte to a port. A block may be open. */

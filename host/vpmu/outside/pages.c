@@ -5,12 +5,15 @@
 
 enum {
     PAGES_MAX = 8192,
+    /* Processes take turns at one address, and the host is not to be asked at each turn. */
+    RIVALS_MAX = 8,
     /* A kernel may keep variables among its code, so only so much around a block is compared. */
     NEIGHBOURHOOD = 128,
 };
 
 struct known_page {
-    uint64_t address; /* the key */
+    uint64_t address;         /* the key */
+    struct known_page *older; /* of another program, at the same address */
     const struct outside_origin *origin;
     uint64_t asked; /* the address of the code that it was for */
     bool usurper;
@@ -23,8 +26,10 @@ struct code_pages {
     outside_ask_fn *ask;
     struct code_trails *trails; /* or NULL */
     GHashTable *known[VPMU_MODES];
-    GHashTable *origins; /* a set */
-    GHashTable *images;  /* by index */
+    unsigned counts[VPMU_MODES];
+    GHashTable *origins;     /* a set */
+    GHashTable *images;      /* by index */
+    GHashTable *differences; /* by the bits of the images */
 };
 
 static guint hash_origin(const void *key)
@@ -39,18 +44,27 @@ static gboolean is_same_origin(const void *a, const void *b)
     return memcmp(a, b, sizeof(struct outside_origin)) == 0;
 }
 
+static void forget(void *data)
+{
+    struct known_page *page = data;
+
+    g_clear_pointer(&page->older, forget);
+    g_free(page);
+}
+
 struct code_pages *code_pages_new(const struct vpmu_guest *guest, outside_ask_fn *ask,
                                   struct code_trails *trails)
 {
-    struct code_pages *pages = g_new(struct code_pages, 1);
+    struct code_pages *pages = g_new0(struct code_pages, 1);
 
     pages->guest = guest;
     pages->ask = ask;
     pages->trails = trails;
     for (unsigned mode = 0; mode < VPMU_MODES; mode++)
-        pages->known[mode] = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+        pages->known[mode] = g_hash_table_new_full(g_int64_hash, g_int64_equal, forget, NULL);
     pages->origins = g_hash_table_new_full(hash_origin, is_same_origin, g_free, NULL);
     pages->images = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    pages->differences = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return pages;
 }
 
@@ -60,6 +74,7 @@ void code_pages_free(struct code_pages *pages)
         g_hash_table_unref(pages->known[mode]);
     g_hash_table_unref(pages->origins);
     g_hash_table_unref(pages->images);
+    g_hash_table_unref(pages->differences);
     g_free(pages);
 }
 
@@ -73,6 +88,34 @@ static const struct outside_origin *keep(struct code_pages *pages,
         g_hash_table_add(pages->origins, origin);
     }
     return origin;
+}
+
+/* A page of no image is not kept behind another, since its trail may go another way meanwhile. */
+static void add_page(struct code_pages *pages, struct known_page *page, enum vpmu_mode mode)
+{
+    if (pages->counts[mode] >= PAGES_MAX) {
+        g_hash_table_remove_all(pages->known[mode]);
+        pages->counts[mode] = 0;
+    }
+    page->older = g_hash_table_lookup(pages->known[mode], page);
+    g_hash_table_steal(pages->known[mode], page);
+    g_hash_table_add(pages->known[mode], page);
+    pages->counts[mode]++;
+
+    unsigned room = mode == VPMU_USER ? RIVALS_MAX : 0;
+
+    for (struct known_page **link = &page->older; *link;) {
+        struct known_page *older = *link;
+
+        if (room != 0 && older->origin->image != OUTSIDE_NO_IMAGE) {
+            room--;
+            link = &older->older;
+        } else {
+            *link = older->older;
+            g_free(older);
+            pages->counts[mode]--;
+        }
+    }
 }
 
 static const struct known_page *learn(struct code_pages *pages, uint64_t address,
@@ -95,9 +138,7 @@ static const struct known_page *learn(struct code_pages *pages, uint64_t address
     page->usurper = match.usurper;
     memcpy(page->bytes, request.page, sizeof page->bytes);
     memcpy(page->variables, match.variables, sizeof page->variables);
-    if (g_hash_table_size(pages->known[mode]) == PAGES_MAX)
-        g_hash_table_remove_all(pages->known[mode]);
-    g_hash_table_add(pages->known[mode], page);
+    add_page(pages, page, mode);
     return page;
 }
 
@@ -130,8 +171,10 @@ const struct outside_origin *code_pages_identify(struct code_pages *pages, uint6
 
     if (!vpmu_translate(pages->guest, address, &mapping))
         return NULL;
-    if (!page || !answers_for(page, address) ||
-        !is_unchanged(pages, page, mapping.physical, size, mode))
+    while (page &&
+           !(answers_for(page, address) && is_unchanged(pages, page, mapping.physical, size, mode)))
+        page = page->older;
+    if (!page)
         page = learn(pages, address, mode, outside_page_of(mapping.physical));
     for (size_t at = address - key; at < MIN(address - key + size, VPMU_PAGE_SIZE); at++) {
         if (outside_bit(page->variables, at))
@@ -179,14 +222,18 @@ const struct outside_image *code_pages_image(struct code_pages *pages, uint32_t 
     return known;
 }
 
-bool code_pages_read(const struct code_pages *pages, uint64_t address, uint8_t *page)
+const struct outside_differences *code_pages_differences(struct code_pages *pages, uint64_t images)
 {
-    struct vpmu_mapping mapping;
+    struct outside_differences *known =
+        g_hash_table_lookup(pages->differences, GSIZE_TO_POINTER(images));
 
-    if (!vpmu_translate(pages->guest, address, &mapping))
-        return false;
-    pages->guest->read_physical(outside_page_of(mapping.physical), page, VPMU_PAGE_SIZE);
-    return true;
+    if (!known) {
+        known = g_new0(struct outside_differences, 1);
+        pages->ask(&(struct outside_request){OUTSIDE_DIFFERENCES, .images = images}, known,
+                   sizeof *known);
+        g_hash_table_insert(pages->differences, GSIZE_TO_POINTER(images), known);
+    }
+    return known;
 }
 
 bool code_pages_is_usurped(const struct code_pages *pages, uint64_t address)

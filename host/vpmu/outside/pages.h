@@ -27,8 +27,8 @@ code_pages_overhang(struct code_pages *pages, const struct outside_origin *origi
 
 const struct outside_image *code_pages_image(struct code_pages *pages, uint32_t image);
 
-/* Copies the page that the running CPU has at `address`, if it has one. */
-bool code_pages_read(const struct code_pages *pages, uint64_t address, uint8_t *page);
+/* `images` has a bit for each. */
+const struct outside_differences *code_pages_differences(struct code_pages *pages, uint64_t images);
 
 /* Whether the page of `address` was no image's when it was last seen, but lay where one should. */
 bool code_pages_is_usurped(const struct code_pages *pages, uint64_t address);

@@ -1,103 +1,95 @@
-/* Code that runs on into a page goes unheard of, so neighbouring pages are looked at before. */
+/* Code that runs on into a page goes unheard of, so the pages that tell are looked at before. */
 #include "host/vpmu/outside/program.h"
-
-#include <glib.h>
 
 static bool are_several(uint64_t images)
 {
     return images & (images - 1);
 }
 
-static bool is_a_programs(struct code_pages *pages, const struct outside_origin *origin)
+static void set_candidates(struct guest_program *program, uint64_t candidates)
 {
-    return origin && origin->image != OUTSIDE_NO_IMAGE &&
-           !code_pages_image(pages, origin->image)->library;
+    program->candidates = candidates;
+    program->image = candidates ? (uint32_t)__builtin_ctzll(candidates) : GUEST_STRANGER;
 }
 
-void guest_program_clear(struct guest_program *program)
+/* `bias` leads from the images' own addresses to the guest's. Returns whether any was ruled out. */
+static bool rule_out(struct code_pages *pages, struct guest_program *program, uint64_t bias)
 {
-    g_free(program->sight);
-    program->sight = NULL;
+    const uint64_t before = program->candidates;
+    const struct outside_differences *differences = code_pages_differences(pages, before);
+
+    for (uint32_t i = 0; i < differences->count && program->candidates == before; i++) {
+        const struct outside_difference *place = &differences->places[i];
+        const struct outside_origin *there =
+            code_pages_identify(pages, place->own + bias, 1, VPMU_USER);
+        const uint64_t found = outside_origin_images(there) & before;
+
+        if (there)
+            set_candidates(program, found ? found : before & ~place->owners);
+        /* An image with no bit of its own may have the common pages too. */
+        if (there && !program->candidates && there->image >= OUTSIDE_ALIKE_MAX)
+            program->image = there->image == OUTSIDE_NO_IMAGE ? GUEST_STRANGER : there->image;
+    }
+    return program->candidates != before;
+}
+
+struct guest_program guest_program_at(struct code_pages *pages, uint64_t address,
+                                      const struct outside_origin *origin)
+{
+    if (!origin || origin->image == OUTSIDE_NO_IMAGE ||
+        code_pages_image(pages, origin->image)->library)
+        return (struct guest_program){OUTSIDE_NO_IMAGE};
+
+    struct guest_program program = {origin->image, outside_origin_images(origin), address};
+
+    while (are_several(program.candidates) &&
+           rule_out(pages, &program, outside_page_of(address) - origin->own))
+        continue;
+    program.seen_there = program.candidates;
+    return program;
+}
+
+bool guest_programs_agree(const struct guest_program *a, const struct guest_program *b)
+{
+    return a->image != OUTSIDE_NO_IMAGE &&
+           (a->image == b->image || (a->candidates & b->candidates));
+}
+
+/* If the page that told is gone, another process is starting under the same root. */
+bool guest_program_is_there(struct code_pages *pages, const struct guest_program *program)
+{
+    const struct guest_program now = guest_program_at(
+        pages, program->landmark, code_pages_identify(pages, program->landmark, 1, VPMU_USER));
+
+    return guest_programs_agree(program, &now) && !(now.candidates & ~program->seen_there);
+}
+
+/* Code that others have too proves nothing, nor does a library's, or that of an absent page. */
+bool guest_program_is_left(struct code_pages *pages, const struct guest_program *program,
+                           const struct guest_program *seen)
+{
+    if (program->image == OUTSIDE_NO_IMAGE)
+        return false;
+    if (seen->image == OUTSIDE_NO_IMAGE)
+        return !guest_program_is_there(pages, program);
+    return !guest_programs_agree(program, seen) ||
+           ((seen->candidates & ~program->candidates) && !guest_program_is_there(pages, program));
+}
+
+void guest_program_narrow(struct guest_program *program, const struct guest_program *seen)
+{
+    const uint64_t left = program->candidates & seen->candidates;
+
+    if (program->image == OUTSIDE_NO_IMAGE) {
+        *program = *seen;
+    } else if (left != 0 && left != program->candidates) {
+        *program = *seen;
+        set_candidates(program, left);
+    }
 }
 
 bool guest_program_may_be(const struct guest_program *program, uint32_t image)
 {
     return image == program->image ||
            (image < OUTSIDE_ALIKE_MAX && (program->candidates >> image & 1));
-}
-
-bool guest_program_has(const struct guest_program *program, const struct outside_origin *origin)
-{
-    return origin && (origin->image == program->image ||
-                      (outside_origin_images(origin) & program->candidates));
-}
-
-/* Processes take turns at one address, and `pages` would have to ask the host at each turn. */
-bool guest_program_is_there(struct guest_program *program, struct code_pages *pages)
-{
-    uint8_t page[VPMU_PAGE_SIZE];
-
-    if (!code_pages_read(pages, program->landmark, page))
-        return false;
-    if (program->sight && memcmp(page, program->sight, sizeof page) == 0)
-        return true;
-    if (!guest_program_has(program, code_pages_identify(pages, program->landmark, 1, VPMU_USER)))
-        return false;
-    guest_program_clear(program);
-    program->sight = g_memdup2(page, sizeof page);
-    return true;
-}
-
-/* Code that others have too proves nothing, nor does a library's, or that of an absent page. */
-bool guest_program_is_left(struct guest_program *program, struct code_pages *pages,
-                           const struct outside_origin *origin)
-{
-    if (program->image == OUTSIDE_NO_IMAGE)
-        return false;
-    if (guest_program_has(program, origin))
-        return (outside_origin_images(origin) & ~program->candidates) &&
-               !guest_program_is_there(program, pages);
-    return is_a_programs(pages, origin) || !guest_program_is_there(program, pages);
-}
-
-static void narrow(struct guest_program *program, uint64_t address,
-                   const struct outside_origin *origin)
-{
-    const uint64_t left = program->candidates & outside_origin_images(origin);
-
-    if (left == 0 || left == program->candidates)
-        return;
-    program->candidates = left;
-    program->image = __builtin_ctzll(left);
-    program->landmark = address;
-    guest_program_clear(program);
-}
-
-/* Stops at a page that is absent, to go on from there once the kernel has brought it in. */
-static void look_along(struct guest_program *program, struct code_pages *pages, uint64_t *next,
-                       uint64_t step)
-{
-    while (*next != 0 && are_several(program->candidates)) {
-        const struct outside_origin *origin = code_pages_identify(pages, *next, 1, VPMU_USER);
-
-        if (!origin)
-            return;
-        narrow(program, *next, origin);
-        *next = guest_program_has(program, origin) ? *next + step : 0;
-    }
-}
-
-void guest_program_run(struct guest_program *program, struct code_pages *pages, uint64_t address,
-                       const struct outside_origin *origin)
-{
-    const uint64_t page = outside_page_of(address);
-
-    if (program->image == OUTSIDE_NO_IMAGE && is_a_programs(pages, origin))
-        *program = (struct guest_program){origin->image, outside_origin_images(origin), address,
-                                          .unseen = {page - 1, page + VPMU_PAGE_SIZE}};
-    if (!are_several(program->candidates))
-        return;
-    narrow(program, address, origin);
-    look_along(program, pages, &program->unseen[1], VPMU_PAGE_SIZE);
-    look_along(program, pages, &program->unseen[0], -(uint64_t)VPMU_PAGE_SIZE);
 }

@@ -1,37 +1,37 @@
 /*
- * Which image a process runs. Programs that link one library first begin with the very same pages,
- * so those that have all the code seen so far stay candidates, until some page tells them apart.
+ * Which image a process runs. Programs that link one library first have the very same pages, so the
+ * pages in which they differ are looked at too. While those are absent, several stay candidates.
  */
 #ifndef HOST_VPMU_OUTSIDE_PROGRAM_H
 #define HOST_VPMU_OUTSIDE_PROGRAM_H
 
 #include "host/vpmu/outside/pages.h"
 
-/* Start with {OUTSIDE_NO_IMAGE}. All that take `pages` need its page tables to be in use. */
+/* For an image: it has a page of some programs, and is none of them. */
+#define GUEST_STRANGER (OUTSIDE_NO_IMAGE - 1)
+
 struct guest_program {
-    uint32_t image;      /* the first of the candidates, or OUTSIDE_NO_IMAGE */
+    uint32_t image;      /* the first of the candidates; or OUTSIDE_NO_IMAGE, as for a library */
     uint64_t candidates; /* as from outside_origin_images() */
-    uint64_t landmark;   /* an address in the page that told the most */
-    uint8_t *sight;      /* that page when it was last found to be the program's, or NULL */
-    uint64_t unseen[2];  /* the next page to look at below and above; 0 past the program's end */
+    uint64_t landmark;   /* an address at which it ran */
+    uint64_t seen_there; /* the candidates by that place alone */
 };
 
-/* Frees what only a program that still runs needs. */
-void guest_program_clear(struct guest_program *program);
+/* By the running CPU's page tables, as are the next. `origin` is that of `address`, or NULL. */
+struct guest_program guest_program_at(struct code_pages *pages, uint64_t address,
+                                      const struct outside_origin *origin);
+
+bool guest_program_is_there(struct code_pages *pages, const struct guest_program *program);
+
+/* Whether `seen`, which runs now, shows that `program` does not. */
+bool guest_program_is_left(struct code_pages *pages, const struct guest_program *program,
+                           const struct guest_program *seen);
+
+bool guest_programs_agree(const struct guest_program *a, const struct guest_program *b);
+
+/* Keeps the candidates that `seen` has too, if it has any. One with no image becomes `seen`. */
+void guest_program_narrow(struct guest_program *program, const struct guest_program *seen);
 
 bool guest_program_may_be(const struct guest_program *program, uint32_t image);
-
-/* Whether some candidate has this code. Here and below, `origin` may be NULL. */
-bool guest_program_has(const struct guest_program *program, const struct outside_origin *origin);
-
-bool guest_program_is_there(struct guest_program *program, struct code_pages *pages);
-
-/* Whether user code of that origin shows that another program runs now. */
-bool guest_program_is_left(struct guest_program *program, struct code_pages *pages,
-                           const struct outside_origin *origin);
-
-/* Its process runs the code at `address`. That may give it its image, or change it. */
-void guest_program_run(struct guest_program *program, struct code_pages *pages, uint64_t address,
-                       const struct outside_origin *origin);
 
 #endif

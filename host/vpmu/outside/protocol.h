@@ -24,17 +24,19 @@ enum {
     OUTSIDE_TEXT_MAX = 255,
     OUTSIDE_INPUT_MAX = 64 * 1024,
     OUTSIDE_ALIKE_MAX = 64,
+    OUTSIDE_DIFFERENCES_MAX = 32,
     OUTSIDE_KEPT_MAX = 16384,
 };
 
 /* Each with its reply. A reply that says nothing is one byte. */
 enum outside_question {
-    OUTSIDE_HELLO,  /* struct outside_plan; or the host hangs up, and QEMU exits */
-    OUTSIDE_READY,  /* the shared area is laid out */
-    OUTSIDE_CODE,   /* struct outside_match */
-    OUTSIDE_IMAGE,  /* struct outside_image */
-    OUTSIDE_BLOCKS, /* one has been sealed */
-    OUTSIDE_BEGUN,  /* what went before was provisional, and is void */
+    OUTSIDE_HELLO,       /* struct outside_plan; or the host hangs up, and QEMU exits */
+    OUTSIDE_READY,       /* the shared area is laid out */
+    OUTSIDE_CODE,        /* struct outside_match */
+    OUTSIDE_IMAGE,       /* struct outside_image */
+    OUTSIDE_DIFFERENCES, /* struct outside_differences */
+    OUTSIDE_BLOCKS,      /* one has been sealed */
+    OUTSIDE_BEGUN,       /* what went before was provisional, and is void */
     OUTSIDE_END,
 };
 
@@ -73,6 +75,7 @@ struct outside_request {
     uint32_t question; /* enum outside_question */
     uint32_t cpus;
     uint32_t image;
+    uint64_t images; /* a bit for each */
     struct outside_ending ending;
     uint64_t address; /* of code that is about to run */
     bool kernel;
@@ -103,6 +106,15 @@ struct outside_image {
     uint32_t build_id_size;
     uint8_t build_id[BP_BUILD_ID_MAX];
     bool library; /* it does not name the process that runs it */
+};
+
+/* The first pages in which some images do not all have the same code. */
+struct outside_differences {
+    uint32_t count;
+    struct outside_difference {
+        uint64_t own;    /* the first such byte of the page */
+        uint64_t owners; /* a bit for each of them that has any code in the page */
+    } places[OUTSIDE_DIFFERENCES_MAX];
 };
 
 struct outside_match {

@@ -17,7 +17,6 @@ static void free_space(void *data)
     struct guest_space *space = data;
 
     g_clear_pointer(&space->sibling, free_space);
-    guest_program_clear(&space->program);
     statements_free(space->stated);
     g_free(space);
 }
@@ -76,7 +75,6 @@ static void end_process(struct guest_spaces *spaces, struct outlet outlet,
         outlet_write(
             outlet, space->pid,
             (struct bp_record){.kind = BP_MASK_EXIT, .number_count = 1, .numbers = &status});
-    guest_program_clear(&space->program);
     if (spaces->kept)
         g_ptr_array_add(spaces->kept, space);
     else
@@ -85,9 +83,9 @@ static void end_process(struct guest_spaces *spaces, struct outlet outlet,
 
 /* Takes the process that runs this code out of the list; or else makes a new one. */
 static struct guest_space *take_process(struct guest_spaces *spaces, struct guest_space **list,
-                                        uint64_t root, const struct outside_origin *origin)
+                                        uint64_t root, const struct guest_program *seen)
 {
-    while (*list && !guest_program_has(&(*list)->program, origin))
+    while (*list && !guest_programs_agree(&(*list)->program, seen))
         list = &(*list)->sibling;
 
     struct guest_space *space = *list;
@@ -105,17 +103,17 @@ static struct guest_space *take_process(struct guest_spaces *spaces, struct gues
 /* `last` ran under the root before, or is NULL. A kernel with no paging has all programs there. */
 static struct guest_space *change_process(struct guest_spaces *spaces, struct outlet outlet,
                                           uint64_t root, struct guest_space *last,
-                                          const struct outside_origin *origin)
+                                          const struct guest_program *seen)
 {
     struct guest_space *others = last;
 
     g_hash_table_steal(spaces->living, &root);
-    if (last && !guest_program_is_there(&last->program, spaces->pages)) {
+    if (last && !guest_program_is_there(spaces->pages, &last->program)) {
         others = g_steal_pointer(&last->sibling);
         end_process(spaces, outlet, last);
     }
 
-    struct guest_space *space = take_process(spaces, &others, root, origin);
+    struct guest_space *space = take_process(spaces, &others, root, seen);
 
     space->sibling = others;
     g_hash_table_add(spaces->living, space);
@@ -126,14 +124,15 @@ struct guest_space *guest_spaces_enter(struct guest_spaces *spaces, struct outle
                                        uint64_t root, uint64_t address,
                                        const struct outside_origin *origin)
 {
+    const struct guest_program seen = guest_program_at(spaces->pages, address, origin);
     struct guest_space *space = guest_spaces_find(spaces, root);
 
-    if (!space || guest_program_is_left(&space->program, spaces->pages, origin))
-        space = change_process(spaces, outlet, root, space, origin);
+    if (!space || guest_program_is_left(spaces->pages, &space->program, &seen))
+        space = change_process(spaces, outlet, root, space, &seen);
 
     const uint32_t before = space->program.image;
 
-    guest_program_run(&space->program, spaces->pages, address, origin);
+    guest_program_narrow(&space->program, &seen);
     if (space->program.image != before)
         space->named = false;
     if (space->program.image != before && before != OUTSIDE_NO_IMAGE)
@@ -147,7 +146,7 @@ struct bp_task_id guest_spaces_name(struct guest_spaces *spaces, struct outlet o
     if (!space)
         return (struct bp_task_id){0, 0};
     if (!space->named) {
-        const char *name = space->program.image == OUTSIDE_NO_IMAGE
+        const char *name = space->program.image >= GUEST_STRANGER
                                ? NAMELESS_PROGRAM
                                : code_pages_image(spaces->pages, space->program.image)->name;
         const uint64_t cause = BP_COMM_RENAMED;

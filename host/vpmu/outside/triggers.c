@@ -18,19 +18,24 @@ uint64_t observer_triggers_at(const struct observer *observer, const struct outs
 }
 
 uint64_t observed_triggers_at(const struct observed *cpu, const struct vpmu_block *block,
-                              unsigned offset)
+                              uint64_t address)
 {
-    const struct outside_trigger *all = cpu->observer->plan->triggers;
-    const struct guest_program *program =
-        block->mode == VPMU_USER && cpu->space ? &cpu->space->program : NULL;
-    uint64_t triggers = observer_triggers_at(cpu->observer, block->note, offset);
+    const struct observer *observer = cpu->observer;
+    uint64_t triggers = observer_triggers_at(observer, block->note, address % VPMU_PAGE_SIZE);
 
-    if (!program || !guest_program_has(program, block->note))
+    if (!triggers || block->mode != VPMU_USER)
         return triggers;
+
+    struct guest_program program = guest_program_at(observer->pages, address, block->note);
+
+    if (program.image == OUTSIDE_NO_IMAGE)
+        return triggers;
+    if (cpu->space)
+        guest_program_narrow(&program, &cpu->space->program);
     for (uint64_t rest = triggers; rest; rest &= rest - 1) {
         const unsigned index = __builtin_ctzll(rest);
 
-        if (!guest_program_may_be(program, all[index].image))
+        if (!guest_program_may_be(&program, observer->plan->triggers[index].image))
             triggers &= ~(UINT64_C(1) << index);
     }
     return triggers;

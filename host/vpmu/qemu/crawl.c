@@ -9,6 +9,15 @@
 #define WINDOW (5 * SECOND)
 #define SLOWEST_USUAL (WINDOW / 25)
 #define ADVISED_SHIFT 7
+/* A kernel that boots is slow too, but it keeps coming to code that has not run before. */
+#define NEW_BLOCKS_IN_A_WAIT 50
+
+static unsigned new_blocks;
+
+void crawl_see_new_code(void)
+{
+    new_blocks++;
+}
 
 void crawl_watch(uint64_t guest_time, uint64_t tick)
 {
@@ -23,7 +32,7 @@ void crawl_watch(uint64_t guest_time, uint64_t tick)
 
     if (host_time - host_start < WINDOW)
         return;
-    told = guest_time - guest_start < SLOWEST_USUAL;
+    told = guest_time - guest_start < SLOWEST_USUAL && new_blocks < NEW_BLOCKS_IN_A_WAIT;
     if (told)
         note("the guest's clock has moved only %.2f s in %.0f s (if it waits on a timer, as "
              "firmware "
@@ -32,4 +41,5 @@ void crawl_watch(uint64_t guest_time, uint64_t tick)
              ADVISED_SHIFT);
     host_start = host_time;
     guest_start = guest_time;
+    new_blocks = 0;
 }

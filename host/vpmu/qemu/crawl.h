@@ -8,4 +8,6 @@
  */
 void crawl_watch(uint64_t guest_time, uint64_t tick);
 
+void crawl_see_new_code(void);
+
 #endif

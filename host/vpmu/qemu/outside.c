@@ -215,6 +215,7 @@ static void reset(struct vcpu *vcpu)
 
 static void translate(struct vpmu_block *block, struct qemu_tb *tb)
 {
+    crawl_see_new_code();
     if (observer && observer->phase != OBSERVER_ENDED)
         outside_instrument(observer, block, tb);
 }

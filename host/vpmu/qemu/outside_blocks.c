@@ -173,7 +173,7 @@ static void at_trigger(unsigned index G_GNUC_UNUSED, void *data)
     struct vpmu_cpu *model = &plugin.running->model;
     struct observed *cpu = plugin.running->observed;
     const uint64_t address = model->start;
-    const uint64_t triggers = observed_triggers_at(cpu, block, address % VPMU_PAGE_SIZE);
+    const uint64_t triggers = observed_triggers_at(cpu, block, address);
 
     if (!triggers && cpu->observer->image_has_run)
         return;
