@@ -4,7 +4,8 @@ import re
 
 import pytest
 from gating import LOOPS, ROUNDS, build_program, check, loop_cost, verdicts
-from harness import compile_program
+from harness import bareperf, compile_program
+from snippets import assemble, boot, spin
 
 # Each of these is one jump, but for the two that choose by their argument.
 JUMPS = r"""
@@ -195,3 +196,27 @@ def test_a_function_that_folded_recursion_hides_gets_no_verdict(tmp_path):
     check(tmp_path / "b", "-l", "instructions:u@main=0%", "-l", "instructions:u@grow=0%", program)
     done = check(tmp_path / "b", "-l", "instructions:u@detour=0%", program, status=2)
     assert "nest too deeply" in done.stderr
+
+
+def test_a_stub_and_the_kernels_function_of_its_name_count_once(tmp_path):
+    program = assemble(tmp_path, "program", "start: call fork\nfork: int $0x80", 0x200000)
+    source = """
+        kernel
+        load_tables
+        .irp word, 0x23, 0x60000, 2, 0x1b, 0x200000
+        push $\\word
+        .endr
+        iret
+    handler:
+        call fork
+        power_off
+    fork:
+        spin 1000
+        ret
+        tables
+    """
+    command = boot(assemble(tmp_path, "kernel", source), program)
+    options = ["--baseline", tmp_path / "base", "--update", "--vm", "--success-status", 1]
+    bareperf("check", "-e", "instructions", *options, "--", *command)
+    # The INT, and the handler's call and its two last instructions, are the stub's too.
+    assert f"instructions fork = {spin(1000) + 4} " in (tmp_path / "base").read_text()

@@ -4,9 +4,11 @@ import collections
 import json
 import re
 
+import guests
 import pytest
 from harness import PUBLIC_DATA, bareperf, folded, info
 from perfdata import PerfData, perf
+from snippets import assemble, boot, spin
 
 
 def export(folder, *record_options):
@@ -65,6 +67,50 @@ def test_perf_converts_an_export_to_json(forked):
 
 def test_an_export_reads_back_the_same(forked):
     assert folded(forked / "perf.data") == folded(forked / "own.data")
+
+
+# A kernel of two pages, which also runs at 4 MiB above itself, and then replaces its second page.
+MOVING_KERNEL = """
+    kernel
+    movl $0x83, 0x10000
+    movl $0x83, 0x10004
+    start_paging
+    call first
+    call second
+    call second + 0x400000
+    call first
+    mov $stranger, %esi
+    mov $second, %edi
+    mov $200, %ecx
+    rep movsb
+    call second
+    power_off
+first:
+    spin 100000
+    ret
+stranger:
+    spin 400000
+    ret
+    .balign 4096
+second:
+    .rept 40
+    add $0x1234567, %eax
+    .endr
+    spin 150000
+    ret
+"""
+
+
+def test_perf_names_a_kernel_that_was_measured_from_outside_as_bareperf_does(tmp_path):
+    typed = "".join(f".type {name}, @function\n" for name in ("start", "first", "second"))
+    command = boot(assemble(tmp_path, "kernel", typed + MOVING_KERNEL))
+    _, ours = guests.record(tmp_path, "-e", "instructions", "-c", 10007, command=command)
+    bareperf("export", tmp_path / "vm.data", "--format", "perf", "-o", tmp_path / "perf.data")
+    theirs = collections.Counter(ask_perf(tmp_path, "script", "-F", "ip,sym").split()[1::2])
+    assert {f"kernel;{name}": count for name, count in theirs.items()} == ours
+    assert ours == folded(tmp_path / "perf.data")
+    for name, rounds in ("first", 200_000), ("second", 300_000), ("[unknown]", 400_000):
+        assert theirs[name] == pytest.approx(spin(rounds) / 10007, abs=2)
 
 
 def test_modelled_events_are_marked_for_perf_and_read_back_so(tmp_path):

@@ -402,3 +402,15 @@ def test_so_they_are_where_the_page_that_differs_comes_in_late(tmp_path):
     _, stacks = record(tmp_path, "--exact", *images, command=[*BOARD, *kernel])
     assert not any(path.startswith("alpha;") for path in stacks)
     assert count_of(stacks, "main;own") == spin(4) + 1
+
+
+@pytest.mark.parametrize("patched, named", [(2, True), (6, False)])
+def test_a_kernel_may_patch_a_few_functions_of_a_page(tmp_path, patched, named):
+    source = "kernel\n" + "".join(f"incl f{n} + 1\n" for n in range(patched))
+    source += "call work\npower_off\n.balign 4096\nwork: spin 1000\nret\n"
+    for n in range(10):
+        source += f".type f{n}, @function\nf{n}: .rept 8\nadd $0x1234567, %eax\n.endr\nret\n"
+    kernel = assemble(tmp_path, "kernel", source)
+    done, stacks = record(tmp_path, "--exact", "--image", kernel, command=boot(kernel))
+    assert count_of(stacks, ";work") == named * spin(1000)
+    assert "does not match" in done.stderr

@@ -125,6 +125,12 @@ def test_firmware_is_left_out_unless_it_is_asked_for(tmp_path):
     assert share(stacks, "unknown") > 0 < share(stacks, "known$")
 
 
+def test_firmware_is_no_caller_of_the_kernel_wherever_measuring_begins(tmp_path):
+    _, whole = record(tmp_path, "--exact", command=qemu("split"))
+    _, later = record(tmp_path, "--exact", "--from", "split", command=qemu("split"))
+    assert later and set(later) <= set(whole)
+
+
 def test_a_run_repeats_byte_for_byte_with_rdrand_and_two_cpus(tmp_path):
     recordings = set()
     for _ in range(3):

@@ -22,6 +22,7 @@ struct summing {
     struct tally *tally;
     uint32_t witness;    /* its index among the events */
     GHashTable *by_name; /* over all machines */
+    bool merges_images;  /* so that a stub and the system call of its name count once */
 
     /* Of the present machine. */
     const struct run *run;
@@ -36,26 +37,34 @@ static void free_function(void *data)
 
     g_free(function->name);
     g_free(function->image);
-    g_free(function->file);
+    g_ptr_array_unref(function->files);
     g_free(function);
+}
+
+static void add_file(GPtrArray *files, const char *path)
+{
+    if (!g_ptr_array_find_with_equal_func(files, path, g_str_equal, NULL))
+        g_ptr_array_add(files, g_strdup(path));
 }
 
 static struct tally_function *function_named(struct summing *summing, const struct place *place)
 {
     g_autofree char *name = fold_function_name(place_symbol_name(place));
-    g_autofree char *key = g_strjoin("\n", place_image_name(place), name, NULL);
+    g_autofree char *key =
+        g_strjoin("\n", summing->merges_images ? "" : place_image_name(place), name, NULL);
     struct tally_function *function = g_hash_table_lookup(summing->by_name, key);
     struct image *image = place->image;
 
-    if (function)
-        return function;
-    function = g_new0(struct tally_function, 1);
-    function->name = g_steal_pointer(&name);
-    function->image = g_strdup(place_image_name(place));
+    if (!function) {
+        function = g_new0(struct tally_function, 1);
+        function->name = g_steal_pointer(&name);
+        function->image = g_strdup(place_image_name(place));
+        function->files = g_ptr_array_new_with_free_func(g_free);
+        g_ptr_array_add(summing->tally->functions, function);
+        g_hash_table_insert(summing->by_name, g_steal_pointer(&key), function);
+    }
     if (image && image_find_files(image) && image->code)
-        function->file = g_strdup(image->code->path);
-    g_ptr_array_add(summing->tally->functions, function);
-    g_hash_table_insert(summing->by_name, g_steal_pointer(&key), function);
+        add_file(function->files, image->code->path);
     return function;
 }
 
@@ -235,7 +244,8 @@ int tally_run(const struct measure_options *options, char **command, struct tall
 {
     struct measure_options exactly = *options;
     g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    struct summing summing = {g_new0(struct tally, 1), .by_name = by_name};
+    struct summing summing = {g_new0(struct tally, 1), .by_name = by_name,
+                              .merges_images = options->outside.vm};
     struct decoding decoding = {&summing, begin, .end = end};
     const struct run_sink sink = decoding_sink(&decoding);
 
@@ -264,7 +274,7 @@ void tally_free(struct tally *tally)
 
 GPtrArray *tally_files(const struct tally *tally)
 {
-    GPtrArray *files = g_ptr_array_new();
+    GPtrArray *files = g_ptr_array_new_with_free_func(g_free);
 
     for (guint i = 0; i < tally->functions->len; i++) {
         const struct tally_function *function = tally->functions->pdata[i];
@@ -272,9 +282,8 @@ GPtrArray *tally_files(const struct tally *tally)
 
         for (uint32_t event = 0; event < tally->event_count; event++)
             counted |= function->total[event] != 0;
-        if (counted && function->file &&
-            !g_ptr_array_find_with_equal_func(files, function->file, g_str_equal, NULL))
-            g_ptr_array_add(files, function->file);
+        for (guint file = 0; counted && file < function->files->len; file++)
+            add_file(files, function->files->pdata[file]);
     }
     return files;
 }

@@ -6,9 +6,9 @@
 #include "host/symbols/images.h"
 
 struct tally_function {
-    char *name; /* demangled and folded; "[unknown]" for all code with no symbol in one image */
-    char *image;
-    char *file;                     /* of that image; NULL if it was not found */
+    char *name;  /* demangled and folded; "[unknown]" for all code with no symbol in one image */
+    char *image; /* in a guest, the first of all that have a function of this name */
+    GPtrArray *files;               /* of those images, as far as they were found */
     uint64_t own[BP_EVENT_CODES];   /* for each of the run's events */
     uint64_t total[BP_EVENT_CODES]; /* with what it calls or jumps to, less interrupts */
     bool jumps;                     /* some of that is what it jumps to */
@@ -36,7 +36,7 @@ int tally_run(const struct measure_options *options, char **command, struct tall
               GError **error);
 void tally_free(struct tally *tally);
 
-/* The paths of the images in which something was counted. The texts are the tally's. */
+/* The paths of the images in which something was counted. */
 GPtrArray *tally_files(const struct tally *tally);
 
 #endif

@@ -69,25 +69,28 @@ struct stretch_part stretch_part_in(struct object *code, const struct stretch *s
     return part;
 }
 
-static void note_change(struct fit *fit, const struct stretch *stretch, struct seen_page page,
+/* Returns false if it is taken for a variable. */
+static bool note_change(struct fit *fit, const struct stretch *stretch, struct seen_page page,
                         unsigned start, unsigned size)
 {
     if (!stretch->may_vary || page.ran) {
         if (fit->changed++ == 0)
             fit->first_changed = stretch->name;
-        return;
+        return true;
     }
     fit->varied++;
     for (unsigned at = start; at < start + size; at++)
         outside_set_bit(fit->variables, at);
     if (page.running - start < size)
         fit->varied_running = stretch->name;
+    return false;
 }
 
 /* Once one of them runs, none can be trusted to be a variable. */
 static void doubt_variables(struct fit *fit)
 {
     fit->changed += fit->varied;
+    fit->replaced += fit->varied;
     fit->first_changed = fit->varied_running;
     memset(fit->variables, 0, sizeof fit->variables);
 }
@@ -117,8 +120,9 @@ static void compare(struct fit *fit, const struct stretch *stretch, struct seen_
     }
     fit->compared += compared;
     fit->equal += equal;
-    if (equal != compared)
-        note_change(fit, stretch, page, start, file.size);
+    fit->functions += compared != 0;
+    if (equal != compared && note_change(fit, stretch, page, start, file.size))
+        fit->replaced += equal <= compared / 2;
     if (!agrees)
         return;
     if (fit->start == fit->end)

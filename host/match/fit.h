@@ -25,6 +25,8 @@ struct fit {
     unsigned start, end;      /* in the page, of what agrees; equal if nothing does */
     unsigned compared, equal; /* bytes that are not zero in the file; or calls, with no file */
     unsigned changed;         /* functions that differ at all, and should not */
+    unsigned replaced;        /* those of them of which half or less agrees */
+    unsigned functions;       /* all that were compared */
     const char *first_changed;
     uint8_t variables[VPMU_PAGE_SIZE / CHAR_BIT]; /* a bit for each byte of what else differs */
     unsigned varied;                              /* how many stretches that is */

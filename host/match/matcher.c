@@ -7,6 +7,7 @@
 
 enum {
     NEAR_PERCENT = 70,
+    PATCHED_ONE_IN = 4,
     /* Evidence for a place that nothing else suggests: bytes, or calls. */
     FOUND_BYTES = 96,
     FOUND_UNALIGNED_BYTES = 512,
@@ -101,6 +102,14 @@ static bool is_near(const struct fit *fit)
     return fit->equal * 100 >= fit->compared * NEAR_PERCENT;
 }
 
+/* One function that differs amid exact ones is still itself, and so are a few that differ a little.
+ */
+static bool is_patched(const struct fit *fit)
+{
+    return fit->changed <= 1 ||
+           (fit->replaced == 0 && fit->changed <= fit->functions / PATCHED_ONE_IN);
+}
+
 static bool code_fits(const struct candidate *candidate, const struct search *search,
                       const struct fit *fit, uint64_t bias, bool known)
 {
@@ -118,8 +127,8 @@ static bool code_fits(const struct candidate *candidate, const struct search *se
     if (!aligned &&
         bias + (candidate->high - candidate->low) < 2 * (candidate->high - candidate->low))
         return known;
-    /* Only relocation changes many functions. One that differs amid exact ones is still itself. */
-    return bias != 0 || candidate->patches_itself || fit->changed <= 1;
+    /* Only relocation changes many functions. */
+    return bias != 0 || candidate->patches_itself || is_patched(fit);
 }
 
 static bool calls_fit(const struct candidate *candidate, const struct search *search,

@@ -5,7 +5,6 @@
 #include "host/perfdata/export.h"
 
 #include <fcntl.h>
-#include <gelf.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -17,6 +16,8 @@
 #include "host/perfdata/builder.h"
 #include "host/perfdata/fields.h"
 #include "host/perfdata/kernel.h"
+#include "host/perfdata/modules.h"
+#include "host/vpmu/outside/protocol.h"
 
 enum {
     CHAIN_ENTRIES_MAX = 8000, /* with the other fields, a record stays under 64 KiB */
@@ -46,10 +47,12 @@ struct exporter {
     char buffer[OUTPUT_BUFFER_SIZE]; /* the file's */
     GHashTable *comms;               /* a tid to the name that was last written for it */
     GHashTable *epochs;              /* a pid to a number that changes whenever its maps may have */
-    struct intern *maps;             /* the struct map_key that were written */
+    struct intern *maps;             /* the struct map_key of programs that were written */
     struct last_map last;
     uint32_t epoch_count;
     bool has_kernel;
+    GArray *modules;
+    uint64_t entries[CHAIN_ENTRIES_MAX + 1];
 };
 
 static void write_map(struct exporter *exporter, const struct record *moment, bool kernel,
@@ -83,38 +86,11 @@ static void write_linux_map(struct exporter *exporter, const struct record *mome
     exporter->has_kernel = true;
 }
 
-/* Leaves `part` alone unless the file is ELF, and has a .text section. */
-static void find_text_section(struct object *object, struct segment *part)
-{
-    const struct bp_bytes bytes = object->format->contents(object);
-    Elf *const elf = elf_memory((char *)bytes.data, bytes.size);
-    size_t names = 0;
-
-    elf_getshdrstrndx(elf, &names);
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        GElf_Shdr header;
-
-        if (gelf_getshdr(section, &header) &&
-            !g_strcmp0(elf_strptr(elf, names, header.sh_name), ".text"))
-            *part = (struct segment){header.sh_addr, header.sh_size, header.sh_offset};
-    }
-    elf_end(elf);
-}
-
-/*
- * perf takes "the kernel" to be Linux, and would look for it on this machine. But it reads a module
- * from the path that its map gives. So a kernel goes out as a module of a Linux that has no code.
- * A module's map is that of its .text, and perf adds the other sections by itself.
- */
 static void write_segment(struct exporter *exporter, const struct record *moment, bool kernel,
                           const struct image *image, struct segment part, uint64_t bias)
 {
     const struct object *const file = image->names->has_names ? image->names : image->code;
 
-    if (kernel && !exporter->has_kernel)
-        write_linux_map(exporter, moment, (struct mmap_record){UINT64_MAX - 1, 1});
-    if (kernel)
-        find_text_section(image->code, &part);
     write_map(exporter, moment, kernel,
               &(struct mmap_record){part.address + bias,
                                     part.size,
@@ -123,39 +99,92 @@ static void write_segment(struct exporter *exporter, const struct record *moment
                                     bytes_of(file->path)});
 }
 
-static void ensure_map(struct exporter *exporter, const struct record *moment,
-                       const struct frame *frame)
+/* NULL unless there is a file with its code. */
+static const struct segment *segment_of(const struct place *place)
 {
-    struct image *const image = frame->place->image;
-    const uint32_t pid = frame->kernel ? BP_KERNEL_PID : moment->task.pid;
-    const uint64_t bias = frame->address - frame->is_return - frame->place->address;
+    struct image *const image = place->image;
+
+    if (!image || !image_find_files(image) || !image->code)
+        return NULL;
+    for (uint32_t i = 0; i < image->segments->len; i++) {
+        const struct segment *const segment = &g_array_index(image->segments, struct segment, i);
+
+        if (place->address - segment->address < segment->size)
+            return segment;
+    }
+    return NULL;
+}
+
+static uint64_t bias_of(const struct frame *frame)
+{
+    return frame->address - frame->is_return - frame->place->address;
+}
+
+/*
+ * perf takes "the kernel" to be Linux, and would look for it on this machine. But it reads a module
+ * from the path that its map gives. So a kernel goes out as a module of a Linux that has no code.
+ * A module's map is that of its .text, and perf adds the other sections by itself.
+ */
+static uint64_t place_in_kernel(struct exporter *exporter, const struct record *moment,
+                                const struct frame *frame)
+{
+    const struct image *const image = frame->place->image;
+    const struct perfdata_module *module = perfdata_module_find(exporter->modules, image);
+    const struct segment *const segment = module ? NULL : segment_of(frame->place);
+
+    if (segment) {
+        /* From outside, its boot code is often seen first, and away from where it is linked. */
+        const bool as_linked = exporter->input->run->origin == RUN_OUTSIDE && image->fixed;
+
+        module =
+            perfdata_module_add(exporter->modules, image, *segment, as_linked ? 0 : bias_of(frame));
+        if (!exporter->has_kernel)
+            write_linux_map(exporter, moment, (struct mmap_record){UINT64_MAX - 1, 1});
+        write_segment(exporter, moment, true, image, module->text, module->bias);
+    }
+    return module ? frame->address - bias_of(frame) + module->bias
+                  : perfdata_modules_avoid(exporter->modules, frame->address, 1);
+}
+
+static void ensure_program_map(struct exporter *exporter, const struct record *moment,
+                               const struct frame *frame)
+{
+    const struct image *const image = frame->place->image;
+    const uint32_t pid = moment->task.pid;
+    const uint64_t bias = bias_of(frame);
     const struct last_map *const last = &exporter->last;
 
     if (!image || (image == last->image && pid == last->pid && bias == last->bias &&
                    frame->place->address - last->segment->address < last->segment->size))
         return;
-    if (!image_find_files(image) || !image->code)
+
+    const struct segment *const segment = segment_of(frame->place);
+
+    if (!segment)
         return;
-    for (uint32_t i = 0; i < image->segments->len; i++) {
-        const struct segment *const segment = &g_array_index(image->segments, struct segment, i);
 
-        if (frame->place->address - segment->address >= segment->size)
-            continue;
+    const uint32_t known = intern_count(exporter->maps);
+    const struct map_key key = {
+        .bias = bias,
+        .pid = pid,
+        .epoch = GPOINTER_TO_UINT(g_hash_table_lookup(exporter->epochs, GUINT_TO_POINTER(pid))),
+        .image = image->id,
+        .segment = segment - (const struct segment *)image->segments->data,
+    };
 
-        const uint32_t known = intern_count(exporter->maps);
-        const struct map_key key = {
-            .bias = bias,
-            .pid = pid,
-            .epoch = GPOINTER_TO_UINT(g_hash_table_lookup(exporter->epochs, GUINT_TO_POINTER(pid))),
-            .image = image->id,
-            .segment = frame->kernel ? 0 : i,
-        };
+    if (intern_add(exporter->maps, &key, sizeof key) == known)
+        write_segment(exporter, moment, false, image, *segment, bias);
+    exporter->last = (struct last_map){image, segment, bias, pid};
+}
 
-        if (intern_add(exporter->maps, &key, sizeof key) == known)
-            write_segment(exporter, moment, frame->kernel, image, *segment, bias);
-        exporter->last = (struct last_map){image, segment, bias, pid};
-        return;
-    }
+/* Writes any map that the frame needs. Returns the address that it has in the file. */
+static uint64_t place_frame(struct exporter *exporter, const struct record *moment,
+                            const struct frame *frame)
+{
+    if (frame->kernel)
+        return place_in_kernel(exporter, moment, frame);
+    ensure_program_map(exporter, moment, frame);
+    return frame->address;
 }
 
 static void forget_maps(struct exporter *exporter, uint32_t pid)
@@ -173,6 +202,8 @@ static void pass_map(struct exporter *exporter, const struct record *record)
 
     forget_maps(exporter, record->task.pid);
     if (image_find_files(image) && image->code)
+        return;
+    if (record->task.pid == BP_KERNEL_PID && g_str_equal(image->raw_path, OUTSIDE_NAMELESS_CODE))
         return;
     if (perfdata_is_kernel(image->raw_path))
         write_linux_map(exporter, record, *map);
@@ -222,9 +253,10 @@ static void add_record(void *state, const struct record *record, const char *com
     }
 }
 
-static void put_chain(struct perfdata_builder *builder, const struct sample *sample)
+/* Returns how many entries the chain has. The second is the sample's own address. */
+static uint64_t place_frames(struct exporter *exporter, const struct sample *sample,
+                             uint64_t *entries)
 {
-    uint64_t entries[CHAIN_ENTRIES_MAX + 1];
     uint64_t count = 0;
 
     for (uint32_t i = 0; i < sample->frame_count && count < CHAIN_ENTRIES_MAX; i++) {
@@ -232,10 +264,9 @@ static void put_chain(struct perfdata_builder *builder, const struct sample *sam
 
         if (i == 0 || frame->kernel != frame[-1].kernel)
             entries[count++] = frame->kernel ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
-        entries[count++] = frame->address;
+        entries[count++] = place_frame(exporter, sample->record, frame);
     }
-    perfdata_put_u64(builder, count);
-    perfdata_put(builder, entries, count * sizeof *entries);
+    return count;
 }
 
 /* perf reads the last register whether or not the CPU has it, and decodes only enabled samples. */
@@ -260,12 +291,12 @@ static void add_sample(void *state, const struct sample *sample)
 
     if (g_hash_table_lookup(exporter->comms, GUINT_TO_POINTER(record->task.tid)) != sample->comm)
         write_comm(exporter, record, sample->comm, false);
-    for (uint32_t i = 0; i < sample->frame_count; i++)
-        ensure_map(exporter, record, &sample->frames[i]);
 
+    uint64_t *const entries = exporter->entries;
+    const uint64_t entry_count = place_frames(exporter, sample, entries);
     const uint64_t fields[] = {
         perfdata_id_of_event(taken->event),
-        sample->frames[0].address,
+        entries[1],
         (uint64_t)record->task.tid << 32 | record->task.pid,
         record->time,
         sample->has_data ? sample->data_address : 0,
@@ -274,8 +305,10 @@ static void add_sample(void *state, const struct sample *sample)
     };
 
     perfdata_put(builder, fields, sizeof fields);
-    if (builder->run->settings.flags & BP_CHAINS)
-        put_chain(builder, sample);
+    if (builder->run->settings.flags & BP_CHAINS) {
+        perfdata_put_u64(builder, entry_count);
+        perfdata_put(builder, entries, entry_count * sizeof *entries);
+    }
     if (event_is_ibs(event))
         put_ibs(builder, taken, event->type == BP_TYPE_IBS_OP);
     perfdata_end_record(
@@ -306,6 +339,7 @@ static bool begin(const struct viewing *viewing, struct sink *sink, GError **err
         .comms = g_hash_table_new(NULL, NULL),
         .epochs = g_hash_table_new(NULL, NULL),
         .maps = intern_new(0),
+        .modules = g_array_new(false, false, sizeof(struct perfdata_module)),
     };
     setvbuf(file, exporter->buffer, _IOFBF, sizeof exporter->buffer);
     perfdata_builder_begin(&exporter->builder, file, viewing->input->run);
@@ -334,6 +368,7 @@ static void free_exporter(void *state)
     g_hash_table_unref(exporter->comms);
     g_hash_table_unref(exporter->epochs);
     intern_free(exporter->maps);
+    g_array_unref(exporter->modules);
     g_free(exporter);
 }
 

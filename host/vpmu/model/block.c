@@ -65,6 +65,8 @@ static enum vpmu_role role_of(const struct x86_decoded *decoded, enum vpmu_flow 
         return VPMU_ROLE_RDPMC;
     case ZYDIS_MNEMONIC_INVLPG:
         return VPMU_ROLE_INVLPG;
+    case ZYDIS_MNEMONIC_VMRUN:
+        return VPMU_ROLE_VMRUN;
     case ZYDIS_MNEMONIC_HLT:
     case ZYDIS_MNEMONIC_MWAIT:
         return VPMU_ROLE_HALT;

@@ -42,6 +42,7 @@ enum vpmu_role {
     VPMU_ROLE_RDPMC,
     VPMU_ROLE_NEW_PAGE_TABLES,
     VPMU_ROLE_INVLPG,
+    VPMU_ROLE_VMRUN,
     VPMU_ROLE_HALT,
     VPMU_ROLE_OUTPUT,    /* to a port */
     VPMU_ROLE_NEW_STACK, /* loads the stack pointer */

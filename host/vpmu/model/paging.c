@@ -31,8 +31,8 @@ static struct form form_of(const struct vpmu_paging *paging)
                          paging->cr3 & ENTRY_ADDRESS};
 }
 
-bool vpmu_translate_by(const struct vpmu_guest *guest, struct vpmu_paging paging, uint64_t address,
-                       struct vpmu_mapping *mapping)
+static bool walk(const struct vpmu_guest *guest, struct vpmu_paging paging, uint64_t address,
+                 struct vpmu_mapping *mapping)
 {
     const struct form form = form_of(&paging);
     uint64_t table = form.root;
@@ -45,9 +45,12 @@ bool vpmu_translate_by(const struct vpmu_guest *guest, struct vpmu_paging paging
         const unsigned shift = VPMU_SHIFT_4K + level * form.index_bits;
         const uint64_t index = address >> shift & (BP_BIT(form.index_bits) - 1);
         const uint64_t within = BP_BIT(shift) - 1;
+        struct vpmu_mapping place = {table + index * form.entry_size};
         uint64_t entry = 0;
 
-        guest->read_physical(table + index * form.entry_size, &entry, form.entry_size);
+        if (paging.nested && !walk(guest, *paging.nested, place.physical, &place))
+            return false;
+        guest->read_physical(place.physical, &entry, form.entry_size);
         if (!(entry & ENTRY_PRESENT))
             return false;
         table = entry & ENTRY_ADDRESS;
@@ -56,4 +59,20 @@ bool vpmu_translate_by(const struct vpmu_guest *guest, struct vpmu_paging paging
             return true;
         }
     }
+}
+
+bool vpmu_translate_by(const struct vpmu_guest *guest, struct vpmu_paging paging, uint64_t address,
+                       struct vpmu_mapping *mapping)
+{
+    if (!walk(guest, paging, address, mapping))
+        return false;
+    if (!paging.nested)
+        return true;
+
+    const unsigned own_shift = mapping->page_shift;
+    const bool mapped = walk(guest, *paging.nested, mapping->physical, mapping);
+
+    if (own_shift < mapping->page_shift)
+        mapping->page_shift = own_shift;
+    return mapped;
 }

@@ -17,6 +17,9 @@ enum vpmu_page_shift {
 struct vpmu_paging {
     uint64_t cr0, cr3, cr4;
     bool long_mode;
+    bool in_vm; /* between VMRUN and #VMEXIT */
+    const struct vpmu_paging
+        *nested; /* from that VM's physical addresses to the machine's; or NULL */
 };
 
 /* What the model asks of the emulator. */

@@ -184,6 +184,23 @@ static void follow_new_root(struct observed *cpu)
                             cpu->loads_stack ? cpu->old_sp : cpu->observer->port->position().sp);
 }
 
+/* A hypervisor and its VMs are tasks apart. Returns whether it has gone into one, or come out. */
+static bool follow_world(struct observed *cpu, uint64_t old_sp, enum vpmu_mode old_mode)
+{
+    const struct vpmu_paging paging = cpu->model->machine->guest->paging();
+
+    if (paging.in_vm == cpu->in_vm)
+        return false;
+    cpu->in_vm = paging.in_vm;
+    if (cpu->observer->tracks_calls) {
+        tracker_suspend(&cpu->tracker, old_sp, old_mode);
+        cpu->tracker.space = root_of(paging);
+        tracker_switch(&cpu->tracker, cpu->observer->port->position());
+    }
+    observed_refresh(cpu);
+    return true;
+}
+
 static void follow_branch(struct observed *cpu, const struct vpmu_retired *retired)
 {
     const struct vpmu_instruction *instruction = retired->instruction;
@@ -240,6 +257,8 @@ static void on_retire(struct vpmu_listener *listener, const struct vpmu_retired 
         follow_branch(cpu, retired);
     if (observer->tracks_calls && retired->instruction->role == VPMU_ROLE_NEW_PAGE_TABLES)
         follow_new_root(cpu);
+    if (retired->instruction->role == VPMU_ROLE_VMRUN)
+        (void)follow_world(cpu, cpu->old_sp, retired->mode);
     cpu->loads_stack &= retired->instruction->flow == VPMU_FLOW_ON;
     if (cpu->printed && retired->instruction->role == VPMU_ROLE_OUTPUT) {
         const uint64_t triggers = cpu->printed;
@@ -276,9 +295,12 @@ static const struct outside_origin *origin_at(const struct observed *cpu, struct
     return code_pages_identify(cpu->observer->pages, at.pc, 1, at.mode);
 }
 
-static void follow_diversion(struct observed *cpu, struct position from, bool interrupt)
+static void follow_diversion(struct observed *cpu, struct position from, uint8_t length,
+                             bool interrupt)
 {
-    const struct call_link link = {from.pc, from.sp, origin_at(cpu, from), .mode = from.mode};
+    const struct position cause = {from.pc - length, from.sp, from.mode};
+    const struct call_link link = {from.pc, from.sp, origin_at(cpu, cause), length,
+                                   .mode = from.mode};
 
     tracker_enter(&cpu->tracker, link, interrupt);
     /* With nothing pushed, the CPU has been started, or has gone into system management mode. */
@@ -286,17 +308,17 @@ static void follow_diversion(struct observed *cpu, struct position from, bool in
         tracker_leave(&cpu->tracker);
 }
 
-void observed_divert(struct observed *cpu, struct position from, bool interrupt)
+void observed_divert(struct observed *cpu, struct position from, uint8_t length, bool interrupt)
 {
     cpu->halting = false;
     cpu->loads_stack = false;
-    if (cpu->observer->phase == OBSERVER_ENDED)
+    if (cpu->observer->phase == OBSERVER_ENDED || follow_world(cpu, from.sp, from.mode))
         return;
     /* A program may fault on its very first instruction, under a root that another has had. */
     if (from.mode == VPMU_USER && cpu->last.mode != VPMU_USER)
         enter_space(cpu, cpu->root, from.pc, origin_at(cpu, from));
     if (cpu->observer->tracks_calls)
-        follow_diversion(cpu, from, interrupt);
+        follow_diversion(cpu, from, length, interrupt);
     observed_refresh(cpu);
 }
 

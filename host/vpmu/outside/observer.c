@@ -197,6 +197,10 @@ void observer_reset(struct observer *observer, bool triple_fault)
 
 void observer_see_image(struct observer *observer)
 {
+    /* The firmware's and the loader's frames are no callers of the image. */
+    for (struct observed *cpu = observer->cpus;
+         !observer->image_has_run && cpu < past_cpus(observer); cpu++)
+        tracker_leave(&cpu->tracker);
     observer->image_has_run = true;
     if (observer->phase != OBSERVER_PROVISIONAL)
         return;
@@ -204,10 +208,8 @@ void observer_see_image(struct observer *observer)
     if (observer->census)
         census_empty(observer->census, NULL, false);
     guest_spaces_unsay(observer->spaces);
-    for (struct observed *cpu = observer->cpus; cpu < past_cpus(observer); cpu++) {
+    for (struct observed *cpu = observer->cpus; cpu < past_cpus(observer); cpu++)
         meters_reset(cpu);
-        tracker_leave(&cpu->tracker);
-    }
     open_buffers(observer);
     tell(observer, OUTSIDE_BEGUN);
     observer_set_state(observer, OBSERVER_MEASURING, observer->paused);

@@ -50,6 +50,7 @@ struct observed {
     struct vpmu_listener listener;
     bool chosen;
     bool active; /* its meters run */
+    bool in_vm;  /* of a hypervisor in the guest */
     uint64_t root;
     struct guest_space *space; /* that has this root, or NULL */
     struct call_link last;     /* the latest instruction that retired slowly */
@@ -165,8 +166,11 @@ void observed_pause(struct observed *cpu, bool deaf);
  * open. */
 void observed_expect(struct observed *cpu, const struct vpmu_block *block);
 
-/* It has gone to a handler. For an `interrupt`, what it was running is not the cause. */
-void observed_divert(struct observed *cpu, struct position from, bool interrupt);
+/*
+ * It has gone to a handler. For an `interrupt`, what it was running is not the cause. `length` is
+ * that of an INT n just before `from`, or 0.
+ */
+void observed_divert(struct observed *cpu, struct position from, uint8_t length, bool interrupt);
 
 /*
  * The model has passed from `done`, which ended at `end` in a call or a return, to `next`; and the

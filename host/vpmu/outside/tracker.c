@@ -107,6 +107,11 @@ static const struct parked_link *find(const struct tracker *tracker, enum link_k
                : parking_find(tracker->parking, kind, at.pc, at.sp, space_of(tracker, at.mode));
 }
 
+void tracker_switch(struct tracker *tracker, struct position to)
+{
+    resume(tracker, find(tracker, LINK_JUMP, to));
+}
+
 /* Drops the calls that `sp` has risen past. Fails, and drops none, if it is on another stack. */
 static bool unwind(struct tracker *tracker, uint64_t sp)
 {
@@ -219,7 +224,7 @@ static bool return_elsewhere(struct tracker *tracker, struct position to)
     if (parked)
         resume(tracker, parked);
     else if (!in_stub && !is_in_frame(tracker, to.sp, SAME_FUNCTION) && !unwind(tracker, to.sp))
-        resume(tracker, find(tracker, LINK_JUMP, to));
+        tracker_switch(tracker, to);
     return false;
 }
 
@@ -261,8 +266,10 @@ void tracker_return_far(struct tracker *tracker, struct position to, enum vpmu_m
 
     const struct parked_link *entry = find_entry(tracker, to);
 
-    if (entry || to.mode != from)
+    if (entry)
         resume(tracker, entry);
+    else if (to.mode != from)
+        tracker_switch(tracker, to);
     else
         (void)return_elsewhere(tracker, to);
 }
@@ -278,7 +285,7 @@ void tracker_jump(struct tracker *tracker, uint64_t old_sp, struct position to, 
     if (tracker->top->kind == LINK_NONE && !find(tracker, LINK_JUMP, to))
         return;
     tracker_suspend(tracker, old_sp, to.mode);
-    resume(tracker, find(tracker, LINK_JUMP, to));
+    tracker_switch(tracker, to);
 }
 
 struct tracker_walk tracker_walk(struct tracker *tracker)

@@ -72,6 +72,9 @@ void tracker_jump(struct tracker *tracker, uint64_t old_sp, struct position to, 
 /* Before tracker_return_far(), for a far jump or call: the task may go on later with this `sp`. */
 void tracker_suspend(struct tracker *tracker, uint64_t sp, enum vpmu_mode mode);
 
+/* After tracker_suspend(), and any change of `space`: goes on with what was left with that `sp`. */
+void tracker_switch(struct tracker *tracker, struct position to);
+
 /* Before `space` changes, if the new one has another kernel stack at the same address. */
 void tracker_unmap_stack(struct tracker *tracker, uint64_t sp);
 

@@ -105,6 +105,7 @@ static void on_exception(struct qemu_cpu *cpu)
     const struct vpmu_instruction *cause = vpmu_cpu_find(&vcpu->model, pc);
     const bool trap =
         cause && cause->flow == VPMU_FLOW_TRAP && !registers_forbid_int(&vcpu->registers);
+    const bool in_vm = registers_paging(&vcpu->registers).in_vm;
 
     vcpu->rerunning = false;
     if (has_completed(&vcpu->model))
@@ -115,9 +116,13 @@ static void on_exception(struct qemu_cpu *cpu)
     vcpu->faulting = true;
     x86_cpu_do_interrupt(cpu);
     vcpu->faulting = false;
-    if (trap) {
+    /* QEMU makes each #VMEXIT here, and one for INT n comes before that has retired. */
+    if (in_vm && !registers_paging(&vcpu->registers).in_vm) {
+        vpmu_cpu_remap(&vcpu->model, true);
+    } else if (trap) {
         vpmu_cpu_step(&vcpu->model, cause, pc, registers_pc(&vcpu->registers));
         from.pc += cause->length;
+        from.length = cause->length;
     }
     CALL_FACES(divert, vcpu, &from)
 }

@@ -236,7 +236,7 @@ static void divert(struct vcpu *vcpu, const struct diversion *from)
 {
     if (observer && !plugin_is_switched_off())
         observed_divert(vcpu->observed, (struct position){from->pc, from->sp, from->mode},
-                        from->interrupt);
+                        from->length, from->interrupt);
 }
 
 static void end_turn(struct vcpu *vcpu)

@@ -226,7 +226,7 @@ static qemu_run_fn *slow_callback(const struct observer *observer, const struct 
         return go_slowly;
     if (!observer->tracks_calls)
         return NULL;
-    if (instruction->flow == VPMU_FLOW_FAR)
+    if (instruction->flow == VPMU_FLOW_FAR || instruction->role == VPMU_ROLE_VMRUN)
         return note_stack_pointer;
     return instruction->role == VPMU_ROLE_NEW_STACK && may_jump ? before_new_stack : NULL;
 }

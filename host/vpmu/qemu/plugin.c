@@ -46,7 +46,12 @@ struct vcpu *vcpu_of(struct qemu_cpu *handle)
 
 static struct vpmu_paging running_paging(void)
 {
-    return registers_paging(&plugin.running->registers);
+    const struct vcpu *vcpu = plugin.running;
+    struct vpmu_paging paging = registers_paging(&vcpu->registers);
+
+    if (paging.in_vm && vcpu->nested.cr0)
+        paging.nested = &vcpu->nested;
+    return paging;
 }
 
 static struct vpmu_tested running_tested(void)

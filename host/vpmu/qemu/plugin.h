@@ -21,8 +21,9 @@ struct vcpu {
     /* QEMU has cut a block at `rerun_address`, and will run the instruction there by itself. */
     bool rerunning;
     uint64_t rerun_address;
-    bool restart_due; /* see vcpu_restart() */
-    bool faulting;    /* the last exception could not be delivered */
+    bool restart_due;          /* see vcpu_restart() */
+    bool faulting;             /* the last exception could not be delivered */
+    struct vpmu_paging nested; /* as its last VMRUN set it; all zeros for none */
 };
 
 /* Where a CPU was before it went to a handler. */
@@ -31,6 +32,7 @@ struct diversion {
     uint64_t sp;
     enum vpmu_mode mode;
     bool interrupt; /* and not an exception or INT n */
+    uint8_t length; /* of that INT n */
 };
 
 /* Any hook may be NULL. */

@@ -20,6 +20,7 @@
 #define HIDDEN_CODE_32 BP_BIT(4)
 #define HIDDEN_LONG_MODE BP_BIT(14)
 #define HIDDEN_CODE_64 BP_BIT(15)
+#define HIDDEN_IN_VM BP_BIT(21)
 #define FLAGS_INTERRUPTS BP_BIT(9)
 #define FLAGS_IO_PRIVILEGE BP_BITS(13, 12)
 #define FLAGS_VIRTUAL_8086 BP_BIT(17)
@@ -172,7 +173,8 @@ struct vpmu_paging registers_paging(const struct registers *registers)
     const void *state = registers->ip;
 
     return (struct vpmu_paging){STATE(state, cr[0]), STATE(state, cr[3]), STATE(state, cr[4]),
-                                (STATE(state, hidden) & HIDDEN_LONG_MODE) != 0};
+                                (STATE(state, hidden) & HIDDEN_LONG_MODE) != 0,
+                                (STATE(state, hidden) & HIDDEN_IN_VM) != 0};
 }
 
 struct vpmu_tested registers_tested(const struct registers *registers)

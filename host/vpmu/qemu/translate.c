@@ -6,6 +6,12 @@
 #include "host/vpmu/qemu/port.h"
 #include "host/vpmu/qemu/seat.h"
 
+enum {
+    VMCB_NESTED_CONTROL = 0x90,
+    VMCB_NESTED_ROOT = 0xb0,
+    NESTED_PAGING = 1 << 0,
+};
+
 /* Every block that QEMU may still run. */
 static GSList *blocks;
 
@@ -135,6 +141,25 @@ static void before_remap(unsigned index G_GNUC_UNUSED, void *data)
     vpmu_cpu_remap(&plugin.running->model, instruction->role == VPMU_ROLE_NEW_PAGE_TABLES);
 }
 
+/* Nested page tables have the form that the hypervisor's own have. */
+static void before_vmrun(unsigned index G_GNUC_UNUSED, void *data)
+{
+    const struct vpmu_instruction *instruction = data;
+    struct vcpu *vcpu = plugin.running;
+    const uint64_t vmcb =
+        registers_get(&vcpu->registers, GUEST_AX) & BP_BITS(instruction->address_bits - 1, 0);
+    struct vpmu_paging paging = registers_paging(&vcpu->registers);
+    uint64_t control = 0;
+
+    vpmu_cpu_slow_down(&vcpu->model);
+    if (paging.in_vm) /* it only leads to an exit */
+        return;
+    plugin.machine.guest->read_physical(vmcb + VMCB_NESTED_CONTROL, &control, sizeof control);
+    plugin.machine.guest->read_physical(vmcb + VMCB_NESTED_ROOT, &paging.cr3, sizeof paging.cr3);
+    vcpu->nested = control & NESTED_PAGING ? paging : (struct vpmu_paging){0};
+    vpmu_cpu_remap(&vcpu->model, true);
+}
+
 static void instrument(struct vpmu_block *block, struct vpmu_instruction *instruction,
                        struct qemu_insn *insn, bool alone)
 {
@@ -142,6 +167,9 @@ static void instrument(struct vpmu_block *block, struct vpmu_instruction *instru
 
     if (role == VPMU_ROLE_SEARCH)
         qemu_plugin_register_vcpu_insn_exec_cb(insn, before_search, QEMU_READS_REGISTERS, block);
+    if (role == VPMU_ROLE_VMRUN)
+        qemu_plugin_register_vcpu_insn_exec_cb(insn, before_vmrun, QEMU_READS_REGISTERS,
+                                               instruction);
     if (role == VPMU_ROLE_BLIND_BRANCH)
         qemu_plugin_register_vcpu_insn_exec_cb(insn, go_slowly, QEMU_NO_REGISTERS, NULL);
     if (alone && instruction->width)
