@@ -18,7 +18,7 @@ PYTHON := /usr/bin/python3
 export PYTHONDONTWRITEBYTECODE := 1
 WARNINGS := -Wall -Wextra -Wno-missing-field-initializers -Wshadow -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla -Werror
-COMMON_CFLAGS := -std=gnu11 -O2 -g -I. $(WARNINGS)
+COMMON_CFLAGS := -std=gnu23 -O2 -g -I. $(WARNINGS)
 DEPFLAGS := -MMD -MP
 # Code that runs in a kernel: the core, the agent, the HAL, boards and the reference kernel.
 FREESTANDING_CFLAGS := $(COMMON_CFLAGS) -ffreestanding -fno-stack-protector -fcf-protection=none \

@@ -73,7 +73,8 @@ def test_samples_stand_beside_objdumps_instructions(tmp_path):
     data = record(tmp_path, program, [a for a, count in expected.items() for _ in range(count)])
     rows = listing(data, "-s", "sum")["instructions"]
     assert {int(row["address"], 16): row["events"][0]["samples"] for row in rows} == expected
-    assert sum(row["events"][0]["percent"] for row in rows) == pytest.approx(100)
+    shares = [100 * count / sum(expected.values()) for count in expected.values()]
+    assert [row["events"][0]["percent"] for row in rows] == pytest.approx(shares, abs=0.005)
 
 
 def test_source_is_shown_as_text_and_targets_are_named(summed):

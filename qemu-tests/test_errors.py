@@ -13,8 +13,7 @@ BREAKER = """
 #include <stdlib.h>
 __attribute__((noipa)) static void work(void)
 {
-    for (volatile int i = 0; i < 3000000; i++)
-        ;
+    asm volatile("mov $6000000, %%ecx; 1: dec %%ecx; jnz 1b" ::: "rcx");
 }
 __attribute__((noipa)) static int misstep(volatile int *pointer)
 {
@@ -106,7 +105,7 @@ def test_a_dead_kernel_gives_3_and_keeps_the_samples(tmp_path, breaker, failure,
     data = tmp_path / "data"
     done = bareperf("record", "--smp", 2, "-c", 50000, "-o", data, breaker, failure, status=3)
     assert message in done.stderr
-    assert folded(data)["breaker;work"] >= 3000000 * 4 / 50000
+    assert folded(data)["breaker;work"] >= 6000000 * 2 / 50000
 
 
 def test_past_the_timeout_the_target_counts_as_hung(tmp_path):

@@ -130,6 +130,27 @@ def test_everyday_c_builds_and_runs(tmp_path, flags):
     assert run(program).stdout == "18446744073709551615 5 1.0986 1.5 bye"
 
 
+POSITIONS_C = r"""
+#include <stdio.h>
+#include <wchar.h>
+
+int main(void)
+{
+    int first, second, third, fourth;
+    wchar_t wide[8];
+
+    sscanf("1 2", "%2$d %1$d", &first, &second);
+    swscanf(L"3 4", L"%2$d %1$d", &third, &fourth);
+    swprintf(wide, 8, L"%2$d%1$d", third, fourth);
+    printf("%3$c%4$c %2$d %1$d", first, second, wide[0], wide[1]);
+}
+"""
+
+
+def test_formats_take_their_arguments_by_position(tmp_path):
+    assert run(compile_program(tmp_path, "positions", POSITIONS_C)).stdout == "34 1 2"
+
+
 def test_cc_passes_on_the_compilers_complaint(tmp_path):
     (tmp_path / "bad.c").write_text("int main(void) { return missing; }")
     assert "bad.c:1" in bareperf("cc", "bad.c", cwd=tmp_path, status=1).stderr

@@ -19,6 +19,9 @@ SCRIPT_LINE = re.compile(
     r"\s+(?P<event>\S+):\s+(?P<address>[0-9a-f]+) (?P<symbol>.*) \((?P<image>.*)\)$"
 )
 SPINNER = """
+    #include <sys/wait.h>
+    #include <time.h>
+    #include <unistd.h>
     __attribute__((noipa)) void inner(void) { for (volatile int i = 0; i < 1000000; i++); }
     __attribute__((noipa)) void outer(void) { inner(); asm(""); }
     int main(void) {
@@ -116,7 +119,7 @@ def test_both_forms_are_read_from_a_pipe_with_any_attr_size(program, form, attr_
 @pytest.mark.parametrize("options", [[], ["-z"], ["-z", "-o", "-"], ["-e", "{cpu-clock,cs}:S"]])
 def test_what_perf_records_here_has_perfs_names(tmp_path, options):
     (tmp_path / "spin.c").write_text(SPINNER)
-    flags = ["-w", "-O1", "-fno-omit-frame-pointer", "-include", "time.h"]
+    flags = ["-O1", "-fno-omit-frame-pointer"]
     subprocess.run(["gcc", *flags, "spin.c", "-o", "spin"], cwd=tmp_path, check=True)
     events = [] if "-e" in options else ["-e", "cpu-clock"]
     output = [] if "-o" in options else ["-o", "perf.data"]

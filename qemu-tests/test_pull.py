@@ -58,7 +58,7 @@ def test_a_flight_recorder_shows_the_last_moments(crash):
 
 def test_a_flight_recorder_has_names_for_all_but_its_oldest_samples(tmp_path):
     options = ["--overwrite", "-m", "128K", "-e", "instructions", "-c", 5003]
-    bareperf("record", *options, "--", "syscalls", 1000000, cwd=tmp_path)
+    bareperf("record", *options, "--", "syscalls", 3000000, cwd=tmp_path)
     held = info(tmp_path / "bareperf.data")
     assert held["missing_blocks"] > 0
     # Of 32 blocks, every fifth restates the tasks.

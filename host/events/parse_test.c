@@ -18,8 +18,12 @@ enum {
     G = BP_EVENT_GROUPED,
 };
 
-static const struct bp_pmu_report zen4 = {.vendor = "AuthenticAMD", .signature = 0xa10f11};
-static const struct bp_pmu_report skylake = {.vendor = "GenuineIntel", .signature = 0x506e3};
+/* As CPUID gives them, with no NUL. */
+#define AMD {'A', 'u', 't', 'h', 'e', 'n', 't', 'i', 'c', 'A', 'M', 'D'}
+#define INTEL {'G', 'e', 'n', 'u', 'i', 'n', 'e', 'I', 'n', 't', 'e', 'l'}
+
+static const struct bp_pmu_report zen4 = {.vendor = AMD, .signature = 0xa10f11};
+static const struct bp_pmu_report skylake = {.vendor = INTEL, .signature = 0x506e3};
 
 static struct bp_event parse_one(const char *text, const struct bp_pmu_report *cpu)
 {
@@ -108,7 +112,7 @@ static void intel_names_give_the_codes_that_intel_publishes(void **state)
 
     (void)state;
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
-        const struct bp_pmu_report cpu = {.vendor = "GenuineIntel", .signature = rows[i].signature};
+        const struct bp_pmu_report cpu = {.vendor = INTEL, .signature = rows[i].signature};
 
         assert_int_equal(parse_one(rows[i].text, &cpu).config, rows[i].config);
     }
@@ -120,7 +124,7 @@ static void no_intel_name_gives_event_0_but_for_two_fixed_counters(void **state)
 
     (void)state;
     for (uint32_t model = 0; model <= UINT8_MAX; model++) {
-        const struct bp_pmu_report cpu = {.vendor = "GenuineIntel",
+        const struct bp_pmu_report cpu = {.vendor = INTEL,
                                           .signature = model / 16 << 16 | 0x600 | model % 16 << 4};
         g_autoptr(GArray) events = vendor_events(&cpu);
 

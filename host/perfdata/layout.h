@@ -17,7 +17,7 @@ struct perfdata_section {
 
 /* A section for each bit of `features` follows the data. The pipe form ends after `size`. */
 struct perfdata_header {
-    char magic[8];
+    [[gnu::nonstring]] char magic[8];
     uint64_t size;
     uint64_t attr_entry_size; /* an attr, then the section that holds its ids */
     struct perfdata_section attrs;
