@@ -14,6 +14,9 @@ LIBDIR := $(BUILD)/lib/bareperf
 BAREPERF := $(BUILD)/bin/bareperf
 
 CC := gcc
+OLDEST_GCC := 16
+# The release of the formatter, the linter and the fuzzers' compiler.
+LLVM := 22
 PYTHON := /usr/bin/python3
 export PYTHONDONTWRITEBYTECODE := 1
 WARNINGS := -Wall -Wextra -Wno-missing-field-initializers -Wshadow -Wstrict-prototypes \
@@ -28,8 +31,12 @@ FREESTANDING_CFLAGS := $(COMMON_CFLAGS) -ffreestanding -fno-stack-protector -fcf
 sources = $(if $(1),$(sort $(shell find $(1) -name '$(2)' 2>/dev/null)))
 # The same for C files, less the unit tests and the fakes that they share.
 product_sources = $(filter-out %_test.c %_fake.c,$(call sources,$(1),*.c))
+# Only a step that runs asks for this, so `sudo make install` needs no GCC 16 in root's PATH.
+OLD_GCC := $(shell $(CC) -dumpversion 2>/dev/null | awk -F. '$$1 < $(OLDEST_GCC)')
+NEEDS_GCC = $(if $(OLD_GCC),$(error $(CC) is GCC $(OLD_GCC), and the build needs $(OLDEST_GCC) or \
+	later (put it first in PATH, or give it as CC=)))
 # $(call step,VERB) starts a recipe: makes the folder, and prints one line unless V=1.
-step = @mkdir -p $(@D); $(if $(V),set -x,printf '  %-7s %s\n' '$(1)' '$@');
+step = $(NEEDS_GCC)@mkdir -p $(@D); $(if $(V),set -x,printf '  %-7s %s\n' '$(1)' '$@');
 
 PRODUCTS :=      # files that `make` builds
 TEST_PRODUCTS := # files that only tests and benchmarks need

@@ -8,7 +8,6 @@
 #ifndef BOARDS_BOARD_H
 #define BOARDS_BOARD_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -48,13 +47,13 @@ enum board_uart {
 };
 
 /* The kernel supplies these. */
-_Noreturn void kernel_main(void);
-_Noreturn void kernel_join(void);
+[[noreturn]] void kernel_main(void);
+[[noreturn]] void kernel_join(void);
 
 /* The boot code's top-level page table. Entry 0 maps memory one to one, for starting CPUs. */
 extern uint64_t boot_page_table[TABLE_ENTRIES];
 
-/* Fills in a zeroed `board`. Returns NULL, or what is wrong. The UARTs work either way. */
+/* Fills in a zeroed `board`. Returns nullptr, or what is wrong. The UARTs work either way. */
 const char *board_init(struct board *board);
 
 /* Readies the code that a CPU starts in, to run on `stack_top`. Returns its physical address. */

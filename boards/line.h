@@ -15,14 +15,15 @@ struct board_line {
     void (*finish)(bool more);
 };
 
-/* NULL if there is no such UART. It interrupts when bytes have come, or there is room for `more`.
+/* nullptr if there is no such UART. It interrupts when bytes have come, or there is room for
+ * `more`.
  */
 const struct board_line *board_open_uart_line(enum board_uart uart, uint32_t apic_id,
                                               uint8_t vector);
 
 /*
- * The debug port of an xHCI controller, after `skip` others that have one; NULL if there is none.
- * It must be polled. `map` makes device memory reachable, or returns NULL.
+ * The debug port of an xHCI controller, after `skip` others that have one; nullptr if there is
+ * none. It must be polled. `map` makes device memory reachable, or returns nullptr.
  */
 const struct board_line *board_open_usb_line(unsigned skip, void *(*map)(struct memory_range));
 

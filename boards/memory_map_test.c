@@ -4,7 +4,6 @@
 #include <glib.h>
 #include <setjmp.h>
 #include <stdarg.h>
-#include <stdbool.h>
 
 #include <cmocka.h>
 
@@ -23,11 +22,10 @@ static unsigned ranges_holding(const struct memory_map *map, uint64_t address)
     return count;
 }
 
-static void
-a_page_is_there_once_if_the_last_range_to_touch_it_added_it_whole(void **state G_GNUC_UNUSED)
+static void a_page_is_there_once_if_the_last_range_to_touch_it_added_it_whole(void **)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    struct memory_map map = {0};
+    struct memory_map map = {};
     bool expected[PAGES] = {false};
 
     for (unsigned step = 0; step < 2000; step++) {
@@ -48,9 +46,9 @@ a_page_is_there_once_if_the_last_range_to_touch_it_added_it_whole(void **state G
     }
 }
 
-static void memory_beyond_the_direct_map_is_left_out(void **state G_GNUC_UNUSED)
+static void memory_beyond_the_direct_map_is_left_out(void **)
 {
-    struct memory_map map = {0};
+    struct memory_map map = {};
 
     memory_map_add(&map, DIRECT_MAP_BYTES, PAGE_SIZE);
     memory_map_add(&map, DIRECT_MAP_BYTES - PAGE_SIZE, UINT64_MAX);
@@ -59,9 +57,9 @@ static void memory_beyond_the_direct_map_is_left_out(void **state G_GNUC_UNUSED)
     assert_int_equal(map.ranges[0].end, DIRECT_MAP_BYTES);
 }
 
-static void a_full_map_still_removes_what_it_must(void **state G_GNUC_UNUSED)
+static void a_full_map_still_removes_what_it_must(void **)
 {
-    struct memory_map map = {0};
+    struct memory_map map = {};
 
     memory_map_add(&map, 0, 1000 * PAGE_SIZE);
     for (uint64_t page = 1; page < 1000; page += 2)
@@ -79,5 +77,5 @@ int main(void)
         cmocka_unit_test(a_full_map_still_removes_what_it_must),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

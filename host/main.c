@@ -16,7 +16,7 @@ BAREPERF_COMMANDS
 #undef COMMAND
 
 #define COMMAND(name) &name##_command,
-static const struct command *const commands[] = {BAREPERF_COMMANDS NULL};
+static const struct command *const commands[] = {BAREPERF_COMMANDS nullptr};
 #undef COMMAND
 
 static const struct command *find_command(const char *name, GError **error)
@@ -34,17 +34,17 @@ static const struct command *find_command(const char *name, GError **error)
         (void)refuse(error, "unknown command '%s' (did you mean %s?)", name, nearest.best);
     else
         (void)refuse(error, "unknown command '%s' (see bareperf --help)", name);
-    return NULL;
+    return nullptr;
 }
 
 static bool is_help(const char *word)
 {
-    return g_strv_contains((const char *const[]){"help", "--help", "-h", NULL}, word);
+    return g_strv_contains((const char *const[]){"help", "--help", "-h", nullptr}, word);
 }
 
 static bool is_version(const char *word)
 {
-    return g_strv_contains((const char *const[]){"version", "--version", "-v", NULL}, word);
+    return g_strv_contains((const char *const[]){"version", "--version", "-v", nullptr}, word);
 }
 
 static bool parse(const struct command *command, char **argv, void *values,
@@ -62,7 +62,7 @@ static int run_command(const struct command *command, char **argv, GError **erro
 {
     g_autofree void *values =
         command->defaults ? g_memdup2(command->defaults, command->size) : g_malloc0(command->size);
-    struct operands operands = {0};
+    struct operands operands = {};
     int status = STATUS_OK;
 
     if (parse(command, argv, values, &operands, error)) {
@@ -77,7 +77,7 @@ static int run_command(const struct command *command, char **argv, GError **erro
 
 static int print_manual(const char *name, GError **error)
 {
-    const struct command *command = name ? find_command(name, error) : NULL;
+    const struct command *command = name ? find_command(name, error) : nullptr;
 
     if (command)
         command_print_manual(command);
@@ -132,7 +132,7 @@ int main(int argc, char **argv)
         return wrapper_main(argv);
     report_cut_files();
 
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     const int status = dispatch(argv + (argc > 0), &error);
 
     if (error)

@@ -33,6 +33,10 @@ def test_the_one_file_compiles_cleanly_and_needs_only_memcpy_and_memset(tmp_path
     assert imports(compile_library(tmp_path, compiler, *flags.split())) <= {"memcpy", "memset"}
 
 
+def test_it_compiles_as_c23_too(tmp_path):
+    assert imports(compile_library(tmp_path, "gcc", "-std=c23", "-O2")) <= {"memcpy", "memset"}
+
+
 def test_it_compiles_for_uefi(tmp_path):
     built = compile_library(tmp_path, "clang", "--target=x86_64-unknown-windows", "-O2")
     assert imports(built) <= {"memcpy", "memset"}

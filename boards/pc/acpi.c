@@ -95,7 +95,7 @@ static const struct rsdp *search_rsdp(uint64_t start, uint64_t end)
         if (sum == 0)
             return (const void *)bytes;
     }
-    return NULL;
+    return nullptr;
 }
 
 static const struct rsdp *find_rsdp(void)
@@ -108,9 +108,9 @@ static const struct rsdp *find_rsdp(void)
 
 static const struct table *table_at(uint64_t address)
 {
-    const struct table *table = address ? boot_table_at(address, sizeof *table) : NULL;
+    const struct table *table = address ? boot_table_at(address, sizeof *table) : nullptr;
 
-    return table ? boot_table_at(address, table->size) : NULL;
+    return table ? boot_table_at(address, table->size) : nullptr;
 }
 
 static const void *find_table(const struct rsdp *rsdp, const char signature[4], size_t least)
@@ -128,7 +128,7 @@ static const void *find_table(const struct rsdp *rsdp, const char signature[4], 
         if (table && table->size >= least && __builtin_memcmp(table->signature, signature, 4) == 0)
             return table;
     }
-    return NULL;
+    return nullptr;
 }
 
 /* The boot CPU is there already, and some firmware lists a CPU in both forms. */
@@ -148,7 +148,7 @@ static void read_madt(struct board *board, const struct madt *madt, struct acpi_
 
     for (size_t at = sizeof *madt; at + offsetof(struct madt_entry, cpu) <= size;) {
         const struct madt_entry *listed = (const void *)((const char *)madt + at);
-        struct madt_entry entry = {0};
+        struct madt_entry entry = {};
 
         if (listed->size == 0 || listed->size > size - at)
             break;
@@ -180,7 +180,7 @@ const char *acpi_read(struct board *board, const void *rsdp, struct acpi_devices
     devices->timer_port = fadt->timer_port;
     if (madt)
         read_madt(board, madt, devices);
-    return NULL;
+    return nullptr;
 }
 
 /*
@@ -189,7 +189,7 @@ const char *acpi_read(struct board *board, const void *rsdp, struct acpi_devices
  */
 void board_power_off(void)
 {
-    const struct table *dsdt = fadt ? table_at(fadt->dsdt) : NULL;
+    const struct table *dsdt = fadt ? table_at(fadt->dsdt) : nullptr;
     const size_t longest = 9;
 
     for (size_t at = sizeof *dsdt; dsdt && at + longest <= dsdt->size; at++) {

@@ -104,7 +104,7 @@ static const char *set_command_line(struct board *board, const char *text)
 {
     if (!copy_whole(board->command_line, sizeof board->command_line, text))
         return "the command line is over 8191 bytes long";
-    return NULL;
+    return nullptr;
 }
 
 static const char *add_module(struct board *board, uint32_t start, uint32_t end, const char *text)
@@ -124,7 +124,7 @@ static const char *add_module(struct board *board, uint32_t start, uint32_t end,
         return "a module's name is over 255 bytes long";
     module->memory = (struct memory_range){start, end};
     board->module_count++;
-    return NULL;
+    return nullptr;
 }
 
 /* Regions may overlap, and then the unusable one counts. So those go in a second pass. */
@@ -144,7 +144,7 @@ static const char *add_regions(struct board *board, const char *first, size_t si
         if (region->type != MEMORY_USABLE)
             memory_map_remove(&board->free_memory, region->start, region->size);
     }
-    return NULL;
+    return nullptr;
 }
 
 static const char *read_regions_1(struct board *board, const struct info *info)
@@ -162,7 +162,7 @@ static const char *read_modules_1(struct board *board, const struct info *info)
 {
     const struct module *modules =
         boot_table_at(info->modules, (uint64_t)info->module_count * sizeof *modules);
-    const char *problem = NULL;
+    const char *problem = nullptr;
 
     for (unsigned i = 0; i < info->module_count && !problem; i++) {
         if (!modules)
@@ -179,7 +179,7 @@ static const char *read_modules_1(struct board *board, const struct info *info)
 static const char *read_version_1(struct board *board, uint32_t address)
 {
     const struct info *info = boot_table_at(address, sizeof *info);
-    const char *problem = NULL;
+    const char *problem = nullptr;
 
     if (!info)
         return DAMAGED;
@@ -228,7 +228,7 @@ static const char *read_tag(struct board *board, const struct tag *tag,
         return set_command_line(board, (const char *)(tag + 1));
     case TAG_MODULE:
         if (read_font(&extras->screen, module))
-            return NULL;
+            return nullptr;
         return add_module(board, module->start, module->end, module->command_line);
     case TAG_MEMORY_MAP:
         if (tag->size < sizeof *map)
@@ -237,14 +237,14 @@ static const char *read_tag(struct board *board, const struct tag *tag,
                            map->region_size);
     case TAG_SCREEN:
         read_screen(&extras->screen, (const void *)tag);
-        return NULL;
+        return nullptr;
     case TAG_OLD_RSDP:
     case TAG_NEW_RSDP:
         if (!extras->rsdp || tag->type == TAG_NEW_RSDP)
             extras->rsdp = tag + 1;
-        return NULL;
+        return nullptr;
     default:
-        return NULL;
+        return nullptr;
     }
 }
 
@@ -252,7 +252,7 @@ static const char *read_version_2(struct board *board, uint32_t address,
                                   struct loader_extras *extras)
 {
     const struct info_2 *info = boot_table_at(address, sizeof *info);
-    const char *problem = NULL;
+    const char *problem = nullptr;
 
     if (!info || !boot_table_at(address, info->size))
         return DAMAGED;

@@ -66,7 +66,7 @@ static void reserve_memory(struct board *board)
 const char *board_init(struct board *board)
 {
     static struct loader_extras extras;
-    struct acpi_devices devices = {0};
+    struct acpi_devices devices = {};
     const char *problem;
 
     uart_init(BOARD_COM1);
@@ -92,7 +92,7 @@ const char *board_init(struct board *board)
     board->kernel_is_interpreted = tsc_finds_interpreter();
     io_apic_init(&devices);
     board->has_timer_nmi = timer_nmi_init(&devices, board);
-    return NULL;
+    return nullptr;
 }
 
 uint32_t board_prepare_cpu(void *stack_top)

@@ -27,11 +27,11 @@ struct loader_extras {
     struct screen screen;
 };
 
-/* A table of the firmware's or the loader's. NULL if none can have that address and size. */
+/* A table of the firmware's or the loader's. nullptr if none can have that address and size. */
 static inline const void *boot_table_at(uint64_t address, uint64_t size)
 {
     if (size > BOOT_TABLE_MAX || address > BOOT_MAPPED_BYTES - size)
-        return NULL;
+        return nullptr;
     return physical_to_virtual(address);
 }
 

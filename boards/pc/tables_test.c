@@ -10,7 +10,7 @@
 
 #include "boards/pc/memory_fake.h"
 
-#define MEGABYTE (1 << 20)
+constexpr int MEGABYTE = 1 << 20;
 #define NAME(a, b, c, d) ((a) | (b) << 8 | (c) << 16 | (d) << 24)
 
 enum {
@@ -26,7 +26,7 @@ static uint32_t *const words = (uint32_t *)(DIRECT_MAP_BASE + START);
 static const char *read_loader(uint32_t magic)
 {
     memset(&board, 0, sizeof board);
-    return multiboot_read(&board, magic, START, &(struct loader_extras){0});
+    return multiboot_read(&board, magic, START, &(struct loader_extras){});
 }
 
 /* Each change is the index of a word, and its new value. */
@@ -76,7 +76,7 @@ static void damage_in_multiboot2s_tags_is_named(void **state)
 
     /* Some loaders put it at address 0. */
     memory_fake_reset(0, info, sizeof info);
-    assert_null(multiboot_read(&board, FAKE_MULTIBOOT2, 0, &(struct loader_extras){0}));
+    assert_null(multiboot_read(&board, FAKE_MULTIBOOT2, 0, &(struct loader_extras){}));
 }
 
 /* Returns how many CPUs were found, or -1 if the tables were refused. */
@@ -93,7 +93,7 @@ static int read_acpi_with(uint32_t address, uint32_t value)
     memcpy(physical_to_virtual(MADT), madt, sizeof madt);
     memcpy(physical_to_virtual(address), &value, sizeof value);
     memset(&board, 0, sizeof board);
-    return acpi_read(&board, rsdp, &(struct acpi_devices){0}) ? -1 : (int)board.cpu_count;
+    return acpi_read(&board, rsdp, &(struct acpi_devices){}) ? -1 : (int)board.cpu_count;
 }
 
 static void acpi_is_read_only_as_far_as_it_is_sound(void **state)
@@ -117,5 +117,5 @@ int main(void)
         cmocka_unit_test(acpi_is_read_only_as_far_as_it_is_sound),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

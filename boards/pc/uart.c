@@ -121,7 +121,7 @@ const struct board_line *board_open_uart_line(enum board_uart uart, uint32_t api
     static const uint8_t isa_interrupts[] = {[BOARD_COM1] = 4, [BOARD_COM2] = 3};
 
     if (!present[uart])
-        return NULL;
+        return nullptr;
     linked.uart = uart;
     out8(ports[uart] + FIFO_CONTROL, FIFO_ENABLE_EARLY);
     out8(ports[uart] + MODEM_CONTROL, MODEM_DTR_RTS | MODEM_CONNECT_INTERRUPT);

@@ -9,7 +9,7 @@
 #ifndef BOARDS_QEMU_HOLD_H
 #define BOARDS_QEMU_HOLD_H
 
-#define BP_HOLD_PORT 0xeb
+constexpr int BP_HOLD_PORT = 0xeb;
 
 static inline void bp_hold_machine(void)
 {

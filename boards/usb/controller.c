@@ -48,7 +48,8 @@ bool xhci_find_next(struct xhci_controller *controller)
     return false;
 }
 
-/* The first of that kind after `previous`, which may be NULL. A dead controller reads all ones. */
+/* The first of that kind after `previous`, which may be nullptr. A dead controller reads all ones.
+ */
 static volatile uint32_t *find_extension(const struct xhci_controller *controller,
                                          const volatile uint32_t *previous, enum xhci_extension id)
 {
@@ -64,17 +65,17 @@ static volatile uint32_t *find_extension(const struct xhci_controller *controlle
             return registers + at;
         step = BP_FIELD_GET(header, XHCI_EXTENSION_NEXT);
     }
-    return NULL;
+    return nullptr;
 }
 
 volatile uint32_t *xhci_find_debug_port(const struct xhci_controller *controller)
 {
-    return find_extension(controller, NULL, XHCI_DEBUG);
+    return find_extension(controller, nullptr, XHCI_DEBUG);
 }
 
 void xhci_take_from_firmware(const struct xhci_controller *controller)
 {
-    volatile uint32_t *const legacy = find_extension(controller, NULL, XHCI_LEGACY);
+    volatile uint32_t *const legacy = find_extension(controller, nullptr, XHCI_LEGACY);
 
     if (!legacy)
         return;
@@ -103,7 +104,7 @@ static void reset_if_unconnected(const struct xhci_controller *controller, uint3
 
 void xhci_wake_ports(const struct xhci_controller *controller)
 {
-    const volatile uint32_t *protocol = NULL;
+    const volatile uint32_t *protocol = nullptr;
 
     while (controller->intel && (protocol = find_extension(controller, protocol, XHCI_PROTOCOL))) {
         const uint32_t ports = bp_x86_read_mmio(protocol + XHCI_PROTOCOL_PORTS / WORD);

@@ -2,8 +2,6 @@
 #ifndef BOARDS_USB_CONTROLLER_H
 #define BOARDS_USB_CONTROLLER_H
 
-#include <stdbool.h>
-
 #include "boards/usb/xhci.h"
 
 struct xhci_controller {
@@ -16,7 +14,7 @@ struct xhci_controller {
 /* Goes on from the last one found, and turns its memory and DMA on. Start with zeros. */
 bool xhci_find_next(struct xhci_controller *controller);
 
-/* NULL if it has none. */
+/* nullptr if it has none. */
 volatile uint32_t *xhci_find_debug_port(const struct xhci_controller *controller);
 
 void xhci_take_from_firmware(const struct xhci_controller *controller);

@@ -21,14 +21,14 @@ enum {
 
 static uint32_t read_register(const struct debug_port *port, uint32_t offset)
 {
-    return bp_x86_read_mmio(port->registers + offset / sizeof(uint32_t));
+    return bp_x86_read_mmio(&port->registers[offset / sizeof(uint32_t)]);
 }
 
 static void write_register(const struct debug_port *port, uint32_t offset, uint32_t value)
 {
     /* The controller may look at memory as soon as it sees the write. */
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    bp_x86_write_mmio(port->registers + offset / sizeof(uint32_t), value);
+    bp_x86_write_mmio(&port->registers[offset / sizeof(uint32_t)], value);
 }
 
 static uint64_t bus_address(const struct debug_port *port, const void *member)

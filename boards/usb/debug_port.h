@@ -26,14 +26,14 @@ enum debug_port_stage {
 
 /* Each has one transfer under way at most. */
 struct transfer_ring {
-    _Alignas(64) struct xhci_trb trbs[DEBUG_PORT_TRBS];
+    alignas(64) struct xhci_trb trbs[DEBUG_PORT_TRBS];
     uint32_t queued; /* transfers so far, over two laps */
     uint32_t size;   /* of the one under way, or 0 */
 };
 
 /* All that a restart forgets. Its alignment keeps each buffer from crossing a 64 KiB boundary. */
 struct debug_connection {
-    _Alignas(DEBUG_PORT_OUTPUT) uint8_t output[DEBUG_PORT_OUTPUT];
+    alignas(DEBUG_PORT_OUTPUT) uint8_t output[DEBUG_PORT_OUTPUT];
     uint8_t input[XHCI_PACKET_SIZE];
     struct xhci_debug_context context;
     struct xhci_trb events[DEBUG_PORT_TRBS];

@@ -12,9 +12,9 @@
 #include "boards/usb/debug_port.h"
 #include "hal/x86/hardware.h"
 
-#define BUS_ADDRESS UINT64_C(0x12345f000) /* 64 KiB boundary after the first page */
-#define BAR UINT64_C(0x6000010000)
-#define ENABLE 0x80000000U
+constexpr uint64_t BUS_ADDRESS = 0x12345f000; /* 64 KiB boundary after the first page */
+constexpr uint64_t BAR = 0x6000010000;
+constexpr uint32_t ENABLE = 0x80000000;
 
 /* Indices of words. */
 enum {
@@ -359,7 +359,7 @@ static void it_comes_back_after_unplugging_a_stall_or_a_reset(void **state)
         if (mishap == 0)
             set_cable(false);
         else if (mishap == 1)
-            assert_int_equal(transfer(0, &(uint8_t){0}, 1, 6), 1);
+            assert_int_equal(transfer(0, &(uint8_t){}, 1, 6), 1);
         else
             model.registers[CONTROL] = (model.wanted_enable = 0) | BURST << 16;
     }
@@ -379,5 +379,5 @@ int main(void)
         cmocka_unit_test(it_comes_back_after_unplugging_a_stall_or_a_reset),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -29,13 +29,14 @@ static void usb_finish(bool more)
 const struct board_line *board_open_usb_line(unsigned skip, void *(*map)(struct memory_range))
 {
     static const struct board_line line = {usb_read, usb_room, usb_write, usb_finish};
-    struct xhci_controller controller = {0};
+    struct xhci_controller controller = {};
 
     while (xhci_find_next(&controller)) {
         controller.registers = map(
             (struct memory_range){controller.physical, controller.physical + XHCI_REGISTERS_SIZE});
         if (controller.registers && xhci_find_debug_port(&controller) && skip-- == 0)
-            return debug_port_init(&port, virtual_to_physical(&port), &controller) ? &line : NULL;
+            return debug_port_init(&port, virtual_to_physical(&port), &controller) ? &line
+                                                                                   : nullptr;
     }
-    return NULL;
+    return nullptr;
 }

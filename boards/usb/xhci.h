@@ -15,16 +15,16 @@ enum {
     XHCI_REGISTERS_SIZE = 0x10000,
 };
 
-#define XHCI_CAPABILITIES_LENGTH BP_BITS(7, 0)
-#define XHCI_FIRST_EXTENSION BP_BITS(31, 16) /* in words */
+constexpr uint64_t XHCI_CAPABILITIES_LENGTH = BP_BITS(7, 0);
+constexpr uint64_t XHCI_FIRST_EXTENSION = BP_BITS(31, 16); /* in words */
 
-#define XHCI_PORT_CONNECTED BP_BIT(0)
-#define XHCI_PORT_RESET BP_BIT(4)
-#define XHCI_PORT_POWER BP_BIT(9)
+constexpr uint64_t XHCI_PORT_CONNECTED = BP_BIT(0);
+constexpr uint64_t XHCI_PORT_RESET = BP_BIT(4);
+constexpr uint64_t XHCI_PORT_POWER = BP_BIT(9);
 
 /* The first word of each extended capability. */
-#define XHCI_EXTENSION_ID BP_BITS(7, 0)
-#define XHCI_EXTENSION_NEXT BP_BITS(15, 8) /* in words; 0 ends the list */
+constexpr uint64_t XHCI_EXTENSION_ID = BP_BITS(7, 0);
+constexpr uint64_t XHCI_EXTENSION_NEXT = BP_BITS(15, 8); /* in words; 0 ends the list */
 
 enum xhci_extension {
     XHCI_LEGACY = 1,
@@ -32,15 +32,15 @@ enum xhci_extension {
     XHCI_DEBUG = 10,
 };
 
-#define XHCI_LEGACY_FIRMWARE_OWNS BP_BIT(16)
-#define XHCI_LEGACY_KERNEL_OWNS BP_BIT(24)
-#define XHCI_LEGACY_SMI 0x04
-#define XHCI_SMI_ENABLES (BP_BIT(0) | BP_BIT(4) | BP_BITS(15, 13))
+constexpr uint64_t XHCI_LEGACY_FIRMWARE_OWNS = BP_BIT(16);
+constexpr uint64_t XHCI_LEGACY_KERNEL_OWNS = BP_BIT(24);
+constexpr int XHCI_LEGACY_SMI = 0x04;
+constexpr uint64_t XHCI_SMI_ENABLES = BP_BIT(0) | BP_BIT(4) | BP_BITS(15, 13);
 
-#define XHCI_PROTOCOL_MAJOR BP_BITS(31, 24)
-#define XHCI_PROTOCOL_PORTS 0x08
-#define XHCI_PROTOCOL_FIRST_PORT BP_BITS(7, 0) /* from 1 */
-#define XHCI_PROTOCOL_PORT_COUNT BP_BITS(15, 8)
+constexpr uint64_t XHCI_PROTOCOL_MAJOR = BP_BITS(31, 24);
+constexpr int XHCI_PROTOCOL_PORTS = 0x08;
+constexpr uint64_t XHCI_PROTOCOL_FIRST_PORT = BP_BITS(7, 0); /* from 1 */
+constexpr uint64_t XHCI_PROTOCOL_PORT_COUNT = BP_BITS(15, 8);
 
 /* Byte offsets in the Debug Capability. An address is two words, and the low one goes first. */
 enum xhci_debug_register {
@@ -56,19 +56,19 @@ enum xhci_debug_register {
     DBC_SIZE = 0x40,
 };
 
-#define DBC_DOORBELL_RING BP_BITS(15, 8) /* enum xhci_direction */
+constexpr uint64_t DBC_DOORBELL_RING = BP_BITS(15, 8); /* enum xhci_direction */
 
-#define DBC_RUNNING BP_BIT(0)
-#define DBC_LINK_EVENTS BP_BIT(1)
-#define DBC_HALTED BP_BITS(3, 2)
-#define DBC_RUN_CHANGED BP_BIT(4) /* writing 1 clears it */
-#define DBC_MAX_BURST BP_BITS(23, 16)
-#define DBC_ENABLE BP_BIT(31)
+constexpr uint64_t DBC_RUNNING = BP_BIT(0);
+constexpr uint64_t DBC_LINK_EVENTS = BP_BIT(1);
+constexpr uint64_t DBC_HALTED = BP_BITS(3, 2);
+constexpr uint64_t DBC_RUN_CHANGED = BP_BIT(4); /* writing 1 clears it */
+constexpr uint64_t DBC_MAX_BURST = BP_BITS(23, 16);
+constexpr uint64_t DBC_ENABLE = BP_BIT(31);
 
-#define DBC_VENDOR_PROTOCOL BP_BITS(7, 0)
-#define DBC_VENDOR_ID BP_BITS(31, 16)
-#define DBC_PRODUCT_ID BP_BITS(15, 0)
-#define DBC_PRODUCT_REVISION BP_BITS(31, 16)
+constexpr uint64_t DBC_VENDOR_PROTOCOL = BP_BITS(7, 0);
+constexpr uint64_t DBC_VENDOR_ID = BP_BITS(31, 16);
+constexpr uint64_t DBC_PRODUCT_ID = BP_BITS(15, 0);
+constexpr uint64_t DBC_PRODUCT_REVISION = BP_BITS(31, 16);
 
 /* As the target sees them. */
 enum xhci_direction {
@@ -95,13 +95,13 @@ enum xhci_completion {
     XHCI_SHORT_PACKET = 13,
 };
 
-#define TRB_BYTES_LEFT BP_BITS(23, 0)
-#define TRB_COMPLETION BP_BITS(31, 24)
+constexpr uint64_t TRB_BYTES_LEFT = BP_BITS(23, 0);
+constexpr uint64_t TRB_COMPLETION = BP_BITS(31, 24);
 
-#define TRB_CYCLE BP_BIT(0)
-#define TRB_TOGGLE_CYCLE BP_BIT(1)
-#define TRB_EVENT_WHEN_DONE BP_BIT(5)
-#define TRB_TYPE BP_BITS(15, 10)
+constexpr uint64_t TRB_CYCLE = BP_BIT(0);
+constexpr uint64_t TRB_TOGGLE_CYCLE = BP_BIT(1);
+constexpr uint64_t TRB_EVENT_WHEN_DONE = BP_BIT(5);
+constexpr uint64_t TRB_TYPE = BP_BITS(15, 10);
 
 struct xhci_segment {
     uint64_t address;
@@ -116,9 +116,9 @@ enum {
     XHCI_STRINGS = 4, /* the languages, the manufacturer, the product and the serial number */
 };
 
-#define XHCI_ENDPOINT_TYPE BP_BITS(5, 3)
-#define XHCI_ENDPOINT_BURST BP_BITS(15, 8)
-#define XHCI_ENDPOINT_PACKET BP_BITS(31, 16)
+constexpr uint64_t XHCI_ENDPOINT_TYPE = BP_BITS(5, 3);
+constexpr uint64_t XHCI_ENDPOINT_BURST = BP_BITS(15, 8);
+constexpr uint64_t XHCI_ENDPOINT_PACKET = BP_BITS(31, 16);
 
 struct xhci_endpoint_context {
     uint32_t state;

@@ -122,7 +122,7 @@ static void read_registers(struct bp_ibs_sample *sample, uint64_t ctl, uint32_t 
     for (; registers; registers &= registers - 1)
         sample->registers[sample->count++] =
             bp_x86_read_msr(BP_MSR_IBS_FETCH_CTL + __builtin_ctz(registers));
-    _Static_assert((int)BP_FETCH_LINADDR == BP_OP_RIP, "both units have the address first");
+    _Static_assert((unsigned)BP_FETCH_LINADDR == BP_OP_RIP, "both units have the address first");
     sample->pc = sample->registers[BP_OP_RIP];
 }
 

@@ -11,14 +11,14 @@
 static inline uint32_t bp_apic_read(volatile uint32_t *xapic, unsigned offset)
 {
     if (xapic)
-        return bp_x86_read_mmio(xapic + offset / sizeof *xapic);
+        return bp_x86_read_mmio(&xapic[offset / sizeof *xapic]);
     return (uint32_t)bp_x86_read_msr(BP_MSR_X2APIC(offset));
 }
 
 static inline void bp_apic_write(volatile uint32_t *xapic, unsigned offset, uint32_t value)
 {
     if (xapic)
-        bp_x86_write_mmio(xapic + offset / sizeof *xapic, value);
+        bp_x86_write_mmio(&xapic[offset / sizeof *xapic], value);
     else
         bp_x86_write_msr(BP_MSR_X2APIC(offset), value);
 }

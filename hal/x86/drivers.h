@@ -22,7 +22,7 @@ extern const struct bp_pmu bp_ibs;
 uint32_t bp_ibs_set_up(struct bp_x86 *x86);
 
 /* In a set of IBS's registers. */
-#define BP_IBS_REGISTER(msr) (1U << ((msr)-BP_MSR_IBS_FETCH_CTL))
+#define BP_IBS_REGISTER(msr) (1U << ((msr) - BP_MSR_IBS_FETCH_CTL))
 
 /* Stops the unit with that control register, whose enable bit is among those of `enable`. */
 void bp_ibs_disable(const struct bp_x86 *x86, uint32_t msr, uint64_t enable);

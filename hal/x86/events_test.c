@@ -11,15 +11,10 @@
 #include "hal/x86/hardware_fake.h"
 #include "hal/x86/registers.h"
 
-#define HARDWARE(name)                             \
-    {                                              \
-        .type = BP_TYPE_HARDWARE, .config = (name) \
-    }
-#define CACHE(cache, operation, result)                                                     \
-    {                                                                                       \
-        .type = BP_TYPE_CACHE,                                                              \
-        .config = BP_CACHE_EVENT(BP_CACHE_##cache, BP_CACHE_##operation, BP_CACHE_##result) \
-    }
+#define HARDWARE(name) {.type = BP_TYPE_HARDWARE, .config = (name)}
+#define CACHE(cache, operation, result) \
+    {.type = BP_TYPE_CACHE,             \
+     .config = BP_CACHE_EVENT(BP_CACHE_##cache, BP_CACHE_##operation, BP_CACHE_##result)}
 #define UNSUPPORTED UINT64_MAX
 
 static uint64_t select_on(const struct fake_cpu *cpu, struct bp_event event)

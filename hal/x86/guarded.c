@@ -38,7 +38,7 @@ static inline bool try_read(bool pmc, uint32_t index, uint64_t *value)
     uint32_t high = 0;
     bool faulted;
 
-    if (pmc)
+    if (pmc) /* NOLINT(bugprone-branch-clone): the instructions differ */
         GUARDED("rdpmc", index, low, high, faulted);
     else
         GUARDED("rdmsr", index, low, high, faulted);

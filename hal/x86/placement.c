@@ -18,7 +18,7 @@ static uint32_t family_15h_slots(uint64_t select)
     /* Those that fit fewer counters than their unit has. The first two do for some unit masks. */
     static const struct {
         uint16_t event : 10;
-      uint16_t slots : 6;
+        uint16_t slots : 6;
     } narrower[] = {
         {0x000, FOURTH}, {0x004, FOURTH}, {0x003, FOURTH}, {0x00B, FOURTH},
         {0x00D, FOURTH}, {0x023, LOW},    {0x02D, FOURTH}, {0x02E, FIRST | FOURTH},

@@ -97,7 +97,7 @@ static bool key_of(const struct breakdown *breakdown, const struct sample *sampl
     switch (breakdown->grouping) {
     case BY_LOAD_SOURCE:
         key->thing = g_intern_static_string(ibs_load_source(cpu, raw));
-        return key->thing != NULL;
+        return key->thing != nullptr;
     case BY_MISS_LATENCY:
         return latency_key(breakdown, raw, IBS_OP_MISS_LATENCY, key);
     case BY_TLB_OUTCOME:
@@ -146,7 +146,7 @@ static void note_details(const struct breakdown *breakdown, struct group_state *
 
 void breakdown_add(struct breakdown *breakdown, const struct sample *sample)
 {
-    struct group_key key = {0};
+    struct group_key key = {};
 
     if (!key_of(breakdown, sample, &key))
         return;
@@ -212,7 +212,7 @@ static char *label_of(const struct breakdown *breakdown, uint32_t id)
     const struct group_key *key = intern_key(breakdown->groups, id);
     const struct group_state *state = intern_value(breakdown->groups, id);
     const struct symbol *symbol = key->thing;
-    GString *label = g_string_new(NULL);
+    GString *label = g_string_new(nullptr);
 
     switch (breakdown->grouping) {
     case BY_LOAD_SOURCE:

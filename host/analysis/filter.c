@@ -1,6 +1,7 @@
 /* Chooses samples by event, task, code and time. */
 #include "host/analysis/filter.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -12,12 +13,12 @@
 const struct option_spec filter_options[] = {
     FILTER("event", 'e', OPTION_TEXT, event, "EVENT", "only this event"),
     FILTER("comms", 'c', OPTION_TEXTS, comms, "NAME,...", "only these tasks; * and ? are wild"),
-    FILTER("comm", 0, OPTION_TEXTS, comms, "NAME,...", NULL),
+    FILTER("comm", 0, OPTION_TEXTS, comms, "NAME,...", nullptr),
     FILTER("pid", 0, OPTION_NUMBERS, pids, "PID,...", "only these processes"),
     FILTER("tid", 0, OPTION_NUMBERS, tids, "TID,...", "only these threads"),
     FILTER("cpu", 'C', OPTION_NUMBERS, cpus, "CPU,...", "only these CPUs"),
     FILTER("dsos", 'd', OPTION_TEXTS, images, "NAME,...", "only samples in these images"),
-    FILTER("dso", 0, OPTION_TEXTS, images, "NAME,...", NULL),
+    FILTER("dso", 0, OPTION_TEXTS, images, "NAME,...", nullptr),
     FILTER("symbols", 'S', OPTION_TEXTS, symbols, "NAME,...", "only samples in these functions"),
     FILTER("under", 0, OPTION_TEXTS, callers, "NAME,...",
            "only samples in these functions or in what they call"),
@@ -25,8 +26,8 @@ const struct option_spec filter_options[] = {
     FILTER("mode", 0, OPTION_CHOICE, mode, "any|user|kernel", "only samples in this mode"),
     FILTER("time", 0, OPTION_TEXT, time, "START,STOP",
            "only this stretch, in seconds as script shows them; either may be left out"),
-    FILTER("no-idle", 0, OPTION_SET, no_idle, NULL, "leave out the time that a CPU was halted"),
-    {0},
+    FILTER("no-idle", 0, OPTION_SET, no_idle, nullptr, "leave out the time that a CPU was halted"),
+    {},
 };
 
 /* What the patterns say of a place. */
@@ -36,7 +37,7 @@ enum verdict {
     GOOD_CALLER = 1 << 2,
 };
 
-/* A NULL list of patterns or set of numbers takes everything. */
+/* A nullptr list of patterns or set of numbers takes everything. */
 struct filter {
     const struct filter_choice *choice;
     int event;
@@ -61,7 +62,7 @@ struct filter {
 static GPtrArray *patterns_of(const GPtrArray *values)
 {
     if (!values)
-        return NULL;
+        return nullptr;
 
     GPtrArray *patterns = g_ptr_array_new_with_free_func((GDestroyNotify)g_pattern_spec_free);
 
@@ -78,9 +79,9 @@ static GPtrArray *patterns_of(const GPtrArray *values)
 static GHashTable *set_of(const GArray *numbers)
 {
     if (!numbers)
-        return NULL;
+        return nullptr;
 
-    GHashTable *set = g_hash_table_new(NULL, NULL);
+    GHashTable *set = g_hash_table_new(nullptr, nullptr);
 
     for (guint i = 0; i < numbers->len; i++)
         g_hash_table_add(set, GUINT_TO_POINTER(g_array_index(numbers, uint32_t, i)));
@@ -143,7 +144,7 @@ struct filter *filter_new(const struct filter_choice *choice, const struct run *
     if ((choice->event && filter->event < 0) ||
         (choice->time && !parse_time(filter, choice->time, error))) {
         filter_free(filter);
-        return NULL;
+        return nullptr;
     }
     return filter;
 }
@@ -171,12 +172,12 @@ int filter_event(const struct filter *filter)
 
 bool filter_needs_chains(const struct filter *filter)
 {
-    return filter->callers != NULL;
+    return filter->callers != nullptr;
 }
 
 bool filter_needs_lines(const struct filter *filter)
 {
-    return filter->lines != NULL;
+    return filter->lines != nullptr;
 }
 
 static bool matches(const GPtrArray *patterns, const char *name)
@@ -266,7 +267,7 @@ bool filter_takes(struct filter *filter, const struct sample *sample)
 void filter_warn(const struct filter *filter)
 {
     if (filter->offered != 0 && filter->taken == 0)
-        warning("none of the %" G_GUINT64_FORMAT " samples passes the filters (names match whole; "
+        warning("none of the %" PRIu64 " samples passes the filters (names match whole; "
                 "* and ? are wild)",
                 filter->offered);
 }

@@ -26,7 +26,7 @@ static const struct {
 
 static bool find_key(const char *word, enum key *found, GError **error)
 {
-    g_autoptr(GString) all = g_string_new(NULL);
+    g_autoptr(GString) all = g_string_new(nullptr);
     struct nearest nearest = {.word = word};
 
     for (enum key key = 0; key < KEYS; key++) {
@@ -45,7 +45,7 @@ static bool find_key(const char *word, enum key *found, GError **error)
 bool key_list_parse(struct key_list *list, const char *text, GError **error)
 {
     g_autofree char *whole =
-        text[0] == '+' ? g_strconcat(KEYS_USUAL ",", text + 1, NULL) : g_strdup(text);
+        text[0] == '+' ? g_strconcat(KEYS_USUAL ",", text + 1, nullptr) : g_strdup(text);
     g_auto(GStrv) words = g_strsplit(whole[0] != '\0' ? whole : " ", ",", -1);
 
     list->count = 0;
@@ -172,7 +172,7 @@ const char *key_cell(enum key key, const struct key_values *values, GString *scr
 
 char *key_text(enum key key, const struct key_values *values)
 {
-    g_autoptr(GString) scratch = g_string_new(NULL);
+    g_autoptr(GString) scratch = g_string_new(nullptr);
 
     return g_strdup(key_cell(key, values, scratch));
 }

@@ -79,7 +79,7 @@ static uint32_t task_of(struct profile *profile, const struct sample *sample)
 {
     const bool *by = profile->by;
     const struct task_values values = {
-        .comm = by[KEY_COMM] || by[KEY_PID] || by[KEY_TID] ? sample->comm : NULL,
+        .comm = by[KEY_COMM] || by[KEY_PID] || by[KEY_TID] ? sample->comm : nullptr,
         .pid = by[KEY_PID] ? sample->record->task.pid : 0,
         .tid = by[KEY_TID] ? sample->record->task.tid : 0,
         .cpu = by[KEY_CPU] ? sample->record->cpu : 0,
@@ -98,9 +98,9 @@ static uint32_t site_of(struct profile *profile, const struct code_values *node)
     /* Code with no line shows as its function. */
     const bool named = by[KEY_SYMBOL] || by[KEY_ADDRESS] || (by[KEY_LINE] && !node->line);
     const struct code_values site = {
-        .image = by[KEY_IMAGE] || (named && node->symbol) ? node->image : NULL,
-        .symbol = named ? node->symbol : NULL,
-        .inlined = named ? node->inlined : NULL,
+        .image = by[KEY_IMAGE] || (named && node->symbol) ? node->image : nullptr,
+        .symbol = named ? node->symbol : nullptr,
+        .inlined = named ? node->inlined : nullptr,
         .line = node->line,
         .file = node->file,
         .address = named ? node->address : 0,
@@ -133,20 +133,20 @@ static struct node_list list_nodes(struct profile *profile, const struct frame *
     uint32_t node;
 
     do {
-        const bool has_line = line->path != NULL;
+        const bool has_line = line->path != nullptr;
         const struct code_values values = {
             .image = place->image,
             .symbol = place->symbol,
-            .inlined = inlines ? line->function : NULL,
-            .line = has_line && by[KEY_LINE] ? line->text : NULL,
-            .file = has_line && lines ? line->path : NULL,
+            .inlined = inlines ? line->function : nullptr,
+            .line = has_line && by[KEY_LINE] ? line->text : nullptr,
+            .file = has_line && lines ? line->path : nullptr,
             .address = by[KEY_ADDRESS] || !place->symbol ? place->address : 0,
             .kernel = frame->kernel,
         };
 
         node = node_of(profile, &values);
         g_array_append_val(profile->node_lists, node);
-        line = inlines ? line->outer : NULL;
+        line = inlines ? line->outer : nullptr;
     } while (++list.count < NODES_PER_FRAME_MAX && line);
     if (list.count == 1) {
         g_array_set_size(profile->node_lists, list.first);

@@ -49,7 +49,7 @@ static struct holding *holding_of(const struct forest *forest, uint32_t row)
 {
     struct holding *holdings = (struct holding *)forest->holdings->data;
 
-    return row < forest->holdings->len && holdings[row].stacks ? &holdings[row] : NULL;
+    return row < forest->holdings->len && holdings[row].stacks ? &holdings[row] : nullptr;
 }
 
 /* In a recursion, a row enters at the frame that leaves the most of the stack to show. */

@@ -65,7 +65,7 @@ static char *format(const struct x86_decoded *decoded, uint64_t address, enum sy
         ZydisFormatterSetProperty(&formatter, turned_off[i], 0);
     ZydisFormatterFormatInstruction(&formatter, &decoded->info, decoded->operands,
                                     decoded->info.operand_count_visible, text, sizeof text, address,
-                                    NULL);
+                                    nullptr);
     return syntax == SYNTAX_ATT ? mark_indirect(decoded, text) : g_strdup(text);
 }
 

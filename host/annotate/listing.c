@@ -68,7 +68,7 @@ static GArray *make_columns(const struct listing_plan *plan, const GArray *spots
 static char *with_target_name(const struct symbol *function, const struct instruction *instruction)
 {
     const struct symbol *const target =
-        instruction->has_target ? image_symbol_at(function->image, instruction->target) : NULL;
+        instruction->has_target ? image_symbol_at(function->image, instruction->target) : nullptr;
 
     if (!target)
         return g_strdup(instruction->text);
@@ -96,7 +96,7 @@ static struct listing_row make_row(const struct listing_plan *plan, const struct
         const struct source_line *const line =
             place_source(images_place(image->owner, image, address));
 
-        row.line = line->line ? line : NULL;
+        row.line = line->line ? line : nullptr;
         row.source = sources_text(plan->sources, line, image->debug->path);
     }
     return row;
@@ -145,10 +145,10 @@ static void make_rows(const struct listing_plan *plan, struct listing *listing,
 struct listing *listing_new(const struct listing_plan *plan, const struct symbol *function,
                             GError **error)
 {
-    struct machine_code code = {0};
+    struct machine_code code = {};
 
     if (!find_code(function, &code, error))
-        return NULL;
+        return nullptr;
 
     g_autoptr(GArray) spots = spots_in(plan->spots, function);
     struct listing *const listing = g_new(struct listing, 1);

@@ -10,7 +10,7 @@
 struct listing_plan {
     const struct run *run;
     const struct spots *spots;
-    struct sources *sources; /* NULL leaves the source out */
+    struct sources *sources; /* nullptr leaves the source out */
     unsigned bits;           /* 0 takes them from the image */
     enum syntax syntax;
 };
@@ -28,8 +28,8 @@ struct listing_row {
     uint64_t address;
     uint32_t size;
     char *text;
-    const struct source_line *line; /* NULL if unknown */
-    char *source;                   /* its text, or NULL */
+    const struct source_line *line; /* nullptr if unknown */
+    char *source;                   /* its text, or nullptr */
     struct tally *tallies;          /* one for each column */
     uint64_t figures[FIGURES];
 };

@@ -48,7 +48,7 @@ static void add_latency(GString *text, uint64_t cycles, uint64_t count)
 /* Each part starts with "; ". */
 static char *describe_figures(const uint64_t *figures)
 {
-    GString *const text = g_string_new(NULL);
+    GString *const text = g_string_new(nullptr);
     const uint64_t loads = figures[FIGURE_LOADS];
     const uint64_t stores = figures[FIGURE_STORES];
     const uint64_t accesses = MAX(MAX(loads, stores), figures[FIGURE_CACHE_MISSES]);
@@ -122,7 +122,7 @@ static void print_tallies(const struct listing *listing, const struct tally *tal
 static void print_source(const struct listing *listing, const struct listing_row *row,
                          struct output *output)
 {
-    print_tallies(listing, NULL, output);
+    print_tallies(listing, nullptr, output);
     output_style(output, STYLE_FAINT);
     output_format(output, "  %s", row->line->text);
     if (row->line->function)
@@ -146,7 +146,7 @@ static void print_instruction(const struct listing *listing, const struct listin
 
 void listing_print(const struct listing *listing, struct output *output)
 {
-    const struct source_line *shown = NULL;
+    const struct source_line *shown = nullptr;
 
     print_heading(listing, output);
     for (uint32_t i = 0; i < listing->rows->len; i++) {
@@ -176,8 +176,8 @@ static void put_row(json_object *json, const struct listing *listing, const stru
     json_put_hex(json, "address", row->address);
     json_put_number(json, "size", row->size);
     json_put_text(json, "text", row->text);
-    json_put_text(json, "line", row->line ? row->line->text : NULL);
-    json_put_text(json, "inlined", row->line ? row->line->function : NULL);
+    json_put_text(json, "line", row->line ? row->line->text : nullptr);
+    json_put_text(json, "inlined", row->line ? row->line->function : nullptr);
     json_put_text(json, "source", row->source);
 
     json_object *const events = json_put_array(json, "events");

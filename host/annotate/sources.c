@@ -42,13 +42,14 @@ static char *find(const struct sources *sources, const char *path, struct stat *
 {
     for (uint32_t i = 0; sources->folders && i < sources->folders->len; i++) {
         for (const char *tail = path; tail && *tail; tail = strchr(tail + 1, '/')) {
-            g_autofree char *candidate = g_build_filename(sources->folders->pdata[i], tail, NULL);
+            g_autofree char *candidate =
+                g_build_filename(sources->folders->pdata[i], tail, nullptr);
 
             if (is_source(candidate, status))
                 return g_steal_pointer(&candidate);
         }
     }
-    return is_source(path, status) ? g_strdup(path) : NULL;
+    return is_source(path, status) ? g_strdup(path) : nullptr;
 }
 
 static bool is_later(struct timespec a, struct timespec b)
@@ -82,9 +83,9 @@ static GPtrArray *load(const struct sources *sources, const char *path, const ch
     struct stat status;
     struct stat built;
     g_autofree char *found = find(sources, path, &status);
-    g_autofree char *text = NULL;
+    g_autofree char *text = nullptr;
 
-    if (!found || !g_file_get_contents(found, &text, NULL, NULL)) {
+    if (!found || !g_file_get_contents(found, &text, nullptr, nullptr)) {
         warning("cannot read the source file %s (give its folder with --source-dir)", path);
         return lines;
     }
@@ -96,7 +97,7 @@ static GPtrArray *load(const struct sources *sources, const char *path, const ch
 
 static char *printable_line(const char *line)
 {
-    g_autoptr(GString) expanded = g_string_new(NULL);
+    g_autoptr(GString) expanded = g_string_new(nullptr);
 
     for (; *line; line++) {
         g_string_append_c(expanded, *line == '\t' ? ' ' : *line);
@@ -109,7 +110,7 @@ static char *printable_line(const char *line)
 char *sources_text(struct sources *sources, const struct source_line *line, const char *built_path)
 {
     if (!line->path || !line->line)
-        return NULL;
+        return nullptr;
 
     GPtrArray *lines = g_hash_table_lookup(sources->files, line->path);
 
@@ -117,5 +118,5 @@ char *sources_text(struct sources *sources, const struct source_line *line, cons
         lines = load(sources, line->path, built_path);
         g_hash_table_insert(sources->files, g_strdup(line->path), lines);
     }
-    return line->line <= lines->len ? printable_line(lines->pdata[line->line - 1]) : NULL;
+    return line->line <= lines->len ? printable_line(lines->pdata[line->line - 1]) : nullptr;
 }

@@ -152,7 +152,7 @@ static uint32_t first_event(const struct spots *spots)
 /* The heaviest first, as in report's first table: the weights of two events do not add up. */
 static GPtrArray *sampled_functions(const struct spots *spots)
 {
-    g_autoptr(GHashTable) weights = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) weights = g_hash_table_new(nullptr, nullptr);
     GPtrArray *const functions = g_ptr_array_new();
     const uint32_t event = first_event(spots);
 
@@ -191,7 +191,7 @@ GPtrArray *spots_find_functions(const struct spots *spots, GError **error)
                      "no sample lies in a function '%s' (if it was inlined, name its caller; "
                      "'bareperf report' lists the functions)",
                      name);
-    return NULL;
+    return nullptr;
 }
 
 static int compare_addresses(const void *left, const void *right)

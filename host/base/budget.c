@@ -1,8 +1,8 @@
 /* What this thread's tables have taken, and may take. */
 #include "host/base/budget.h"
 
-static _Thread_local uint64_t spent;
-static _Thread_local uint64_t limit = BUDGET_UNLIMITED;
+static thread_local uint64_t spent;
+static thread_local uint64_t limit = BUDGET_UNLIMITED;
 
 void budget_spend(uint64_t bytes)
 {

@@ -5,10 +5,9 @@
 #ifndef HOST_BASE_BUDGET_H
 #define HOST_BASE_BUDGET_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
-#define BUDGET_UNLIMITED UINT64_MAX
+constexpr uint64_t BUDGET_UNLIMITED = UINT64_MAX;
 
 /* Nothing is given back when it is freed. */
 void budget_spend(uint64_t bytes);

@@ -50,7 +50,7 @@ enum exit_status report_error(const GError *error)
     return error_status(error);
 }
 
-static void end_on_cut_file(int number, siginfo_t *signal, void *context G_GNUC_UNUSED)
+static void end_on_cut_file(int number, siginfo_t *signal, void *)
 {
     static const char message[] = "bareperf: an image or another file was cut short while in use "
                                   "(try again once it has been written)\n";
@@ -68,5 +68,5 @@ void report_cut_files(void)
     const struct sigaction action = {.sa_sigaction = end_on_cut_file,
                                      .sa_flags = SA_SIGINFO | SA_RESETHAND};
 
-    sigaction(SIGBUS, &action, NULL);
+    sigaction(SIGBUS, &action, nullptr);
 }

@@ -3,7 +3,6 @@
 #define HOST_BASE_ERROR_H
 
 #include <glib.h>
-#include <stdbool.h>
 
 enum exit_status {
     STATUS_OK,

@@ -54,5 +54,5 @@ int main(void)
         cmocka_unit_test(a_key_of_another_size_may_come_at_any_time),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -14,7 +14,7 @@ enum {
 
 char *path_of_self(void)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     char *path = g_file_read_link("/proc/self/exe", &error);
 
     if (!path)
@@ -25,9 +25,9 @@ char *path_of_self(void)
 char *path_in_library(const char *name)
 {
     g_autofree char *self = path_of_self();
-    g_autofree char *path = g_build_filename(self, "..", "..", "lib", "bareperf", name, NULL);
+    g_autofree char *path = g_build_filename(self, "..", "..", "lib", "bareperf", name, nullptr);
 
-    return g_canonicalize_filename(path, NULL);
+    return g_canonicalize_filename(path, nullptr);
 }
 
 static bool is_in_proc(const char *folder)
@@ -43,13 +43,13 @@ char *path_follow(const char *path)
 
     for (int links = 0; links < LINKS_MAX; links++) {
         g_autofree char *folder = g_path_get_dirname(name);
-        g_autofree char *target = is_in_proc(folder) ? NULL : g_file_read_link(name, NULL);
+        g_autofree char *target = is_in_proc(folder) ? nullptr : g_file_read_link(name, nullptr);
 
         if (!target)
             break;
         g_free(name);
-        name =
-            g_path_is_absolute(target) ? g_strdup(target) : g_build_filename(folder, target, NULL);
+        name = g_path_is_absolute(target) ? g_strdup(target)
+                                          : g_build_filename(folder, target, nullptr);
     }
     return name;
 }
@@ -92,7 +92,7 @@ int path_descriptor(const char *path)
     guint64 number;
 
     if (is_same_file(folder, "/proc/self/fd") &&
-        g_ascii_string_to_unsigned(name, 10, 0, G_MAXINT, &number, NULL))
+        g_ascii_string_to_unsigned(name, 10, 0, G_MAXINT, &number, nullptr))
         return (int)number;
     return -1;
 }

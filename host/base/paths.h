@@ -2,8 +2,6 @@
 #ifndef HOST_BASE_PATHS_H
 #define HOST_BASE_PATHS_H
 
-#include <stdbool.h>
-
 /* The absolute path of the running command. Free it with g_free(). */
 char *path_of_self(void);
 

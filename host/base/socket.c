@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <glib.h>
-#include <stdbool.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -50,7 +49,7 @@ int socket_connect(const char *name)
 int socket_accept(int listener)
 {
     /* cppcheck-suppress nullPointer ; the peer's address is optional */
-    const int connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+    const int connection = accept4(listener, nullptr, nullptr, SOCK_CLOEXEC);
     struct ucred peer;
     socklen_t size = sizeof peer;
 

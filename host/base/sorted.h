@@ -16,7 +16,7 @@ static inline int compare_numbers(uint64_t a, uint64_t b)
 #define sorted_rank(array, type, field, value) \
     sorted_rank_at(array, sizeof(type), offsetof(type, field), value)
 
-/* The last of those, or NULL. */
+/* The last of those, or nullptr. */
 #define sorted_floor(array, type, field, value) \
     ((type *)sorted_floor_at(array, sizeof(type), offsetof(type, field), value))
 
@@ -28,7 +28,7 @@ static inline guint sorted_rank_at(const GArray *array, size_t size, size_t offs
     while (low < high) {
         const guint middle = low + (high - low) / 2;
 
-        if (G_STRUCT_MEMBER(uint64_t, array->data, middle * size + offset) <= value)
+        if (G_STRUCT_MEMBER(uint64_t, array->data, middle *size + offset) <= value)
             low = middle + 1;
         else
             high = middle;
@@ -40,7 +40,7 @@ static inline void *sorted_floor_at(const GArray *array, size_t size, size_t off
 {
     const guint rank = sorted_rank_at(array, size, offset, value);
 
-    return rank != 0 ? array->data + (rank - 1) * size : NULL;
+    return rank != 0 ? array->data + (rank - 1) * size : nullptr;
 }
 
 #endif

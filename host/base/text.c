@@ -66,7 +66,7 @@ static size_t edit_distance(const char *a, const char *b)
 {
     const size_t length = strnlen(a, LONGEST_COMPARED);
     const size_t columns = strnlen(b, LONGEST_COMPARED);
-    size_t rows[3][LONGEST_COMPARED + 1] = {0};
+    size_t rows[3][LONGEST_COMPARED + 1] = {};
 
     for (size_t j = 0; j <= columns; j++)
         rows[0][j] = j;
@@ -109,10 +109,11 @@ static bool read_text(const char *path, GString *text, GError **error)
 
     if (!file)
         return refuse(error, "cannot read %s: %s", path, g_strerror(errno));
-    for (size_t size;
-         !binary && text->len <= LARGEST_TEXT && (size = fread(piece, 1, sizeof piece, file));) {
+    while (!binary && text->len <= LARGEST_TEXT && !feof(file) && !ferror(file)) {
+        const size_t size = fread(piece, 1, sizeof piece, file);
+
         g_string_append_len(text, piece, (gssize)size);
-        binary = memchr(piece, '\0', size) != NULL;
+        binary = memchr(piece, '\0', size) != nullptr;
     }
 
     const int failure = ferror(file) ? errno : 0;
@@ -128,11 +129,11 @@ static bool read_text(const char *path, GString *text, GError **error)
 
 GStrv text_load_lines(const char *path, GError **error)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
 
     if (!read_text(path, text, error))
-        return NULL;
+        return nullptr;
 
     const char *at = text->str + text_mark_size(text->str);
 
@@ -141,15 +142,15 @@ GStrv text_load_lines(const char *path, GError **error)
 
         if (lines->len == MOST_LINES) {
             (void)refuse(error, "%s has more than %d lines", path, MOST_LINES);
-            return NULL;
+            return nullptr;
         }
         g_ptr_array_add(lines, g_strstrip(g_strndup(at, length)));
         at += length;
         at += *at == '\r';
         at += *at == '\n';
     }
-    g_ptr_array_add(lines, NULL);
-    return (GStrv)g_ptr_array_steal(lines, NULL);
+    g_ptr_array_add(lines, nullptr);
+    return (GStrv)g_ptr_array_steal(lines, nullptr);
 }
 
 GKeyFile *text_load_key_file(const char *path, GError **error)
@@ -157,14 +158,14 @@ GKeyFile *text_load_key_file(const char *path, GError **error)
     g_auto(GStrv) lines = text_load_lines(path, error);
 
     if (!lines)
-        return NULL;
+        return nullptr;
 
     g_autofree char *clean = g_strjoinv("\n", lines);
     g_autoptr(GKeyFile) keys = g_key_file_new();
 
     if (!g_key_file_load_from_data(keys, clean, (gsize)-1, G_KEY_FILE_NONE, error)) {
         g_prefix_error(error, "%s: ", path);
-        return NULL;
+        return nullptr;
     }
     return g_steal_pointer(&keys);
 }

@@ -3,7 +3,6 @@
 #define HOST_BASE_TEXT_H
 
 #include <glib.h>
-#include <stdbool.h>
 #include <string.h>
 
 #define TEXT_BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -35,7 +34,7 @@ char *text_group_digits(char *number);
 /* Keeps the closest match to a mistyped word. Start with {.word = WORD}. */
 struct nearest {
     const char *word;
-    const char *best; /* NULL while nothing is close */
+    const char *best; /* nullptr while nothing is close */
     size_t distance;
 };
 

@@ -3,7 +3,6 @@
 #define HOST_BASE_TIMEOUT_H
 
 #include <glib.h>
-#include <stdbool.h>
 
 struct timeout {
     double seconds; /* 0 for no limit */

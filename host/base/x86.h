@@ -3,7 +3,6 @@
 #define HOST_BASE_X86_H
 
 #include <Zydis/Zydis.h>
-#include <stdbool.h>
 
 enum {
     X86_CALL_LENGTH = 5 /* of a direct one */

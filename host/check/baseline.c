@@ -28,7 +28,7 @@ GTree *baseline_new(void)
 
 static bool parse_signature(struct parser *parser, char *text, GError **error)
 {
-    const char *const version = line_split(text, strchr(text, '='), NULL);
+    const char *const version = line_split(text, strchr(text, '='), nullptr);
 
     if (!version || !g_str_equal(text, SIGNATURE))
         return refuse(error, FOREIGN);
@@ -59,7 +59,7 @@ static bool take_number(char **text, uint64_t *number, GError **error)
 {
     const char *const word = line_take_word(text);
 
-    return g_ascii_string_to_unsigned(word, 10, 0, UINT64_MAX, number, NULL) ||
+    return g_ascii_string_to_unsigned(word, 10, 0, UINT64_MAX, number, nullptr) ||
            refuse(error, "'%.60s' is not a count " RENEW, word);
 }
 
@@ -95,7 +95,7 @@ static bool parse_setting(struct figures *figures, char *text, GError **error)
 
     if (value)
         figures_set(figures, text, value);
-    return value != NULL;
+    return value != nullptr;
 }
 
 static bool parse_line(void *context, char *text, GError **error)
@@ -127,23 +127,23 @@ GTree *baseline_parse(char **lines, const char *path, GError **error)
     struct parser parser = {baseline};
 
     if (!lines_read(lines, path, &(struct line_reader){&parser, parse_section, parse_line}, error))
-        return NULL;
+        return nullptr;
     if (parser.ended)
         return g_steal_pointer(&baseline);
     (void)refuse(error, "%s is %s " RENEW, path, parser.begun ? "cut short" : "empty");
-    return NULL;
+    return nullptr;
 }
 
 GTree *baseline_load(const char *path, GError **error)
 {
     if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
         (void)refuse(error, "there is no baseline %s (make it with --update)", path);
-        return NULL;
+        return nullptr;
     }
 
     g_auto(GStrv) lines = text_load_lines(path, error);
 
-    return lines ? baseline_parse(lines, path, error) : NULL;
+    return lines ? baseline_parse(lines, path, error) : nullptr;
 }
 
 bool baseline_is_ours_or_blank(char **lines)
@@ -164,7 +164,7 @@ static gboolean write_setting(void *name, void *value, void *text)
     return false;
 }
 
-static gboolean write_count(void *key G_GNUC_UNUSED, void *value, void *text)
+static gboolean write_count(void *, void *value, void *text)
 {
     const struct counted *counted = value;
 

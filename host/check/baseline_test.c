@@ -26,7 +26,7 @@ static GTree *parse(const char *text, GError **error)
 
 static void version_1_reads_whole_and_writes_the_same(void **state)
 {
-    g_autoptr(GTree) baseline = parse(HEAD BODY, NULL);
+    g_autoptr(GTree) baseline = parse(HEAD BODY, nullptr);
     const struct figures *sort = g_tree_lookup(baseline, "sort");
     const struct counted *function = figures_find(
         sort, (struct figure_key){FIGURE_FUNCTION, "instructions", "<[T] as Ord>::operator="});
@@ -45,7 +45,7 @@ static void no_prefix_of_a_baseline_reads(void **state)
     for (size_t size = 0; size < strlen(HEAD BODY) - strlen("\n"); size++) {
         g_autofree char *prefix = g_strndup(HEAD BODY, size);
 
-        assert_null(parse(prefix, NULL));
+        assert_null(parse(prefix, nullptr));
     }
 }
 
@@ -67,7 +67,7 @@ static void damage_is_refused_by_its_line(void **state)
 
     (void)state;
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
 
         assert_null(parse(cases[i][0], &error));
         if (!g_str_has_prefix(error->message, cases[i][1]))
@@ -83,5 +83,5 @@ int main(void)
         cmocka_unit_test(damage_is_refused_by_its_line),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

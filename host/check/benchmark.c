@@ -18,11 +18,11 @@ const struct option_spec benchmark_gate_table[] = {
     ROW("limit", 'l', OPTION_TEXTS, limits, "[EVENT[@NAME]=]PERCENT%",
         "how much an event may grow: in all, or in a region or a function with what it calls. "
         "With no EVENT, every exact one (default 0%); repeatable"),
-    {0},
+    {},
 };
 
 const struct option_spec benchmark_stretch_table[] = {
-    STRETCH("vm", OPTION_SET, vm, NULL,
+    STRETCH("vm", OPTION_SET, vm, nullptr,
             "count the kernel that COMMAND runs in QEMU. One of the next four must prove that it "
             "finished"),
     STRETCH("inside", OPTION_TEXTS, inside, "SYMBOL",
@@ -42,7 +42,7 @@ const struct option_spec benchmark_stretch_table[] = {
     ROW("stdin", 0, OPTION_TEXT, input, "FILE",
         "the standard input of each run (default: bareperf's, unless a terminal)"),
     ROW("image", 0, OPTION_TEXTS, measure.images, "FILE[@ADDRESS]", IMAGE_HELP),
-    {0},
+    {},
 };
 
 const struct option_spec benchmark_machine_table[] = {
@@ -53,14 +53,14 @@ const struct option_spec benchmark_machine_table[] = {
     MACHINE("cpu-model", OPTION_TEXT, machine.cpu_model, "NAME|FILE",
             "the CPU to imitate (default " VPMU_DEFAULT_MODEL ")"),
     MACHINE("model-set", OPTION_TEXTS, machine.overrides, "KEY=VALUE", "change its geometry"),
-    MACHINE("accel", OPTION_CHOICE, machine.accelerator, "tcg", NULL),
+    MACHINE("accel", OPTION_CHOICE, machine.accelerator, "tcg", nullptr),
     MACHINE("qemu", OPTION_TEXT, machine.qemu, "PATH", "the QEMU to count in"),
     MACHINE("timeout", OPTION_SECONDS, timeout, "SECONDS",
             "a run that takes longer has hung (default " G_STRINGIFY(DEFAULT_TIMEOUT) ")"),
-    {0},
+    {},
 };
 
-const struct option_group benchmark_groups[] = {BENCHMARK_OPTION_GROUPS(0), {0}};
+const struct option_group benchmark_groups[] = {BENCHMARK_OPTION_GROUPS(0), {}};
 
 struct benchmark *benchmark_new(const char *name, GError **error)
 {
@@ -68,7 +68,7 @@ struct benchmark *benchmark_new(const char *name, GError **error)
 
     if (!*name || !g_str_equal(name, printable)) {
         (void)refuse(error, "'%s' cannot name a benchmark (use printable text)", name);
-        return NULL;
+        return nullptr;
     }
 
     struct benchmark *benchmark = g_new0(struct benchmark, 1);
@@ -80,7 +80,7 @@ struct benchmark *benchmark_new(const char *name, GError **error)
 
 void benchmark_free(struct benchmark *benchmark)
 {
-    options_clear(benchmark_groups, &benchmark->options, &(struct operands){0});
+    options_clear(benchmark_groups, &benchmark->options, &(struct operands){});
     g_array_unref(benchmark->limits);
     g_strfreev(benchmark->command);
     g_free(benchmark->name);
@@ -113,7 +113,7 @@ void texts_extend(GPtrArray **list, GPtrArray *more)
         return;
     if (!*list)
         *list = g_ptr_array_new();
-    g_ptr_array_extend(*list, more, NULL, NULL);
+    g_ptr_array_extend(*list, more, nullptr, nullptr);
 }
 
 /* What asks for the event of that name: the name, unless `before` had it from a name= term. */
@@ -133,7 +133,7 @@ static bool has_event(const GPtrArray *texts, const char *name)
 
 static GPtrArray *usual_events(const struct figures *before)
 {
-    GPtrArray *events = before ? figures_list(before, FIGURE_TOTAL, NULL) : g_ptr_array_new();
+    GPtrArray *events = before ? figures_list(before, FIGURE_TOTAL, nullptr) : g_ptr_array_new();
 
     for (guint i = 0; i < events->len; i++) {
         const struct counted *total = events->pdata[i];

@@ -33,7 +33,7 @@ extern const struct option_group benchmark_groups[];
 struct benchmark {
     char *name;
     GStrv command;
-    const char *folder; /* to run in; NULL for the present one */
+    const char *folder; /* to run in; nullptr for the present one */
     struct benchmark_options options;
     GArray *limits;    /* struct limit; set by benchmark_prepare() */
     off_t input_start; /* where each run begins to read an input that is a file */
@@ -48,7 +48,7 @@ bool benchmark_prepare(struct benchmark *benchmark, GError **error);
 /* Adds the events that the limits name. If none was asked for, also `before`'s or the usual. */
 void benchmark_choose_events(struct benchmark *benchmark, const struct figures *before);
 
-/* Adds each of `more` to `*list`. Either list may be NULL. */
+/* Adds each of `more` to `*list`. Either list may be nullptr. */
 void texts_extend(GPtrArray **list, GPtrArray *more);
 
 #endif

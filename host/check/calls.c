@@ -64,8 +64,8 @@ struct calls *calls_new(uint32_t event_count)
 {
     struct calls *calls = g_new(struct calls, 1);
 
-    calls->calls = g_hash_table_new_full(hash_call, is_same_call, free_call, NULL);
-    calls->stays = g_hash_table_new_full(hash_stay, is_same_stay, free_stay, NULL);
+    calls->calls = g_hash_table_new_full(hash_call, is_same_call, free_call, nullptr);
+    calls->stays = g_hash_table_new_full(hash_stay, is_same_stay, free_stay, nullptr);
     calls->event_count = event_count;
     return calls;
 }
@@ -129,7 +129,7 @@ void calls_mark_cycle(const struct stay *stay, const struct image *image, uint64
 
 static const struct stay *cause_of(const struct stay *stay)
 {
-    return stay->call->interrupt ? NULL : stay->call->caller;
+    return stay->call->interrupt ? nullptr : stay->call->caller;
 }
 
 /* Returns whether it had not been credited with that stay yet, as in a recursion it may be. */
@@ -175,10 +175,10 @@ void calls_credit(struct calls *calls)
     void *key;
 
     for (g_hash_table_iter_init(&iterator, calls->calls);
-         g_hash_table_iter_next(&iterator, &key, NULL);)
+         g_hash_table_iter_next(&iterator, &key, nullptr);)
         tail_calls_trace(key);
     for (g_hash_table_iter_init(&iterator, calls->stays);
-         g_hash_table_iter_next(&iterator, &key, NULL);) {
+         g_hash_table_iter_next(&iterator, &key, nullptr);) {
         const struct stay *leaf = key;
 
         for (uint32_t event = 0; event < calls->event_count; event++)

@@ -9,11 +9,11 @@
 
 /* What one instruction calls or traps into, whenever it is reached by the same calls. */
 struct call {
-    struct stay *caller; /* NULL for the outermost */
+    struct stay *caller; /* nullptr for the outermost */
     const struct place *site;
     bool interrupt; /* so it is no part of its caller's cost */
 
-    struct tally_function *callee; /* of a direct call; else NULL */
+    struct tally_function *callee; /* of a direct call; else nullptr */
     GSList *stays;
 };
 

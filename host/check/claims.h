@@ -7,7 +7,7 @@
 /* A list of them ends with one that has no role. */
 struct claim {
     const char *role; /* as a message has it: "--junit", or "the suite" */
-    const char *path; /* NULL if there is none */
+    const char *path; /* nullptr if there is none */
     bool written;
 };
 

@@ -7,12 +7,12 @@
 
 const char *const figure_kind_names[FIGURE_KINDS] = {"total", "region", "function"};
 
-static int compare_texts(const void *a, const void *b, void *unused G_GNUC_UNUSED)
+static int compare_texts(const void *a, const void *b, void *)
 {
     return strcmp(a, b);
 }
 
-static int compare_keys(const void *first, const void *second, void *unused G_GNUC_UNUSED)
+static int compare_keys(const void *first, const void *second, void *)
 {
     const struct figure_key *a = first;
     const struct figure_key *b = second;
@@ -23,15 +23,15 @@ static int compare_keys(const void *first, const void *second, void *unused G_GN
 
 GTree *text_tree_new(GDestroyNotify free_key, GDestroyNotify free_value)
 {
-    return g_tree_new_full(compare_texts, NULL, free_key, free_value);
+    return g_tree_new_full(compare_texts, nullptr, free_key, free_value);
 }
 
 struct figures *figures_new(void)
 {
     struct figures *figures = g_new(struct figures, 1);
 
-    figures->settings = text_tree_new(NULL, NULL);
-    figures->counts = g_tree_new_full(compare_keys, NULL, NULL, g_free);
+    figures->settings = text_tree_new(nullptr, nullptr);
+    figures->counts = g_tree_new_full(compare_keys, nullptr, nullptr, g_free);
     figures->texts = g_string_chunk_new(256);
     return figures;
 }
@@ -68,7 +68,7 @@ const char *figures_setting(const struct figures *figures, const char *name)
 /* An equals sign would end the setting's name. */
 static char *setting_name(const char *kind, const char *name)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
 
     g_string_printf(text, "%s %s", kind, name);
     g_string_replace(text, "=", "\\x3d", 0);

@@ -3,7 +3,6 @@
 #define HOST_CHECK_FIGURES_H
 
 #include <glib.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 /* Ends the name of a function of the reference kernel, to set it apart from the program's. */
@@ -40,7 +39,7 @@ struct figures {
 struct figures *figures_new(void);
 void figures_free(struct figures *figures);
 
-/* Keeps a printable copy. An empty or NULL value is no setting. */
+/* Keeps a printable copy. An empty or nullptr value is no setting. */
 void figures_set(struct figures *figures, const char *name, const char *value);
 
 /* "" if there is none. */
@@ -55,7 +54,7 @@ const char *figures_setting_for(const struct figures *figures, const char *kind,
 struct counted *figures_add(struct figures *figures, struct figure_key key);
 const struct counted *figures_find(const struct figures *figures, struct figure_key key);
 
-/* The struct counted of a kind, in order: those of one event, or of all for NULL. */
+/* The struct counted of a kind, in order: those of one event, or of all for nullptr. */
 GPtrArray *figures_list(const struct figures *figures, enum figure_kind kind, const char *event);
 
 /* A tree of texts in the order of their bytes, whatever the locale. */

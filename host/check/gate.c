@@ -26,7 +26,7 @@ static bool measure(struct gate *gate, bool updating, GError **error)
         g_ptr_array_add(gate->verdicts, verdict);
         /* A suite says all there is to say, so what it no longer names drops out. */
         benchmark_choose_events(benchmark_at(gate, i),
-                                updating && gate->whole ? NULL : before(gate, i));
+                                updating && gate->whole ? nullptr : before(gate, i));
         if (!updating && !before(gate, i))
             verdict_withhold(verdict, g_error_new(BAREPERF_ERROR, STATUS_BAD_INPUT,
                                                   "%s has no benchmark [%s] (add it with --update)",
@@ -38,7 +38,7 @@ static bool measure(struct gate *gate, bool updating, GError **error)
            fail_with(error, STATUS_SIGNAL + interrupt_signal(), "interrupted");
 }
 
-static gboolean warn_if_gone(void *name, void *figures G_GNUC_UNUSED, void *suite)
+static gboolean warn_if_gone(void *name, void *, void *suite)
 {
     if (!suite_find(suite, name))
         warning("the baseline has [%s], which the suite has not (--update drops it)", (char *)name);
@@ -64,14 +64,14 @@ bool gate_check(struct gate *gate, GError **error)
 bool gate_update(struct gate *gate, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(gate->path);
-    g_autoptr(GTree) fresh = text_tree_new(NULL, NULL);
+    g_autoptr(GTree) fresh = text_tree_new(nullptr, nullptr);
     const struct update update = {gate->path, fresh, gate->whole};
     bool good = true;
 
     if (access(folder, W_OK | X_OK) != 0)
         return refuse(error, "cannot write %s: %s", gate->path, g_strerror(errno));
     for (guint i = 0; i < gate->suite->benchmarks->len; i++)
-        g_tree_insert(fresh, benchmark_at(gate, i)->name, NULL);
+        g_tree_insert(fresh, benchmark_at(gate, i)->name, nullptr);
     gate->baseline = update_load(&update, error);
     if (!gate->baseline || !measure(gate, true, error))
         return false;

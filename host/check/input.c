@@ -97,5 +97,5 @@ char *check_input_describe(const struct benchmark *benchmark)
          at += size)
         checksum = crc32(checksum, bytes, (uInt)size);
     return at > start ? g_strdup_printf("%jd bytes, CRC-32 %08lx", (intmax_t)(at - start), checksum)
-                      : NULL;
+                      : nullptr;
 }

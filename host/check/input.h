@@ -10,7 +10,7 @@ void check_input_inherit(struct benchmark *benchmark);
 /* Call it before each run. */
 bool check_input_rewind(struct benchmark *benchmark, GError **error);
 
-/* After a run: the size and checksum of what it was given, or NULL for nothing. Free it. */
+/* After a run: the size and checksum of what it was given, or nullptr for nothing. Free it. */
 char *check_input_describe(const struct benchmark *benchmark);
 
 /* Makes `stream`, such as STDOUT_FILENO, that file. */

@@ -31,7 +31,7 @@ struct job {
 
 static int work(struct benchmark *benchmark, const struct job_plan *plan, const struct job *job)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autoptr(GTree) baseline = baseline_new();
 
     prctl(PR_SET_PDEATHSIG, SIGTERM);
@@ -58,7 +58,7 @@ static void start(GArray *jobs, struct benchmark *benchmark, struct verdict *ver
     struct job job = {verdict, -1, memfd_create("answer", MFD_CLOEXEC),
                       memfd_create("log", MFD_CLOEXEC)};
 
-    fflush(NULL);
+    fflush(nullptr);
     if (job.answer >= 0 && job.log >= 0)
         job.process = fork();
     if (job.process == 0)
@@ -91,8 +91,8 @@ static struct figures *figures_of(const char *answer, const char *name, GError *
 {
     g_auto(GStrv) lines = g_strsplit(answer, "\n", -1);
     g_autoptr(GTree) baseline = baseline_parse(lines, "the answer of its job", error);
-    g_autofree void *key = NULL;
-    void *figures = NULL;
+    g_autofree void *key = nullptr;
+    void *figures = nullptr;
 
     if (baseline && g_tree_lookup_extended(baseline, name, &key, &figures))
         g_tree_steal(baseline, name);
@@ -103,7 +103,7 @@ static void finish(const struct job *job, int status)
 {
     struct verdict *verdict = job->verdict;
     g_autofree char *answer = take_text(job->answer, G_MAXINT32);
-    GError *error = NULL;
+    GError *error = nullptr;
 
     verdict->log = take_text(job->log, LOG_MAX);
     if (WIFSIGNALED(status))
@@ -144,8 +144,8 @@ static void await_one(GArray *jobs)
     sigaddset(&child, SIGCHLD);
     sigprocmask(SIG_BLOCK, &child, &earlier);
     for (reap(jobs); jobs->len == running; reap(jobs))
-        sigtimedwait(&child, NULL, &patience);
-    sigprocmask(SIG_SETMASK, &earlier, NULL);
+        sigtimedwait(&child, nullptr, &patience);
+    sigprocmask(SIG_SETMASK, &earlier, nullptr);
 }
 
 void jobs_run(const GPtrArray *benchmarks, GPtrArray *verdicts, const struct job_plan *plan)

@@ -7,7 +7,7 @@
 #include "host/base/error.h"
 
 #define FORMS "(write it as instructions=0.5%%, instructions@NAME=2%% or 1%%)"
-#define LARGEST_PERCENT 1e6
+constexpr double LARGEST_PERCENT = 1e6;
 
 static void clear_limit(void *limit)
 {
@@ -31,7 +31,7 @@ static struct limit *find(const GArray *limits, const char *event, const char *n
         if (g_strcmp0(limit->event, event) == 0 && g_str_equal(limit->name, name))
             return limit;
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool parse_share(char *text, uint64_t *share)
@@ -63,7 +63,7 @@ bool limits_add(GArray *limits, const char *text, GError **error)
     if (at)
         *at = '\0';
 
-    const char *const event = equals ? g_strstrip(copy) : NULL;
+    const char *const event = equals ? g_strstrip(copy) : nullptr;
 
     if ((event && !*event) || (at && !*name) || strchr(copy, '%'))
         return refuse(error, "the limit '%s' must name one thing " FORMS, text);
@@ -80,7 +80,7 @@ bool limits_add(GArray *limits, const char *text, GError **error)
 bool limits_of_total(const GArray *limits, const struct counted *total, uint64_t *share)
 {
     const struct limit *own = find(limits, total->key.event, "");
-    const struct limit *limit = own ? own : find(limits, NULL, "");
+    const struct limit *limit = own ? own : find(limits, nullptr, "");
 
     *share = limit ? limit->share : 0;
     return own || !total->modelled;
@@ -105,8 +105,8 @@ bool limit_is_exceeded(uint64_t share, uint64_t before, uint64_t now)
 
 char *limit_text(uint64_t share)
 {
-    char digits[G_ASCII_DTOSTR_BUF_SIZE];
+    char digits[G_ASCII_DTOSTR_BUF_SIZE] = "";
 
     g_ascii_formatd(digits, sizeof digits, "%.13g", (double)share / SHARE_PER_PERCENT);
-    return g_strconcat(digits, "%", NULL);
+    return g_strconcat(digits, "%", nullptr);
 }

@@ -5,10 +5,10 @@
 #include "host/check/figures.h"
 
 /* A share is a whole number of these parts of one percent, so that a limit's edge is exact. */
-#define SHARE_PER_PERCENT 1000000
+constexpr int SHARE_PER_PERCENT = 1'000'000;
 
 struct limit {
-    char *event; /* NULL: the total of every exact event that has no limit of its own */
+    char *event; /* nullptr: the total of every exact event that has no limit of its own */
     char *name;  /* of a region or a function; "" for the total */
     uint64_t share;
 };

@@ -10,7 +10,7 @@ static uint64_t share_of(const char *text)
 {
     g_autoptr(GArray) limits = limits_new();
 
-    assert_true(limits_add(limits, text, NULL));
+    assert_true(limits_add(limits, text, nullptr));
     return g_array_index(limits, struct limit, 0).share;
 }
 
@@ -30,7 +30,7 @@ static void events_and_names_may_hold_the_signs_that_part_them(void **state)
     g_autoptr(GArray) limits = limits_new();
 
     (void)state;
-    assert_true(limits_add(limits, " cpu/event=0xc0/ @ a@b::operator% = 2 % ", NULL));
+    assert_true(limits_add(limits, " cpu/event=0xc0/ @ a@b::operator% = 2 % ", nullptr));
     assert_string_equal(g_array_index(limits, struct limit, 0).event, "cpu/event=0xc0/");
     assert_string_equal(g_array_index(limits, struct limit, 0).name, "a@b::operator%");
 }
@@ -43,7 +43,7 @@ static void what_is_no_limit_is_refused(void **state)
 
     (void)state;
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
-        assert_false(limits_add(limits, texts[i], NULL));
+        assert_false(limits_add(limits, texts[i], nullptr));
 }
 
 static void an_events_own_limit_outranks_the_general_one(void **state)
@@ -52,8 +52,8 @@ static void an_events_own_limit_outranks_the_general_one(void **state)
     uint64_t share;
 
     (void)state;
-    assert_true(limits_add(limits, "a=9%", NULL) && limits_add(limits, "a=1%", NULL) &&
-                limits_add(limits, "5%", NULL));
+    assert_true(limits_add(limits, "a=9%", nullptr) && limits_add(limits, "a=1%", nullptr) &&
+                limits_add(limits, "5%", nullptr));
     assert_true(limits_of_total(limits, &(struct counted){{.event = "a"}}, &share));
     assert_int_equal(share, share_of("1%"));
     assert_true(limits_of_total(limits, &(struct counted){{.event = "b"}}, &share));
@@ -71,5 +71,5 @@ int main(void)
         cmocka_unit_test(an_events_own_limit_outranks_the_general_one),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

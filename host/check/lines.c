@@ -32,7 +32,7 @@ char *line_split(char *text, char *equals, GError **error)
 {
     if (!equals) {
         (void)refuse(error, "'%.60s' is not KEY = VALUE", text);
-        return NULL;
+        return nullptr;
     }
     *equals = '\0';
     g_strchomp(text);

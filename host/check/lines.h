@@ -6,7 +6,6 @@
 #define HOST_CHECK_LINES_H
 
 #include <glib.h>
-#include <stdbool.h>
 
 /* Texts have no blanks at their ends. They may be changed, and last as long as the lines do. */
 struct line_reader {
@@ -18,7 +17,7 @@ struct line_reader {
 /* Passes on all but blank lines and comments. An error gains "PATH:LINE: ". */
 bool lines_read(char **lines, const char *path, const struct line_reader *reader, GError **error);
 
-/* Ends the text at `equals`, which may be NULL. Returns what follows that; both are stripped. */
+/* Ends the text at `equals`, which may be nullptr. Returns what follows that; both are stripped. */
 char *line_split(char *text, char *equals, GError **error);
 
 /* Cuts the first word off `*text`, and returns it. */

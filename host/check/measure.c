@@ -91,7 +91,7 @@ static void add_functions(struct figures *figures, const struct benchmark *bench
         const struct tally_function *function = tally->functions->pdata[i];
         const bool kernel = !benchmark->options.measure.outside.vm &&
                             g_str_equal(function->image, REFERENCE_KERNEL);
-        g_autofree char *name = g_strconcat(function->name, kernel ? KERNEL_FUNCTION : "", NULL);
+        g_autofree char *name = g_strconcat(function->name, kernel ? KERNEL_FUNCTION : "", nullptr);
 
         if (function->total[event] == 0)
             continue;
@@ -143,19 +143,19 @@ static bool prepare_rerun(struct benchmark *benchmark, GError **error)
 
 static struct figures *measure_once(struct benchmark *benchmark, GError **error)
 {
-    g_autoptr(Tally) tally = NULL;
+    g_autoptr(Tally) tally = nullptr;
     g_autoptr(Figures) figures = figures_new();
     const int status = tally_run(&benchmark->options.measure, benchmark->command, &tally, error);
 
     if (*error || !check_end(benchmark, status, tally, error) || !check_counted(tally, error) ||
         !check_names(tally, error))
-        return NULL;
+        return nullptr;
     for (uint32_t event = 0; event < tally->event_count; event++)
         add_event(figures, benchmark, tally, event);
     settings_describe(figures, benchmark, tally);
     if (marks_regions(benchmark, tally) &&
         !(prepare_rerun(benchmark, error) && regions_measure(benchmark, figures, error)))
-        return NULL;
+        return nullptr;
     return g_steal_pointer(&figures);
 }
 
@@ -169,20 +169,20 @@ struct figures *benchmark_measure(struct benchmark *benchmark, bool twice, GErro
     options->program_name = PROGRAM_NAME;
     if (benchmark->folder && chdir(benchmark->folder) != 0) {
         (void)refuse(error, "cannot enter %s: %s", benchmark->folder, g_strerror(errno));
-        return NULL;
+        return nullptr;
     }
 
     g_autoptr(Figures) first =
-        check_input_rewind(benchmark, error) ? measure_once(benchmark, error) : NULL;
+        check_input_rewind(benchmark, error) ? measure_once(benchmark, error) : nullptr;
 
     if (!first || !twice)
         return g_steal_pointer(&first);
     options->repeated = true;
 
     g_autoptr(Figures) second =
-        prepare_rerun(benchmark, error) ? measure_once(benchmark, error) : NULL;
+        prepare_rerun(benchmark, error) ? measure_once(benchmark, error) : nullptr;
 
     if (!second || !verdict_check_spread(benchmark->limits, first, second, error))
-        return NULL;
+        return nullptr;
     return g_steal_pointer(&first);
 }

@@ -11,14 +11,13 @@ struct marking {
     struct regions *regions;
 };
 
-static void take_record(void *context, const struct record *record, const char *comm G_GNUC_UNUSED,
-                        const struct place *place G_GNUC_UNUSED)
+static void take_record(void *context, const struct record *record, const char *,
+                        const struct place *)
 {
     regions_take(((struct marking *)context)->regions, record);
 }
 
-static bool begin(void *context, const struct run *run, struct sink *sink,
-                  GError **error G_GNUC_UNUSED)
+static bool begin(void *context, const struct run *run, struct sink *sink, GError **)
 {
     struct marking *marking = context;
 
@@ -107,7 +106,7 @@ bool regions_measure(const struct benchmark *benchmark, struct figures *figures,
     struct decoding decoding = {&marking, begin, .end = end};
     const struct run_sink sink = decoding_sink(&decoding);
 
-    options.outside = (struct outside_options){0};
+    options.outside = (struct outside_options){};
     options.counting = true;
     options.chains = false;
     options.repeated = true;

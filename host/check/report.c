@@ -37,7 +37,7 @@ static char *difference_text(const struct change *change)
     if (change->before == 0)
         return g_steal_pointer(&count);
     if (percent < 0.001)
-        return g_strconcat(count, " (<0.001%)", NULL);
+        return g_strconcat(count, " (<0.001%)", nullptr);
     return g_strdup_printf("%s (%c%.3f%%)", count, count[0], percent);
 }
 
@@ -47,7 +47,7 @@ GStrv report_cells(const struct verdict *verdict, const struct change *change)
     g_autofree char *label = change_label(change);
 
     cells[COLUMN_BENCHMARK] = g_strdup(verdict->name);
-    cells[COLUMN_COUNT] = g_strconcat(label, change->modelled ? " (modelled)" : "", NULL);
+    cells[COLUMN_COUNT] = g_strconcat(label, change->modelled ? " (modelled)" : "", nullptr);
     cells[COLUMN_BEFORE] = change->is_new ? g_strdup("") : grouped("", change->before);
     cells[COLUMN_NOW] = grouped("", change->now);
     cells[COLUMN_CHANGE] = difference_text(change);
@@ -93,12 +93,12 @@ static void explain_growth(GString *text, const struct change *changes, guint co
 char *report_explanation(const struct verdict *verdict)
 {
     const struct change *growth = (const struct change *)verdict->growth->data;
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
 
     for (guint i = 0; i < verdict->changes->len; i++) {
         const struct change *change = &g_array_index(verdict->changes, struct change, i);
         g_autofree char *failure =
-            change->outcome == OUTCOME_FAILED ? report_failure(change) : NULL;
+            change->outcome == OUTCOME_FAILED ? report_failure(change) : nullptr;
 
         if (failure)
             g_string_append_printf(text, "%s: %s.\n", verdict->name, failure);
@@ -122,7 +122,7 @@ guint report_count(const GPtrArray *verdicts, enum outcome outcome)
 
 char *report_summary(const GPtrArray *verdicts)
 {
-    GString *text = g_string_new(verdicts->len ? NULL : "No benchmark falls to this shard");
+    GString *text = g_string_new(verdicts->len ? nullptr : "No benchmark falls to this shard");
 
     for (int outcome = 0; outcome < OUTCOMES; outcome++) {
         const guint count = report_count(verdicts, outcome);

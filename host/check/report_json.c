@@ -8,9 +8,9 @@ static json_object *append_change(json_object *array, const struct change *chang
 
     json_put_text(object, "event", change->key.event);
     json_put_text(object, "kind", figure_kind_names[change->key.kind]);
-    json_put_text(object, "name", *change->key.name ? change->key.name : NULL);
+    json_put_text(object, "name", *change->key.name ? change->key.name : nullptr);
     json_object_object_add(object, "baseline",
-                           change->is_new ? NULL : json_object_new_uint64(change->before));
+                           change->is_new ? nullptr : json_object_new_uint64(change->before));
     json_put_number(object, "count", change->now);
     return object;
 }
@@ -19,7 +19,7 @@ static json_object *limit_of(const struct change *change)
 {
     g_autofree char *text = g_strdelimit(limit_text(change->share), "%", '\0');
 
-    return change->gates ? json_object_new_double_s(g_ascii_strtod(text, NULL), text) : NULL;
+    return change->gates ? json_object_new_double_s(g_ascii_strtod(text, nullptr), text) : nullptr;
 }
 
 static void append_verdict(json_object *array, const struct verdict *verdict)
@@ -28,7 +28,7 @@ static void append_verdict(json_object *array, const struct verdict *verdict)
 
     json_put_text(object, "name", verdict->name);
     json_put_text(object, "verdict", outcome_names[verdict->outcome]);
-    json_put_text(object, "error", verdict->error ? verdict->error->message : NULL);
+    json_put_text(object, "error", verdict->error ? verdict->error->message : nullptr);
     json_put_texts(object, "notes", verdict->notes);
 
     json_object *counts = json_put_array(object, "counts");

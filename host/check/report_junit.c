@@ -44,7 +44,7 @@ static void print_failure(struct output *output, const struct verdict *verdict)
 
 static void print_counts(struct output *output, const struct verdict *verdict)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
 
     for (guint i = 0; i < verdict->changes->len; i++) {
         g_auto(GStrv) cells =

@@ -48,7 +48,7 @@ static const struct {
 static void set_without_folder(struct figures *figures, const char *name, const char *value)
 {
     g_autofree char *folder = g_get_current_dir();
-    g_autofree char *prefix = g_strconcat(folder, "/", NULL);
+    g_autofree char *prefix = g_strconcat(folder, "/", nullptr);
     g_autoptr(GString) text = g_string_new(value);
 
     g_string_replace(text, prefix, "", 0);
@@ -57,7 +57,7 @@ static void set_without_folder(struct figures *figures, const char *name, const 
 
 static void set_words(struct figures *figures, const char *name, char **words)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
 
     for (; *words; words++) {
         const bool plain = **words && !strpbrk(*words, " \t\n'\"\\");
@@ -131,7 +131,7 @@ static void set_faults(struct figures *figures, const struct outside_options *op
 static void set_model(struct figures *figures, const struct machine_options *options)
 {
     const struct vpmu_options pmu = machine_pmu_options(options);
-    g_autoptr(VpmuCpuModel) model = vpmu_check_options(&pmu, NULL);
+    g_autoptr(VpmuCpuModel) model = vpmu_check_options(&pmu, nullptr);
 
     if (!model)
         return;
@@ -179,7 +179,7 @@ void settings_describe(struct figures *figures, const struct benchmark *benchmar
     set_words(figures, vm ? "command" : "arguments", benchmark->command + !vm);
     set_without_folder(figures, "qemu-arguments", tally->account.qemu_arguments);
     set_without_folder(figures, SETTING_UNREPEATABLE, tally->run->unrepeatable);
-    figures_set(figures, SETTING_CUT_CHAINS, tally->cut_chains ? "yes" : NULL);
+    figures_set(figures, SETTING_CUT_CHAINS, tally->cut_chains ? "yes" : nullptr);
     figures_set(figures, "compiler", compilers);
     figures_set(figures, "qemu", qemu);
     figures_set(figures, "bareperf", BAREPERF_VERSION);
@@ -190,7 +190,7 @@ static bool check_calls(const struct figures *before, const struct figures *now,
     const char *const old_calls = figures_setting(before, SETTING_CALLS);
     const char *const calls = figures_setting(now, SETTING_CALLS);
 
-    if (!*calls || g_ascii_strtoull(calls, NULL, 10) >= g_ascii_strtoull(old_calls, NULL, 10))
+    if (!*calls || g_ascii_strtoull(calls, nullptr, 10) >= g_ascii_strtoull(old_calls, nullptr, 10))
         return true;
     return lose_target(error,
                        "the guest ended after %s of the baseline's %s calls for --inside, as if it "
@@ -218,7 +218,7 @@ static bool check_faults(const struct figures *before, const struct figures *now
     const char *const old_faults = figures_setting(before, SETTING_FAULTS);
     const char *const faults = figures_setting(now, SETTING_FAULTS);
 
-    if (!*old_faults && g_ascii_strtoull(faults, NULL, 10) > 0)
+    if (!*old_faults && g_ascii_strtoull(faults, nullptr, 10) > 0)
         g_ptr_array_add(notes,
                         g_strdup_printf("%s of its tasks died of a fault, and the baseline does "
                                         "not say how many should (renew it with --update)",
@@ -247,7 +247,7 @@ void settings_note_accepted(const struct figures *before, const struct figures *
 
 static bool check_spellings(const struct figures *before, const struct figures *now, GError **error)
 {
-    g_autoptr(GPtrArray) totals = figures_list(now, FIGURE_TOTAL, NULL);
+    g_autoptr(GPtrArray) totals = figures_list(now, FIGURE_TOTAL, nullptr);
 
     for (guint i = 0; *figures_setting(before, SETTING_METHOD) && i < totals->len; i++) {
         const struct figure_key key = ((const struct counted *)totals->pdata[i])->key;

@@ -27,7 +27,7 @@ void settings_describe(struct figures *figures, const struct benchmark *benchmar
 bool settings_compare(const struct figures *before, const struct figures *now, bool modelled_gates,
                       GPtrArray *notes, GError **error);
 
-/* For an update: notes a crash that it makes the rule. `before` may be NULL. */
+/* For an update: notes a crash that it makes the rule. `before` may be nullptr. */
 void settings_note_accepted(const struct figures *before, const struct figures *now,
                             GPtrArray *notes);
 

@@ -50,7 +50,7 @@ const struct benchmark *suite_find(const struct suite *suite, const char *name)
         if (g_str_equal(benchmark->name, name))
             return benchmark;
     }
-    return NULL;
+    return nullptr;
 }
 
 /* A key that holds a list may be in the plural. */
@@ -62,7 +62,7 @@ static const struct option_spec *find_option(const char *key, GError **error)
     for (const struct option_group *group = benchmark_groups; group->options; group++) {
         for (const struct option_spec *option = group->options; option->name; option++) {
             const char *const rest =
-                g_str_has_prefix(key, option->name) ? key + strlen(option->name) : NULL;
+                g_str_has_prefix(key, option->name) ? key + strlen(option->name) : nullptr;
 
             if (rest && (!*rest || (option->kind == OPTION_TEXTS && g_str_equal(rest, "s"))))
                 return option;
@@ -74,7 +74,7 @@ static const struct option_spec *find_option(const char *key, GError **error)
     else
         (void)refuse(error, "unknown key '%.60s' (keys are command, and check's long options)",
                      key);
-    return NULL;
+    return nullptr;
 }
 
 static bool assign(struct benchmark *benchmark, struct assignment assignment, GError **error)
@@ -107,7 +107,7 @@ static bool parse_command(const struct parser *parser, const char *value, GError
  */
 static char *plain_value(const char *key, char *value, GError **error)
 {
-    char *const closing = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
+    char *const closing = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : nullptr;
 
     if (closing && strchr("#", closing[1 + strspn(closing + 1, " \t")])) {
         *closing = '\0';
@@ -120,7 +120,7 @@ static char *plain_value(const char *key, char *value, GError **error)
         sign = strchr(sign + 1, '#');
     if (sign && strstr(key, "-output")) {
         (void)refuse(error, "it is unclear whether # begins a comment (put the text in quotes)");
-        return NULL;
+        return nullptr;
     }
     if (sign)
         *sign = '\0';
@@ -165,14 +165,14 @@ static bool parse_section(void *context, char *name, GError **error)
     parser->benchmark->folder = parser->suite->folder;
     g_ptr_array_add(parser->suite->benchmarks, parser->benchmark);
     for (guint i = 0; i < parser->common->len; i++)
-        assign(parser->benchmark, g_array_index(parser->common, struct assignment, i), NULL);
+        assign(parser->benchmark, g_array_index(parser->common, struct assignment, i), nullptr);
     return true;
 }
 
 /* Any other option would say what one benchmark is, and its paths would start elsewhere. */
 static bool check_given(const struct benchmark_options *given, GError **error)
 {
-    static const char *const shared[] = {"event", "limit", "qemu", "timeout", NULL};
+    static const char *const shared[] = {"event", "limit", "qemu", "timeout", nullptr};
 
     for (const struct option_group *group = benchmark_groups; group->options; group++) {
         for (const struct option_spec *option = group->options; option->name; option++) {
@@ -224,7 +224,7 @@ static void replace_no_break_spaces(char *line)
 /* Only a suite has these. In a baseline, such a sign is part of the name. */
 static void cut_heading_comment(char *line)
 {
-    for (char *end = *line == '[' ? strchr(line, ']') : NULL; end; end = strchr(end + 1, ']')) {
+    for (char *end = *line == '[' ? strchr(line, ']') : nullptr; end; end = strchr(end + 1, ']')) {
         const size_t blanks = strspn(end + 1, " \t");
 
         if (blanks > 0 && end[1 + blanks] == '#')
@@ -235,7 +235,7 @@ static void cut_heading_comment(char *line)
 static bool parse(struct suite *suite, const char *path, GError **error)
 {
     g_autoptr(GArray) common = g_array_new(false, false, sizeof(struct assignment));
-    struct benchmark *stand_in = benchmark_new("common", NULL);
+    struct benchmark *stand_in = benchmark_new("common", nullptr);
     struct parser parser = {suite, common, stand_in};
     const struct line_reader reader = {&parser, parse_section, parse_line};
     const bool parsed = lines_read(suite->lines, path, &reader, error);
@@ -251,7 +251,8 @@ static bool load(struct suite *suite, const char *path, const struct benchmark_o
     const char *const qemu = given->measure.target.machine.qemu;
 
     suite->folder = g_path_get_dirname(path);
-    suite->qemu = qemu && strchr(qemu, '/') ? g_canonicalize_filename(qemu, NULL) : g_strdup(qemu);
+    suite->qemu =
+        qemu && strchr(qemu, '/') ? g_canonicalize_filename(qemu, nullptr) : g_strdup(qemu);
     suite->lines = text_load_lines(path, error);
     for (char **line = suite->lines; line && *line; line++) {
         replace_no_break_spaces(*line);
@@ -277,7 +278,7 @@ struct suite *suite_load(const char *path, const struct benchmark_options *given
     if (check_given(given, error) && load(suite, path, given, error))
         return suite;
     suite_free(suite);
-    return NULL;
+    return nullptr;
 }
 
 struct suite *suite_of_one(const char *name, char **command, struct benchmark_options *options,
@@ -286,18 +287,18 @@ struct suite *suite_of_one(const char *name, char **command, struct benchmark_op
     struct benchmark *benchmark = benchmark_new(name, error);
 
     if (!benchmark)
-        return NULL;
+        return nullptr;
 
     struct suite *suite = suite_new();
 
     g_ptr_array_add(suite->benchmarks, benchmark);
     benchmark->command = g_strdupv(command);
     benchmark->options = *options;
-    *options = (struct benchmark_options){0};
+    *options = (struct benchmark_options){};
     if (benchmark_prepare(benchmark, error))
         return suite;
     suite_free(suite);
-    return NULL;
+    return nullptr;
 }
 
 static gboolean is_matched(const void *pattern, const void *benchmark)
@@ -315,13 +316,14 @@ static gboolean matches(const void *benchmark, const void *pattern)
 bool suite_choose(struct suite *suite, const GPtrArray *patterns, GError **error)
 {
     for (guint i = 0; i < patterns->len; i++) {
-        if (!g_ptr_array_find_with_equal_func(suite->benchmarks, patterns->pdata[i], matches, NULL))
+        if (!g_ptr_array_find_with_equal_func(suite->benchmarks, patterns->pdata[i], matches,
+                                              nullptr))
             return refuse(error, "--only %s matches no benchmark of the suite",
                           (char *)patterns->pdata[i]);
     }
     for (guint i = suite->benchmarks->len; i-- > 0;) {
         if (!g_ptr_array_find_with_equal_func((GPtrArray *)patterns, suite->benchmarks->pdata[i],
-                                              is_matched, NULL))
+                                              is_matched, nullptr))
             g_ptr_array_remove_index(suite->benchmarks, i);
     }
     return true;
@@ -334,8 +336,8 @@ bool suite_shard(struct suite *suite, const char *shard, GError **error)
     guint64 jobs;
 
     if (g_strv_length(parts) != 2 ||
-        !g_ascii_string_to_unsigned(parts[1], 10, 1, UINT32_MAX, &jobs, NULL) ||
-        !g_ascii_string_to_unsigned(parts[0], 10, 1, jobs, &job, NULL))
+        !g_ascii_string_to_unsigned(parts[1], 10, 1, UINT32_MAX, &jobs, nullptr) ||
+        !g_ascii_string_to_unsigned(parts[0], 10, 1, jobs, &job, nullptr))
         return refuse(error, "--shard %s is not I/N with I from 1 to N, such as 2/4", shard);
     for (guint i = suite->benchmarks->len; i-- > 0;) {
         if (i % jobs != job - 1)

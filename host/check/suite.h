@@ -20,7 +20,7 @@ struct suite *suite_of_one(const char *name, char **command, struct benchmark_op
 
 void suite_free(struct suite *suite);
 
-/* NULL if there is none. */
+/* nullptr if there is none. */
 const struct benchmark *suite_find(const struct suite *suite, const char *name);
 
 /* Keeps those that match one of the shell patterns. Each pattern must match some. */

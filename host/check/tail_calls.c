@@ -21,11 +21,12 @@ static void reach(GHashTable *reached, GPtrArray *pending, struct stay *stay)
         g_ptr_array_add(pending, stay);
 }
 
-/* The set of stays that `from` leads to, where none is left from `barrier`, which may be NULL. */
+/* The set of stays that `from` leads to, where none is left from `barrier`, which may be nullptr.
+ */
 static GHashTable *spread(const struct graph *graph, struct stay **from, guint count,
                           const struct stay *barrier)
 {
-    GHashTable *reached = g_hash_table_new(NULL, NULL);
+    GHashTable *reached = g_hash_table_new(nullptr, nullptr);
     g_autoptr(GPtrArray) pending = g_ptr_array_new();
 
     for (guint i = 0; i < count; i++)
@@ -67,7 +68,7 @@ static void trace_from(const struct graph *graph, struct stay *source)
         return;
     }
 
-    g_autoptr(GHashTable) through = spread(graph, &source, 1, NULL);
+    g_autoptr(GHashTable) through = spread(graph, &source, 1, nullptr);
 
     if (g_hash_table_size(through) == 1 && !strays)
         return;
@@ -92,7 +93,7 @@ void tail_calls_trace(const struct call *call)
     if (!call->stays->next)
         return;
 
-    g_autoptr(GHashTable) stays = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) stays = g_hash_table_new(nullptr, nullptr);
     g_autoptr(GPtrArray) entries = g_ptr_array_new();
     struct graph graph = {call, stays, entries};
 
@@ -102,7 +103,7 @@ void tail_calls_trace(const struct call *call)
         if (may_be_entry(&graph, item->data))
             g_ptr_array_add(entries, item->data);
     }
-    graph.traced = spread_from_entries(&graph, NULL);
+    graph.traced = spread_from_entries(&graph, nullptr);
     for (const GSList *item = call->stays; item; item = item->next)
         trace_from(&graph, item->data);
     g_hash_table_unref(graph.traced);

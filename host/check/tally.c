@@ -43,7 +43,7 @@ static void free_function(void *data)
 
 static void add_file(GPtrArray *files, const char *path)
 {
-    if (!g_ptr_array_find_with_equal_func(files, path, g_str_equal, NULL))
+    if (!g_ptr_array_find_with_equal_func(files, path, g_str_equal, nullptr))
         g_ptr_array_add(files, g_strdup(path));
 }
 
@@ -51,7 +51,7 @@ static struct tally_function *function_named(struct summing *summing, const stru
 {
     g_autofree char *name = fold_function_name(place_symbol_name(place));
     g_autofree char *key =
-        g_strjoin("\n", summing->merges_images ? "" : place_image_name(place), name, NULL);
+        g_strjoin("\n", summing->merges_images ? "" : place_image_name(place), name, nullptr);
     struct tally_function *function = g_hash_table_lookup(summing->by_name, key);
     struct image *image = place->image;
 
@@ -146,7 +146,7 @@ static struct call *call_from(struct summing *summing, struct stay *caller,
 static struct stay *stay_of(struct summing *summing, const struct sample *sample)
 {
     const struct chain_context *contexts = sample->record->sample.contexts;
-    struct call *call = calls_enter(summing->calls, NULL, NULL, false);
+    struct call *call = calls_enter(summing->calls, nullptr, nullptr, false);
     uint32_t context = 0;
 
     for (uint32_t i = 1; i < sample->frame_count; i++)
@@ -174,14 +174,13 @@ static void add_sample(void *context, const struct sample *sample)
         follow_jump(summing, stay, sample->frames[0].place, raw->period);
 }
 
-static bool begin(void *context, const struct run *run, struct sink *sink,
-                  GError **error G_GNUC_UNUSED)
+static bool begin(void *context, const struct run *run, struct sink *sink, GError **)
 {
     struct summing *summing = context;
 
     summing->run = run;
-    summing->by_symbol = g_hash_table_new(NULL, NULL);
-    summing->ways_out = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    summing->by_symbol = g_hash_table_new(nullptr, nullptr);
+    summing->ways_out = g_hash_table_new_full(nullptr, nullptr, nullptr, g_free);
     summing->calls = calls_new(run->event_count);
     *sink = (struct sink){summing, add_sample, .chains = true};
     return true;
@@ -192,7 +191,7 @@ static void sum_functions(struct summing *summing)
     const GPtrArray *functions = summing->tally->functions;
 
     for (guint i = 0; i < functions->len; i++)
-        ((struct tally_function *)functions->pdata[i])->credited = NULL;
+        ((struct tally_function *)functions->pdata[i])->credited = nullptr;
     calls_credit(summing->calls);
     calls_free(summing->calls);
     g_hash_table_unref(summing->ways_out);
@@ -215,7 +214,7 @@ static bool end(void *context, struct stream *stream, GError **error)
     g_clear_pointer(&tally->run, run_free);
     tally->run = run_from_json(description, error);
     json_object_put(description);
-    return tally->run != NULL;
+    return tally->run != nullptr;
 }
 
 static int compare_functions(const void *left, const void *right)
@@ -243,7 +242,7 @@ int tally_run(const struct measure_options *options, char **command, struct tall
               GError **error)
 {
     struct measure_options exactly = *options;
-    g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     struct summing summing = {g_new0(struct tally, 1), .by_name = by_name,
                               .merges_images = options->outside.vm};
     struct decoding decoding = {&summing, begin, .end = end};

@@ -22,7 +22,7 @@ static void add_comments(GTree *names, const Elf_Data *data)
          at += size + 1) {
         size = strnlen(bytes + at, data->d_size - at);
         if (size > 0)
-            g_tree_replace(names, g_strndup(bytes + at, MIN(size, COMPILER_NAME_MAX)), NULL);
+            g_tree_replace(names, g_strndup(bytes + at, MIN(size, COMPILER_NAME_MAX)), nullptr);
     }
 }
 
@@ -33,19 +33,19 @@ static void add_compilers(GTree *names, Elf *elf)
 
     if (elf_getshdrstrndx(elf, &titles) != 0)
         return;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+    for (Elf_Scn *section = nullptr; (section = elf_nextscn(elf, section));) {
         if (!gelf_getshdr(section, &header) ||
             g_strcmp0(elf_strptr(elf, titles, header.sh_name), ".comment") != 0)
             continue;
 
-        const Elf_Data *data = elf_getdata(section, NULL);
+        const Elf_Data *data = elf_getdata(section, nullptr);
 
         if (data && data->d_buf)
             add_comments(names, data);
     }
 }
 
-static gboolean append_name(void *name, void *value G_GNUC_UNUSED, void *text)
+static gboolean append_name(void *name, void *, void *text)
 {
     g_string_append_printf(text, "%s%s", ((GString *)text)->len ? "; " : "", (char *)name);
     return false;
@@ -53,8 +53,8 @@ static gboolean append_name(void *name, void *value G_GNUC_UNUSED, void *text)
 
 char *tools_compilers(const GPtrArray *files)
 {
-    g_autoptr(GTree) names = text_tree_new(g_free, NULL);
-    GString *text = g_string_new(NULL);
+    g_autoptr(GTree) names = text_tree_new(g_free, nullptr);
+    GString *text = g_string_new(nullptr);
 
     elf_version(EV_CURRENT);
     for (guint i = 0; i < files->len; i++) {
@@ -63,7 +63,7 @@ char *tools_compilers(const GPtrArray *files)
         if (file < 0)
             continue;
 
-        Elf *elf = elf_begin(file, ELF_C_READ, NULL);
+        Elf *elf = elf_begin(file, ELF_C_READ, nullptr);
 
         add_compilers(names, elf);
         elf_end(elf);
@@ -76,13 +76,14 @@ char *tools_compilers(const GPtrArray *files)
 char *tools_qemu_version(const char *qemu)
 {
     static const char lead[] = " version ";
-    const char *command[] = {qemu ? qemu : MACHINE_DEFAULT_QEMU, "-version", NULL};
-    g_autofree char *text = NULL;
+    const char *command[] = {qemu ? qemu : MACHINE_DEFAULT_QEMU, "-version", nullptr};
+    g_autofree char *text = nullptr;
 
-    g_spawn_sync(NULL, (char **)command, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL,
-                 NULL, NULL, &text, NULL, NULL, NULL);
+    g_spawn_sync(nullptr, (char **)command, nullptr,
+                 G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, nullptr, nullptr, &text, nullptr,
+                 nullptr, nullptr);
 
-    const char *const found = text ? strstr(text, lead) : NULL;
+    const char *const found = text ? strstr(text, lead) : nullptr;
 
-    return found ? g_strndup(found + strlen(lead), strcspn(found + strlen(lead), " \n")) : NULL;
+    return found ? g_strndup(found + strlen(lead), strcspn(found + strlen(lead), " \n")) : nullptr;
 }

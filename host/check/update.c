@@ -19,7 +19,7 @@ static bool is_renewed(const struct update *update, const char *heading)
     if (!g_str_has_suffix(name, "]"))
         return false;
     name[strlen(name) - 1] = '\0';
-    return g_tree_lookup_extended(update->fresh, g_strstrip(name), NULL, NULL);
+    return g_tree_lookup_extended(update->fresh, g_strstrip(name), nullptr, nullptr);
 }
 
 /* Lines keep their numbers. Returns whether any other benchmark is left. */
@@ -44,7 +44,7 @@ static GTree *salvage(const struct update *update, char **lines, GError **error)
     if (!blank_renewed(update, lines))
         return baseline_new();
 
-    GTree *baseline = baseline_parse(lines, update->path, NULL);
+    GTree *baseline = baseline_parse(lines, update->path, nullptr);
 
     if (!baseline)
         (void)refuse(error,
@@ -63,17 +63,17 @@ GTree *update_load(const struct update *update, GError **error)
         return baseline_new();
 
     g_auto(GStrv) lines =
-        g_file_test(path, G_FILE_TEST_IS_REGULAR) ? text_load_lines(path, NULL) : NULL;
+        g_file_test(path, G_FILE_TEST_IS_REGULAR) ? text_load_lines(path, nullptr) : nullptr;
 
     if (!lines || !baseline_is_ours_or_blank(lines)) {
         (void)refuse(error,
                      "%s is no baseline, so it is left alone (remove it, or choose another name)",
                      path);
-        return NULL;
+        return nullptr;
     }
 
     g_auto(GStrv) spent = g_strdupv(lines);
-    GTree *baseline = baseline_parse(spent, path, NULL);
+    GTree *baseline = baseline_parse(spent, path, nullptr);
 
     return baseline ? baseline : salvage(update, lines, error);
 }
@@ -88,7 +88,7 @@ static gboolean keep_figures(void *name, void *figures, void *merged)
 static bool merge(const struct update *update, const char *real, GError **error)
 {
     g_autoptr(GTree) latest = update_load(update, error);
-    g_autoptr(GTree) merged = text_tree_new(NULL, NULL);
+    g_autoptr(GTree) merged = text_tree_new(nullptr, nullptr);
     struct stat status = {.st_mode = DEFFILEMODE};
 
     if (!latest)

@@ -6,7 +6,7 @@
 
 struct update {
     const char *path;
-    GTree *fresh; /* from each benchmark's name to its figures, which are NULL until measured */
+    GTree *fresh; /* from each benchmark's name to its figures, which are nullptr until measured */
     bool whole;   /* any other benchmark is to be dropped */
 };
 

@@ -137,7 +137,7 @@ struct gates {
 
 static struct gates survey_gates(const GArray *changes)
 {
-    struct gates gates = {0};
+    struct gates gates = {};
 
     for (guint i = 0; i < changes->len; i++) {
         const struct change *change = &g_array_index(changes, struct change, i);
@@ -162,7 +162,7 @@ static bool check_gates(struct gates gates, GError **error)
 static bool list_totals(GArray *changes, const GArray *limits, const struct figures *now,
                         GError **error)
 {
-    g_autoptr(GPtrArray) totals = figures_list(now, FIGURE_TOTAL, NULL);
+    g_autoptr(GPtrArray) totals = figures_list(now, FIGURE_TOTAL, nullptr);
     g_autoptr(GPtrArray) limited = limits_events(limits);
 
     for (guint i = 0; i < limited->len; i++) {
@@ -183,7 +183,7 @@ static bool list_totals(GArray *changes, const GArray *limits, const struct figu
 static bool list_changes(GArray *changes, const GArray *limits, const struct figures *now,
                          GError **error)
 {
-    g_autoptr(GPtrArray) regions = figures_list(now, FIGURE_REGION, NULL);
+    g_autoptr(GPtrArray) regions = figures_list(now, FIGURE_REGION, nullptr);
 
     if (!list_totals(changes, limits, now, error))
         return false;
@@ -207,7 +207,7 @@ static void set_before(GArray *changes, const struct figures *before)
 {
     for (guint i = 0; i < changes->len; i++) {
         struct change *change = &g_array_index(changes, struct change, i);
-        const struct counted *counted = before ? figures_find(before, change->key) : NULL;
+        const struct counted *counted = before ? figures_find(before, change->key) : nullptr;
 
         change->is_new = !counted;
         change->before = counted ? counted->count : 0;
@@ -296,7 +296,7 @@ static bool judge(struct verdict *verdict, const GArray *limits, const struct fi
 
         verdict->outcome = MAX(verdict->outcome, change->outcome);
         if (change->outcome == OUTCOME_FAILED &&
-            !g_ptr_array_find(explained, change->key.event, NULL)) {
+            !g_ptr_array_find(explained, change->key.event, nullptr)) {
             g_ptr_array_add(explained, (void *)change->key.event);
             find_growth(verdict, change->key.event, before);
         }
@@ -306,7 +306,7 @@ static bool judge(struct verdict *verdict, const GArray *limits, const struct fi
 
 void verdict_compare(struct verdict *verdict, const GArray *limits, const struct figures *before)
 {
-    GError *error = NULL;
+    GError *error = nullptr;
 
     if (!judge(verdict, limits, before, &error))
         verdict_withhold(verdict, error);
@@ -321,7 +321,7 @@ static void set_outcomes(struct verdict *verdict, enum outcome outcome)
 
 void verdict_record(struct verdict *verdict, const GArray *limits, const struct figures *before)
 {
-    GError *error = NULL;
+    GError *error = nullptr;
 
     if (!list_changes(verdict->changes, limits, verdict->now, &error)) {
         verdict_withhold(verdict, error);

@@ -38,7 +38,7 @@ struct verdict {
     GPtrArray *notes;
     GError *error;       /* with OUTCOME_ERROR */
     char *log;           /* what its runs printed, if that was kept */
-    struct figures *now; /* NULL if it was not measured */
+    struct figures *now; /* nullptr if it was not measured */
 };
 
 struct verdict *verdict_new(const char *name);
@@ -50,7 +50,7 @@ void verdict_withhold(struct verdict *verdict, GError *error);
 /* Judges verdict->now. `before` must outlive the verdict. */
 void verdict_compare(struct verdict *verdict, const GArray *limits, const struct figures *before);
 
-/* For an update: sets verdict->now beside `before`, which may be NULL. */
+/* For an update: sets verdict->now beside `before`, which may be nullptr. */
 void verdict_record(struct verdict *verdict, const GArray *limits, const struct figures *before);
 
 /* For an update that was given up: its counts are then only shown. */

@@ -31,7 +31,7 @@ static size_t piece_length(const char *text)
 
 bool words_split(const char *text, GStrv *words, GError **error)
 {
-    g_autoptr(GString) kept = g_string_new(NULL);
+    g_autoptr(GString) kept = g_string_new(nullptr);
 
     for (bool between = true; *text && !(between && *text == '#'); text += piece_length(text)) {
         if (strchr(OPERATORS, *text))
@@ -43,5 +43,5 @@ bool words_split(const char *text, GStrv *words, GError **error)
     }
     if (kept->len == 0)
         return refuse(error, "command has no value");
-    return g_shell_parse_argv(kept->str, NULL, words, error);
+    return g_shell_parse_argv(kept->str, nullptr, words, error);
 }

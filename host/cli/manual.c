@@ -25,7 +25,7 @@ static void print_line(const char *text)
 static void print_head(const char *page, const char *summary)
 {
     g_autofree char *title = g_ascii_strup(page, -1);
-    g_autofree char *name = g_strconcat(page, " - ", summary, NULL);
+    g_autofree char *name = g_strconcat(page, " - ", summary, nullptr);
 
     printf(".TH %s 1 \"\" \"bareperf " BAREPERF_VERSION "\" \"bareperf manual\"\n", title);
     puts(".nh\n.ad l\n.SH NAME");
@@ -77,7 +77,7 @@ static void print_group(const struct option_group *group)
 
 void command_print_manual(const struct command *command)
 {
-    g_autofree char *page = g_strconcat("bareperf-", command->name, NULL);
+    g_autofree char *page = g_strconcat("bareperf-", command->name, nullptr);
 
     print_head(page, command->summary);
     print_synopsis(command);

@@ -51,7 +51,7 @@ static struct parser make_parser(const struct option_group *groups, bool word_en
                                  void *values, struct operands *operands)
 {
     static const struct option_spec help =
-        OPTION("help", 'h', OPTION_SET, struct operands, help, NULL, NULL);
+        OPTION("help", 'h', OPTION_SET, struct operands, help, nullptr, nullptr);
     struct parser parser = {
         .letters = g_string_new(word_ends_options ? "+:" : "-:"),
         .longs = g_array_new(true, true, sizeof(struct option)),
@@ -72,13 +72,14 @@ static const struct binding *find_binding(const struct parser *parser, int code)
         if (g_array_index(parser->longs, struct option, i).val == code)
             return &g_array_index(parser->bindings, struct binding, i);
     }
-    return NULL;
+    return nullptr;
 }
 
-/* What may have been meant by a long option, which has no dashes here. NULL if nothing is near. */
+/* What may have been meant by a long option, which has no dashes here. nullptr if nothing is near.
+ */
 static char *guess_option(const struct parser *parser, const char *name)
 {
-    g_autoptr(GString) longer = g_string_new(NULL);
+    g_autoptr(GString) longer = g_string_new(nullptr);
     struct nearest nearest = {.word = name};
 
     for (guint i = 0; i < parser->longs->len; i++) {
@@ -90,7 +91,7 @@ static char *guess_option(const struct parser *parser, const char *name)
     }
     if (longer->len)
         return g_strdup(longer->str);
-    return nearest.best ? g_strconcat("--", nearest.best, NULL) : NULL;
+    return nearest.best ? g_strconcat("--", nearest.best, nullptr) : nullptr;
 }
 
 static bool refuse_unknown(const struct parser *parser, const char *command, const char *word,
@@ -98,7 +99,7 @@ static bool refuse_unknown(const struct parser *parser, const char *command, con
 {
     g_autofree char *spelling =
         optopt ? g_strdup_printf("-%c", optopt) : g_strndup(word, strcspn(word, "="));
-    g_autofree char *guess = optopt ? NULL : guess_option(parser, spelling + strlen("--"));
+    g_autofree char *guess = optopt ? nullptr : guess_option(parser, spelling + strlen("--"));
     const char *const advice = perf_option_advice(command, spelling);
 
     if (advice)
@@ -179,7 +180,7 @@ bool options_parse(const struct option_group *groups, bool word_ends_options, ch
         (struct operands){.words = g_new0(char *, (gsize)argc), .line = g_string_new("bareperf")};
     restate_word(operands->line, argv[0]);
     optind = 0;
-    while ((code = getopt_long(argc, argv, parser.letters->str, longs, NULL)) != -1) {
+    while ((code = getopt_long(argc, argv, parser.letters->str, longs, nullptr)) != -1) {
         if (code == OPERAND)
             operands->words[word_count++] = optarg;
         else if (!take_option(&parser, code, argv, operands->line, error))
@@ -211,7 +212,7 @@ void options_clear(const struct option_group *groups, void *values, struct opera
 
 char *option_synopsis(const struct option_spec *option)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
 
     if (option->letter)
         g_string_append_printf(text, "-%c, ", option->letter);

@@ -22,21 +22,21 @@ struct values {
 };
 
 static const struct option_spec table[] = {
-    OPTION("all", 'a', OPTION_SET, struct values, all, NULL, ""),
-    OPTION("no-scale", 0, OPTION_CLEAR, struct values, scale, NULL, ""),
+    OPTION("all", 'a', OPTION_SET, struct values, all, nullptr, ""),
+    OPTION("no-scale", 0, OPTION_CLEAR, struct values, scale, nullptr, ""),
     OPTION("event", 'e', OPTION_TEXTS, struct values, events, "EVENT", ""),
     OPTION("count", 'c', OPTION_NUMBER, struct values, period, "N", "", .minimum = 1),
     OPTION("ring", 'm', OPTION_SIZE, struct values, ring, "SIZE", "", .maximum = 1 << 30),
     OPTION("duration", 0, OPTION_SECONDS, struct values, duration, "SECONDS", ""),
     OPTION("cpu", 'C', OPTION_NUMBERS, struct values, cpus, "LIST", ""),
     OPTION("format", 0, OPTION_CHOICE, struct values, format, "folded|html", ""),
-    OPTION("detailed", 'd', OPTION_LEVEL, struct values, detail, NULL, ""),
+    OPTION("detailed", 'd', OPTION_LEVEL, struct values, detail, nullptr, ""),
     OPTION("freq", 'F', OPTION_RATE, struct values, rate, "HZ", "", .maximum = 1000),
     OPTION("pages", 0, OPTION_PAGES, struct values, ring, "SIZE", "", .minimum = 4096),
     OPTION_OF_PERF("no-merge", 'N'),
-    {0},
+    {},
 };
-static const struct option_group groups[] = {{"Options", table, 0}, {0}};
+static const struct option_group groups[] = {{"Options", table, 0}, {}};
 
 struct parsed {
     char **argv;
@@ -184,5 +184,5 @@ int main(void)
         cmocka_unit_test(each_mistake_is_named),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -2,7 +2,6 @@
 #include "host/cli/perf_words.h"
 
 #include <glib.h>
-#include <stdbool.h>
 
 #define MEASURING "stat record top"
 
@@ -14,12 +13,12 @@ struct row {
 };
 
 static const struct row commands[] = {
-    {"mem c2c", NULL, "use record -e ibs_op//, and then report --mem"},
-    {"evlist buildid-list", NULL, "info shows a recording's events and images"},
-    {"kvm", NULL, "stat, record and top measure a guest with --vm"},
-    {"data", NULL, "export writes other formats"},
-    {"archive buildid-cache", NULL, "a recording holds its own symbols"},
-    {"flamegraph timechart", NULL, "use export --format html"},
+    {"mem c2c", nullptr, "use record -e ibs_op//, and then report --mem"},
+    {"evlist buildid-list", nullptr, "info shows a recording's events and images"},
+    {"kvm", nullptr, "stat, record and top measure a guest with --vm"},
+    {"data", nullptr, "export writes other formats"},
+    {"archive buildid-cache", nullptr, "a recording holds its own symbols"},
+    {"flamegraph timechart", nullptr, "use export --format html"},
 };
 
 static const struct row options[] = {
@@ -68,7 +67,7 @@ const char *perf_command_advice(const char *name)
         if (lists(commands[i].commands, name))
             return commands[i].advice;
     }
-    return NULL;
+    return nullptr;
 }
 
 const char *perf_option_advice(const char *command, const char *spelling)
@@ -77,5 +76,5 @@ const char *perf_option_advice(const char *command, const char *spelling)
         if (lists(options[i].commands, command) && lists(options[i].spellings, spelling))
             return options[i].advice;
     }
-    return NULL;
+    return nullptr;
 }

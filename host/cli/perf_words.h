@@ -2,7 +2,7 @@
 #ifndef HOST_CLI_PERF_WORDS_H
 #define HOST_CLI_PERF_WORDS_H
 
-/* Each gives a few words for the end of a refusal, or NULL if the word is not among them. */
+/* Each gives a few words for the end of a refusal, or nullptr if the word is not among them. */
 const char *perf_command_advice(const char *name);
 
 /* `spelling` has its dashes: "-D" or "--delay". */

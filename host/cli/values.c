@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdckdint.h>
 #include <string.h>
 
 #include "host/base/error.h"
@@ -17,12 +18,14 @@ struct unit {
     double factor;
 };
 
-static const struct unit no_units[] = {{"", 1}, {NULL, 0}};
-static const struct unit count_units[] = {{"", 1}, {"k", 1e3}, {"M", 1e6}, {"G", 1e9}, {NULL, 0}};
-static const struct unit time_units[] = {{"", 1}, {"s", 1}, {"ms", 1e-3}, {"us", 1e-6}, {NULL, 0}};
+static const struct unit no_units[] = {{"", 1}, {nullptr, 0}};
+static const struct unit count_units[] = {
+    {"", 1}, {"k", 1e3}, {"M", 1e6}, {"G", 1e9}, {nullptr, 0}};
+static const struct unit time_units[] = {
+    {"", 1}, {"s", 1}, {"ms", 1e-3}, {"us", 1e-6}, {nullptr, 0}};
 static const struct unit size_units[] = {
     {"", 1},        {"B", 1},        {"K", 0x1p10}, {"KB", 0x1p10}, {"KiB", 0x1p10}, {"M", 0x1p20},
-    {"MB", 0x1p20}, {"MiB", 0x1p20}, {"G", 0x1p30}, {"GB", 0x1p30}, {"GiB", 0x1p30}, {NULL, 0},
+    {"MB", 0x1p20}, {"MiB", 0x1p20}, {"G", 0x1p30}, {"GB", 0x1p30}, {"GiB", 0x1p30}, {nullptr, 0},
 };
 
 /* 0 if there is no such unit. */
@@ -46,7 +49,7 @@ static bool parse_whole(const struct option_spec *option, const struct unit *uni
 
     if (!g_ascii_isdigit(text[0]) || factor == 0)
         return refuse(error, "'%s' is not a whole number", text);
-    if (errno == ERANGE || !g_uint64_checked_mul(value, number, factor) || *value > maximum)
+    if (errno == ERANGE || ckd_mul(value, number, factor) || *value > maximum)
         return refuse(error, "%s is too large (the most is %" PRIu64 ")", text, maximum);
     if (*value < option->minimum)
         return refuse(error, "%s is too small (the least is %" PRIu64 ")", text, option->minimum);
@@ -63,8 +66,8 @@ static bool parse_rate(const struct option_spec *option, const char *text, uint6
 static bool parse_pages(const struct option_spec *option, const char *text, uint64_t *value,
                         GError **error)
 {
-    static const struct unit pages[] = {{"", PAGE_BYTES}, {NULL, 0}};
-    const bool few = g_ascii_string_to_unsigned(text, 10, 1, PAGE_BYTES - 1, NULL, NULL);
+    static const struct unit pages[] = {{"", PAGE_BYTES}, {nullptr, 0}};
+    const bool few = g_ascii_string_to_unsigned(text, 10, 1, PAGE_BYTES - 1, nullptr, nullptr);
 
     return parse_whole(option, few ? pages : size_units, text, value, error);
 }
@@ -167,7 +170,7 @@ bool option_is_set(const struct option_spec *option, const void *values)
     case OPTION_TEXT:
     case OPTION_TEXTS:
     case OPTION_NUMBERS:
-        return *(const void *const *)field != NULL;
+        return *(const void *const *)field != nullptr;
     case OPTION_NUMBER:
     case OPTION_RATE:
     case OPTION_SIZE:

@@ -24,7 +24,7 @@ struct annotate_choice {
 static const struct option_spec annotate_options[] = {
     OPTION("symbol", 's', OPTION_TEXT, struct annotate_choice, symbol, "SYMBOL",
            "the function (default: the one with the largest share)"),
-    OPTION("no-source", 0, OPTION_SET, struct annotate_choice, no_source, NULL,
+    OPTION("no-source", 0, OPTION_SET, struct annotate_choice, no_source, nullptr,
            "show the instructions alone"),
     OPTION("source-dir", 0, OPTION_TEXTS, struct annotate_choice, source_folders, "FOLDER",
            "look for source files here first"),
@@ -32,11 +32,11 @@ static const struct option_spec annotate_options[] = {
            "the syntax (default: att)"),
     OPTION("bits", 0, OPTION_CHOICE, struct annotate_choice, width, "auto|16|32|64",
            "the mode that the code runs in"),
-    OPTION("json", 0, OPTION_SET, struct annotate_choice, json, NULL, "write JSON"),
+    OPTION("json", 0, OPTION_SET, struct annotate_choice, json, nullptr, "write JSON"),
     OPTION_OF_PERF("force", 'f'),
     OPTION_OF_PERF("stdio", 0),
     OPTION_OF_PERF("stdio2", 0),
-    {0},
+    {},
 };
 
 struct annotation {
@@ -87,12 +87,12 @@ static bool add_listings(GPtrArray *listings, const struct listing_plan *plan,
     g_autoptr(GPtrArray) causes = g_ptr_array_new_with_free_func(g_free);
 
     for (uint32_t i = 0; i < functions->len; i++) {
-        g_autoptr(GError) cause = NULL;
+        g_autoptr(GError) cause = nullptr;
         struct listing *const listing = listing_new(plan, functions->pdata[i], &cause);
 
         if (listing)
             g_ptr_array_add(listings, listing);
-        else if (!g_ptr_array_find_with_equal_func(causes, cause->message, g_str_equal, NULL))
+        else if (!g_ptr_array_find_with_equal_func(causes, cause->message, g_str_equal, nullptr))
             g_ptr_array_add(causes, g_strdup(cause->message));
     }
     for (uint32_t i = listings->len == 0; i < causes->len; i++)
@@ -108,7 +108,7 @@ static bool finish(void *state, GError **error)
     const struct listing_plan plan = {
         .run = annotation->viewing->input->run,
         .spots = annotation->spots,
-        .sources = choice->no_source ? NULL : annotation->sources,
+        .sources = choice->no_source ? nullptr : annotation->sources,
         .bits = bits[choice->width],
         .syntax = choice->syntax,
     };
@@ -145,7 +145,7 @@ static int run_annotate(void *values, const struct operands *operands, GError **
     g_autofree char **words = g_memdup2(operands->words, (count + 1) * sizeof *words);
 
     if (!choice->symbol && count != 0 &&
-        (count + (choice->view.input.path != NULL) > 1 || is_function(words[count - 1])))
+        (count + (choice->view.input.path != nullptr) > 1 || is_function(words[count - 1])))
         choice->symbol = g_steal_pointer(&words[count - 1]);
     return view_run(&view, &choice->view, choice, &(struct operands){words, operands->rest}, error);
 }
@@ -163,7 +163,7 @@ const struct command annotate_command = {
             {"Listing", annotate_options, 0},
             VIEW_GROUPS(struct annotate_choice),
             TERMINAL_GROUP(struct annotate_choice),
-            {0},
+            {},
         },
     .size = sizeof(struct annotate_choice),
     .run = run_annotate,

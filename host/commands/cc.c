@@ -6,10 +6,10 @@
 #include "host/base/paths.h"
 #include "host/cli/command.h"
 
-static int run(void *values G_GNUC_UNUSED, const struct operands *operands, GError **error)
+static int run(void *, const struct operands *operands, GError **error)
 {
     g_autofree char *sysroot = path_in_library("sysroot");
-    g_autofree char *specs = g_build_filename(sysroot, "usr", "lib", "bareperf.specs", NULL);
+    g_autofree char *specs = g_build_filename(sysroot, "usr", "lib", "bareperf.specs", nullptr);
     g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
 
     if (!operands->rest[0])
@@ -19,11 +19,11 @@ static int run(void *values G_GNUC_UNUSED, const struct operands *operands, GErr
                       g_strerror(errno));
 
     g_ptr_array_add(words, g_strdup("gcc"));
-    g_ptr_array_add(words, g_strconcat("--sysroot=", sysroot, NULL));
-    g_ptr_array_add(words, g_strconcat("-specs=", specs, NULL));
+    g_ptr_array_add(words, g_strconcat("--sysroot=", sysroot, nullptr));
+    g_ptr_array_add(words, g_strconcat("-specs=", specs, nullptr));
     for (char **word = operands->rest; *word; word++)
         g_ptr_array_add(words, g_strdup(*word));
-    g_ptr_array_add(words, NULL);
+    g_ptr_array_add(words, nullptr);
     execvp("gcc", (char **)words->pdata);
     return refuse(error, "cannot run gcc: %s (install the package gcc)", g_strerror(errno));
 }

@@ -36,10 +36,10 @@ struct check_options {
 
 static const struct option_spec baseline_options[] = {
     ROW("baseline", 'b', OPTION_TEXT, baseline, "FILE", "the counts to compare with"),
-    ROW("update", 'u', OPTION_SET, update, NULL, "measure twice, and write that file"),
+    ROW("update", 'u', OPTION_SET, update, nullptr, "measure twice, and write that file"),
     ROW("name", 0, OPTION_TEXT, name, "NAME",
         "what the benchmark is called there (default " DEFAULT_NAME ")"),
-    {0},
+    {},
 };
 
 static const struct option_spec suite_options[] = {
@@ -48,15 +48,15 @@ static const struct option_spec suite_options[] = {
         .maximum = JOBS_MAX),
     ROW("shard", 0, OPTION_TEXT, shard, "I/N", "only the share of job I of N, from 1"),
     ROW("only", 0, OPTION_TEXTS, only, "PATTERN", "only those with such a name; repeatable"),
-    {0},
+    {},
 };
 
 static const struct option_spec output_options[] = {
-    ROW("json", 0, OPTION_SET, json, NULL, "print JSON in place of the table"),
+    ROW("json", 0, OPTION_SET, json, nullptr, "print JSON in place of the table"),
     ROW("junit", 0, OPTION_TEXT, junit, "FILE", "also write JUnit's XML; - is standard output"),
     ROW("markdown", 0, OPTION_TEXT, markdown, "FILE",
         "also write Markdown, for a pull request or a job's summary"),
-    {0},
+    {},
 };
 
 static const struct option_group groups[] = {
@@ -64,7 +64,7 @@ static const struct option_group groups[] = {
     {"A suite", suite_options, 0},
     {"Output", output_options, 0},
     BENCHMARK_OPTION_GROUPS(offsetof(struct check_options, benchmark)),
-    {0},
+    {},
 };
 
 static int count_printed(const struct check_options *options)
@@ -75,7 +75,7 @@ static int count_printed(const struct check_options *options)
 
 static const char *report_file(const char *path)
 {
-    return g_strcmp0(path, STANDARD_OUTPUT) == 0 ? NULL : path;
+    return g_strcmp0(path, STANDARD_OUTPUT) == 0 ? nullptr : path;
 }
 
 static bool check_report_path(const char *path, GError **error)
@@ -91,7 +91,7 @@ static bool check_files(const struct check_options *options, const struct benchm
         {"--markdown", report_file(options->markdown), true},
         {"the baseline", options->baseline, options->update},
         {"the suite", options->suite},
-        {0},
+        {},
     };
 
     return claims_check(claims, error) && claims_check_benchmark(claims, benchmark, error);
@@ -162,7 +162,7 @@ static int print_errors(const GPtrArray *verdicts, bool named)
 static bool write_report(check_report_fn *report, const char *path, const GPtrArray *verdicts,
                          GError **error)
 {
-    struct output *output = path ? output_open(path, NULL, error) : NULL;
+    struct output *output = path ? output_open(path, nullptr, error) : nullptr;
 
     if (!output)
         return !path;
@@ -176,8 +176,8 @@ static bool write_reports(const struct check_options *options, const GPtrArray *
     return write_report(check_report_junit, options->junit, verdicts, error) &&
            write_report(check_report_markdown, options->markdown, verdicts, error) &&
            write_report(options->json ? check_report_json : check_report_table,
-                        options->json || !count_printed(options) ? STANDARD_OUTPUT : NULL, verdicts,
-                        error);
+                        options->json || !count_printed(options) ? STANDARD_OUTPUT : nullptr,
+                        verdicts, error);
 }
 
 /* Takes `failure`, which says why there is no `suite`. */
@@ -212,7 +212,7 @@ static int run_check(void *values, const struct operands *operands, GError **err
 {
     struct check_options *options = values;
     char **command = measure_command(operands);
-    g_autoptr(GError) failure = NULL;
+    g_autoptr(GError) failure = nullptr;
     /* Even a benchmark that is refused gets its reports, so its files are looked at first. */
     struct benchmark given = {.command = command, .options = options->benchmark};
 

@@ -33,20 +33,20 @@ struct diff_choice {
 static const struct option_spec diff_options[] = {
     OPTION("by", 0, OPTION_CHOICE, struct diff_choice, by, "function|path",
            "compare each function's own cost (the default), or each call path's"),
-    OPTION("normalize", 0, OPTION_SET, struct diff_choice, normalize, NULL,
+    OPTION("normalize", 0, OPTION_SET, struct diff_choice, normalize, nullptr,
            "scale NEW to the total of OLD, for runs that did not do the same work"),
-    OPTION("inline", 0, OPTION_SET, struct diff_choice, inlines, NULL,
+    OPTION("inline", 0, OPTION_SET, struct diff_choice, inlines, nullptr,
            "count an inlined function apart from its caller"),
-    OPTION("no-noise", 0, OPTION_SET, struct diff_choice, no_noise, NULL,
+    OPTION("no-noise", 0, OPTION_SET, struct diff_choice, no_noise, nullptr,
            "leave out what is within sampling noise"),
     OPTION("percent-limit", 0, OPTION_REAL, struct diff_choice, percent_limit, "PERCENT",
            "leave out changes of less than this part of the old total"),
-    OPTION("json", 0, OPTION_SET, struct diff_choice, json, NULL, "write JSON"),
+    OPTION("json", 0, OPTION_SET, struct diff_choice, json, nullptr, "write JSON"),
     OPTION("html", 0, OPTION_TEXT, struct diff_choice, page, "FILE",
            "also write a differential flame graph"),
-    OPTION("unlimited", 0, OPTION_SET, struct diff_choice, unlimited, NULL, UNLIMITED_HELP),
+    OPTION("unlimited", 0, OPTION_SET, struct diff_choice, unlimited, nullptr, UNLIMITED_HELP),
     OPTION_OF_PERF("force", 'f'),
-    {0},
+    {},
 };
 
 struct reading {
@@ -74,7 +74,7 @@ static bool read_side(const struct diff_choice *choice, const char *path, struct
     const struct profile_plan plan = {{2, {KEY_IMAGE, KEY_SYMBOL}}, true, choice->inlines};
 
     reading->input =
-        input_open(&(struct input_choice){path, choice->images, choice->unlimited}, NULL, error);
+        input_open(&(struct input_choice){path, choice->images, choice->unlimited}, nullptr, error);
     if (!reading->input || !spares_input(reading->input, choice->page, error))
         return false;
     reading->filter = filter_new(&choice->filter, reading->input->run, error);
@@ -118,7 +118,7 @@ static bool next_event(struct reading *reading)
 
 static char *list_events(struct reading *reading)
 {
-    GString *const names = g_string_new(NULL);
+    GString *const names = g_string_new(nullptr);
 
     for (reading->event = -1; next_event(reading);)
         g_string_append_printf(names, "%s%s", names->len ? ", " : "", event_of(reading)->name);
@@ -180,7 +180,7 @@ static GPtrArray *find_caveats(const struct comparison *comparison, const struct
 
         for (uint32_t i = 0; i < own->len; i++)
             g_ptr_array_add(caveats,
-                            g_strconcat(comparison->names[side], ": ", own->pdata[i], NULL));
+                            g_strconcat(comparison->names[side], ": ", own->pdata[i], nullptr));
     }
     return caveats;
 }
@@ -188,7 +188,7 @@ static GPtrArray *find_caveats(const struct comparison *comparison, const struct
 static bool write_page(const char *path, const struct comparison *comparison,
                        const GPtrArray *caveats, GError **error)
 {
-    struct output *const output = output_open(path, NULL, error);
+    struct output *const output = output_open(path, nullptr, error);
 
     if (!output)
         return false;
@@ -202,7 +202,7 @@ static bool write_changes(const struct diff_choice *choice, const struct compari
     g_autoptr(GArray) all = comparison_changes(comparison, choice->by == BY_PATH);
     g_autoptr(GArray) changes = g_array_new(false, false, sizeof(struct change));
     const double least = choice->percent_limit / 100 * comparison->totals[SIDE_OLD].weight;
-    struct output *const output = output_open(NULL, &choice->terminal, error);
+    struct output *const output = output_open(nullptr, &choice->terminal, error);
 
     if (!output)
         return false;
@@ -249,8 +249,8 @@ static bool diff(const struct diff_choice *choice, char **paths, struct reading 
 static int run_diff(void *values, const struct operands *operands, GError **error)
 {
     g_autofree char *earlier = recording_old_path(RECORDING_DEFAULT_PATH);
-    char *last_two[] = {earlier, RECORDING_DEFAULT_PATH, NULL};
-    struct reading sides[SIDES] = {0};
+    char *last_two[] = {earlier, RECORDING_DEFAULT_PATH, nullptr};
+    struct reading sides[SIDES] = {};
     const bool done = diff(values, operands->words[0] ? operands->words : last_two, sides, error);
 
     for (enum side side = 0; side < SIDES; side++)
@@ -272,7 +272,7 @@ const struct command diff_command = {
             {"Input", image_options, offsetof(struct diff_choice, images)},
             {"Filters", filter_options, offsetof(struct diff_choice, filter)},
             {"Terminal", terminal_options, offsetof(struct diff_choice, terminal)},
-            {0},
+            {},
         },
     .size = sizeof(struct diff_choice),
     .run = run_diff,

@@ -28,15 +28,15 @@ static const struct option_spec options[] = {
            "what to write (default: by the name of the output, or else folded)"),
     EXPORT("output", 'o', OPTION_TEXT, view.output_path, "FILE",
            "where to write (default: standard output)"),
-    EXPORT("inline", 0, OPTION_SET, inlines, NULL, "show inlined functions as frames"),
-    EXPORT("periods", 0, OPTION_SET, periods, NULL, "folded: count events, not samples"),
-    {0},
+    EXPORT("inline", 0, OPTION_SET, inlines, nullptr, "show inlined functions as frames"),
+    EXPORT("periods", 0, OPTION_SET, periods, nullptr, "folded: count events, not samples"),
+    {},
 };
 
 static const struct format *choose_format(const struct export_options *chosen, GError **error)
 {
     const char *path = chosen->view.output_path;
-    g_autoptr(GString) names = g_string_new(NULL);
+    g_autoptr(GString) names = g_string_new(nullptr);
 
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
         if (chosen->format ? strcmp(chosen->format, formats[i].name) == 0
@@ -47,7 +47,7 @@ static const struct format *choose_format(const struct export_options *chosen, G
     if (!chosen->format)
         return &formats[0];
     (void)refuse(error, "unknown format '%s' (choose from %s)", chosen->format, names->str);
-    return NULL;
+    return nullptr;
 }
 
 static int run(void *values, const struct operands *operands, GError **error)
@@ -67,7 +67,7 @@ const struct command export_command = {
                    "of -e, or else the first.",
     .groups = (const struct option_group[]){{"Output", options, 0},
                                             VIEW_GROUPS(struct export_options),
-                                            {0}},
+                                            {}},
     .defaults = &(const struct export_options){.view.terminal.no_pager = true},
     .size = sizeof(struct export_options),
     .run = run,

@@ -3,8 +3,8 @@
 #include "host/output/summary.h"
 
 static const struct option_spec options[] = {
-    OPTION("json", 0, OPTION_SET, struct info_options, json, NULL, "print one JSON object"),
-    {0},
+    OPTION("json", 0, OPTION_SET, struct info_options, json, nullptr, "print one JSON object"),
+    {},
 };
 
 static int run(void *values, const struct operands *operands, GError **error)
@@ -22,7 +22,7 @@ const struct command info_command = {
         (const struct option_group[]){
             {"Output", options, 0},
             {"Input", input_options, offsetof(struct info_options, view.input)},
-            {0},
+            {},
         },
     .defaults = &(const struct info_options){.view.terminal.no_pager = true},
     .size = sizeof(struct info_options),

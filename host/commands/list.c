@@ -25,15 +25,15 @@ struct list_options {
 static const struct option_spec list_options[] = {
     OPTION("cpu-model", 0, OPTION_TEXT, struct list_options, cpu_model, "NAME|FILE",
            "whose events to show (default " VPMU_DEFAULT_MODEL ")"),
-    OPTION("long-desc", 'v', OPTION_SET, struct list_options, long_form, NULL,
+    OPTION("long-desc", 'v', OPTION_SET, struct list_options, long_form, nullptr,
            "also show those of the CPU's own events that are not modelled, and describe each"),
-    {0},
+    {},
 };
 
 static const struct option_group groups[] = {
     {"Options", list_options, 0},
     {"Output", terminal_options, offsetof(struct list_options, terminal)},
-    {0},
+    {},
 };
 
 struct listing {
@@ -49,7 +49,7 @@ struct listing {
 static bool asks_for(const struct listing *listing, const char *name)
 {
     for (char **word = listing->words; *word; word++) {
-        g_autofree char *pattern = g_strconcat("*", *word, "*", NULL);
+        g_autofree char *pattern = g_strconcat("*", *word, "*", nullptr);
         g_autofree char *lower_pattern = g_ascii_strdown(pattern, -1);
         g_autofree char *lower_name = g_ascii_strdown(name, -1);
 
@@ -71,7 +71,7 @@ static bool add_row(struct listing *listing, const char *name, const char *detai
         return false;
     if (listing->heading)
         output_format(listing->output, "%s%s:\n", listing->rows ? "\n" : "", listing->heading);
-    listing->heading = NULL;
+    listing->heading = nullptr;
     listing->rows++;
     if (detail)
         output_format(listing->output, "  %-*s %s\n", NAME_WIDTH, name, detail);
@@ -104,7 +104,7 @@ static void list_symbols(struct listing *listing, enum bp_event_type type)
 {
     for (const struct event_symbol *symbol = event_symbols; symbol->name; symbol++) {
         g_autofree char *name =
-            g_strconcat(symbol->name, symbol->alias ? " OR " : NULL, symbol->alias, NULL);
+            g_strconcat(symbol->name, symbol->alias ? " OR " : nullptr, symbol->alias, nullptr);
 
         if (symbol->type == type)
             add_event(listing, name, event_of(type, symbol->config));
@@ -114,8 +114,8 @@ static void list_symbols(struct listing *listing, enum bp_event_type type)
 static void list_units(struct listing *listing)
 {
     for (const struct event_unit *unit = event_units; unit->name; unit++) {
-        g_autoptr(GString) terms = g_string_new(NULL);
-        g_autofree char *name = g_strconcat(unit->name, "//", NULL);
+        g_autoptr(GString) terms = g_string_new(nullptr);
+        g_autofree char *name = g_strconcat(unit->name, "//", nullptr);
         const bool listed = unit->type == BP_TYPE_RAW
                                 ? add_row(listing, "cpu/event=N,umask=N/ OR rNNN", "4:NNN")
                                 : add_event(listing, name, event_of(unit->type, 0));
@@ -148,7 +148,7 @@ static void list_models(struct listing *listing)
     g_auto(GStrv) names = vpmu_list_models();
 
     for (char **name = names; *name; name++) {
-        g_autoptr(VpmuCpuModel) model = vpmu_load_model(*name, NULL, NULL);
+        g_autoptr(VpmuCpuModel) model = vpmu_load_model(*name, nullptr, nullptr);
 
         add_row(listing, *name, model ? model->description : "cannot be read");
     }
@@ -173,7 +173,7 @@ static void list_all(struct listing *listing)
     list_vendor_events(listing);
     begin_part(listing, "workloads", "Workloads, for -- PROGRAM");
     for (char **name = workloads; *name; name++)
-        add_row(listing, *name, NULL);
+        add_row(listing, *name, nullptr);
     begin_part(listing, "models", "CPU models, for --cpu-model");
     list_models(listing);
 }
@@ -181,10 +181,11 @@ static void list_all(struct listing *listing)
 static int run_list(void *values, const struct operands *operands, GError **error)
 {
     const struct list_options *options = values;
-    g_autoptr(VpmuCpuModel) model = vpmu_load_model(options->cpu_model, NULL, error);
-    struct listing listing = {NULL, model, operands->words, options->long_form};
+    g_autoptr(VpmuCpuModel) model = vpmu_load_model(options->cpu_model, nullptr, error);
+    struct output *const output = model ? output_open(nullptr, &options->terminal, error) : nullptr;
+    struct listing listing = {output, model, operands->words, options->long_form};
 
-    if (!model || !(listing.output = output_open(NULL, &options->terminal, error)))
+    if (!output)
         return STATUS_BAD_INPUT;
     list_all(&listing);
     if (output_close(listing.output, error) && listing.rows == 0)

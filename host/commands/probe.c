@@ -24,22 +24,22 @@ struct probe_options {
 };
 
 static const struct option_spec probe_options[] = {
-    OPTION("json", 0, OPTION_SET, struct probe_options, json, NULL, "print JSON"),
+    OPTION("json", 0, OPTION_SET, struct probe_options, json, nullptr, "print JSON"),
     OPTION("save", 0, OPTION_TEXT, struct probe_options, save, "FILE",
            "write a CPU model of the target, for --cpu-model; - prints it in place of the report"),
-    {0},
+    {},
 };
 
 static const struct option_group groups[] = {
     {"Options", probe_options, 0},
     TARGET_OPTION_GROUPS(offsetof(struct probe_options, target)),
-    {0},
+    {},
 };
 
 static bool ask_target(const struct target_options *options, struct bp_probe *probe, GError **error)
 {
-    const struct bp_bytes nothing = {0};
-    g_autoptr(Target) target = target_open(options, &(struct machine_setup){0}, error);
+    const struct bp_bytes nothing = {};
+    g_autoptr(Target) target = target_open(options, &(struct machine_setup){}, error);
 
     if (!target || !target_ask(target, BP_REQUEST_PROBE, nothing, nothing, error))
         return false;
@@ -71,17 +71,17 @@ static char *model_text(const struct bp_probe *probe, const struct machine_optio
         g_array_append_val(leaves, leaf);
     }
     if (model || strncmp(probe->pmu.brand, VPMU_BRAND, strlen(VPMU_BRAND)) != 0)
-        return vpmu_dump_to_model(leaves, model ? &model->geometry : NULL);
+        return vpmu_dump_to_model(leaves, model ? &model->geometry : nullptr);
     (void)refuse(error, "the target is a virtual PMU whose model is not known here (use the file "
                         "that it was started with)");
-    return NULL;
+    return nullptr;
 }
 
 static bool save_model(const struct bp_probe *probe, const struct probe_options *options,
                        GError **error)
 {
     g_autofree char *text = model_text(probe, &options->target.machine, error);
-    struct output *output = text ? output_open(options->save, NULL, error) : NULL;
+    struct output *output = text ? output_open(options->save, nullptr, error) : nullptr;
 
     if (!output)
         return false;
@@ -192,7 +192,7 @@ static void put_character(void *output, char character)
 
 static bool print_probe(const struct bp_probe *probe, bool json, GError **error)
 {
-    struct output *output = output_open(NULL, NULL, error);
+    struct output *output = output_open(nullptr, nullptr, error);
 
     if (!output)
         return false;
@@ -218,7 +218,7 @@ static bool check_usage(const struct probe_options *options, const struct operan
     if (options->json && prints_model(options))
         return refuse(error, "--json and --save %s both want standard output (save to a file)",
                       options->save);
-    return measure_spares_inputs(&measure, NULL, options->save, error);
+    return measure_spares_inputs(&measure, nullptr, options->save, error);
 }
 
 static int run_probe(void *values, const struct operands *operands, GError **error)

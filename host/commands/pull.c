@@ -15,13 +15,13 @@ static const struct option_spec pull_options[] = {
            "where the buffers are, such as mem:FILE or log:FILE"),
     OPTION("output", 'o', OPTION_TEXT, struct pull_options, output, "FILE",
            "where to write (default " RECORDING_DEFAULT_PATH ")"),
-    {0},
+    {},
 };
 
 static const struct option_group groups[] = {
     {"Options", pull_options, 0},
     {"Symbols", image_options, offsetof(struct pull_options, images)},
-    {0},
+    {},
 };
 
 static bool save(struct link *link, const struct bp_control *control,
@@ -29,7 +29,7 @@ static bool save(struct link *link, const struct bp_control *control,
 {
     struct recorder recorder = {.path = options->output};
     const struct run_sink sink = recorder_sink(&recorder);
-    struct run *run = describe_run(control, &(struct machine_options){0});
+    struct run *run = describe_run(control, &(struct machine_options){});
 
     run->target = g_strdup(options->link);
     run->unrepeatable = g_strdup("it was pulled from a target's buffers");
@@ -45,7 +45,7 @@ static bool save(struct link *link, const struct bp_control *control,
                                         &(struct block_sink){sink.block, sink.context}, error);
         if (!saved && !run->outcome)
             run->outcome = g_strdup((*error)->message);
-        saved &= sink.end(sink.context, saved ? error : NULL);
+        saved &= sink.end(sink.context, saved ? error : nullptr);
     }
     run_free(run);
     return saved;
@@ -54,7 +54,8 @@ static bool save(struct link *link, const struct bp_control *control,
 static bool pull(const struct pull_options *options, GError **error)
 {
     if (!recorder_check_path(options->output,
-                             &(struct measure_options){.target.link = options->link}, NULL, error))
+                             &(struct measure_options){.target.link = options->link}, nullptr,
+                             error))
         return false;
 
     g_autoptr(Link) link = link_open(options->link, LINK_LOOK, error);
@@ -78,7 +79,7 @@ static int run_pull(void *values, const struct operands *operands, GError **erro
     struct pull_options *options = values;
     char **words = operands->words[0] || !operands->rest ? operands->words : operands->rest;
 
-    if (g_strv_length(words) + (options->link != NULL) != 1)
+    if (g_strv_length(words) + (options->link != nullptr) != 1)
         (void)refuse(error, "give one place to pull from: --target LINK, or a FILE");
     else if (words[0])
         options->link = words[0];

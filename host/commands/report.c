@@ -13,37 +13,40 @@ static const struct option_spec options[] = {
     REPORT("sort", 's', OPTION_TEXT, sort, "KEY,...",
            "what makes a row: comm, pid, tid, cpu, mode, image, symbol, address, srcline, srcfile "
            "(default " KEYS_USUAL ")"),
-    REPORT("children", 0, OPTION_SET, children, NULL,
+    REPORT("children", 0, OPTION_SET, children, nullptr,
            "add what a function calls to it (the default, with call chains)"),
-    REPORT("no-children", 0, OPTION_CLEAR, children, NULL, "count only a function's own samples"),
+    REPORT("no-children", 0, OPTION_CLEAR, children, nullptr,
+           "count only a function's own samples"),
     REPORT("call-graph", 'g', OPTION_TEXT, call_graph, "WORD,...",
            "the trees: none; caller or callee first; as a graph, fractal, flat or folded; with "
            "percent, period or count; and the lightest branch to show, in percent (default 0.5)"),
-    REPORT("inline", 0, OPTION_SET, inlines, NULL, "show inlined functions as functions"),
-    REPORT("no-inline", 0, OPTION_CLEAR, inlines, NULL, NULL),
-    REPORT("group", 0, OPTION_SET, side_by_side, NULL, "show all events side by side in one table"),
-    REPORT("show-nr-samples", 'n', OPTION_SET, sample_counts, NULL, "add a column of samples"),
-    REPORT("show-total-period", 0, OPTION_SET, periods, NULL, "add a column of events"),
+    REPORT("inline", 0, OPTION_SET, inlines, nullptr, "show inlined functions as functions"),
+    REPORT("no-inline", 0, OPTION_CLEAR, inlines, nullptr, nullptr),
+    REPORT("group", 0, OPTION_SET, side_by_side, nullptr,
+           "show all events side by side in one table"),
+    REPORT("show-nr-samples", 'n', OPTION_SET, sample_counts, nullptr, "add a column of samples"),
+    REPORT("show-total-period", 0, OPTION_SET, periods, nullptr, "add a column of events"),
     REPORT("percent-limit", 0, OPTION_REAL, percent_limit, "PERCENT", "leave out lighter rows"),
     REPORT("entries", 'E', OPTION_NUMBER, rows, "ROWS",
            "the most rows in a table (default: all; 20 in the IBS views)", .minimum = 1),
     REPORT("field-separator", 't', OPTION_TEXT, separator, "SEP",
            "print rows as CSV, with no trees"),
-    REPORT("header", 0, OPTION_SET, header, NULL, "start with what was measured"),
-    REPORT("quiet", 'q', OPTION_SET, quiet, NULL, "leave out the headings"),
-    REPORT("json", 0, OPTION_SET, json, NULL, "print one JSON object"),
+    REPORT("header", 0, OPTION_SET, header, nullptr, "start with what was measured"),
+    REPORT("quiet", 'q', OPTION_SET, quiet, nullptr, "leave out the headings"),
+    REPORT("json", 0, OPTION_SET, json, nullptr, "print one JSON object"),
     OPTION_OF_PERF("force", 'f'),
     OPTION_OF_PERF("stdio", 0),
-    {0},
+    {},
 };
 
 static const struct option_spec ibs_options[] = {
-    REPORT("mem", 0, OPTION_SET, memory, NULL,
+    REPORT("mem", 0, OPTION_SET, memory, nullptr,
            "loads and stores by source, latency, TLB, data symbol, page and cache line (ibs_op)"),
-    REPORT("branches", 'b', OPTION_SET, branches, NULL, "taken and mispredicted branches (ibs_op)"),
-    REPORT("fetch", 0, OPTION_SET, fetches, NULL,
+    REPORT("branches", 'b', OPTION_SET, branches, nullptr,
+           "taken and mispredicted branches (ibs_op)"),
+    REPORT("fetch", 0, OPTION_SET, fetches, nullptr,
            "instruction-cache and TLB misses, and their latency (ibs_fetch)"),
-    {0},
+    {},
 };
 
 static bool find_word(const char *const *words, const char *word, unsigned *index)
@@ -57,9 +60,9 @@ static bool find_word(const char *const *words, const char *word, unsigned *inde
 
 static bool take_tree_word(struct report_options *chosen, const char *word)
 {
-    static const char *const orders[] = {"none", "caller", "callee", NULL};
-    static const char *const layouts[] = {"graph", "fractal", "flat", "folded", NULL};
-    static const char *const figures[] = {"percent", "period", "count", NULL};
+    static const char *const orders[] = {"none", "caller", "callee", nullptr};
+    static const char *const layouts[] = {"graph", "fractal", "flat", "folded", nullptr};
+    static const char *const figures[] = {"percent", "period", "count", nullptr};
     unsigned index;
 
     if (find_word(orders, word, &index))
@@ -131,7 +134,7 @@ const struct command report_command = {
                                             {"IBS views", ibs_options, 0},
                                             VIEW_GROUPS(struct report_options),
                                             TERMINAL_GROUP(struct report_options),
-                                            {0}},
+                                            {}},
     .defaults = &(const struct report_options){.children = true, .tree_percent = 0.5},
     .size = sizeof(struct report_options),
     .run = run,

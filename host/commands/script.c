@@ -5,7 +5,7 @@
 #include "host/cli/command.h"
 
 #define FLAG(name, letter, field, help) \
-    OPTION(name, letter, OPTION_SET, struct script_options, field, NULL, help)
+    OPTION(name, letter, OPTION_SET, struct script_options, field, nullptr, help)
 
 static const struct option_spec options[] = {
     OPTION("fields", 'F', OPTION_TEXT, struct script_options, fields, "[+|-]FIELD,...",
@@ -20,7 +20,7 @@ static const struct option_spec options[] = {
     FLAG("show-mmap-events", 0, mmap_records, "show maps"),
     FLAG("show-lost-events", 0, loss_records, "show loss and throttling where they happened"),
     OPTION_OF_PERF("force", 'f'),
-    {0},
+    {},
 };
 
 static int run(void *values, const struct operands *operands, GError **error)
@@ -45,7 +45,7 @@ const struct command script_command = {
     .groups = (const struct option_group[]){{"Output", options, 0},
                                             VIEW_GROUPS(struct script_options),
                                             TERMINAL_GROUP(struct script_options),
-                                            {0}},
+                                            {}},
     .size = sizeof(struct script_options),
     .run = run,
 };

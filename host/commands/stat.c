@@ -18,10 +18,10 @@
 #include "host/stat/print.h"
 #include "host/stat/regions.h"
 
-#define MILLISECOND 1e-3
-#define LIVE_FLUSH 0.1
+constexpr double MILLISECOND = 1e-3;
+constexpr double LIVE_FLUSH = 0.1;
 /* What a crash can cost. An emulated machine's time is slow, and its link is free. */
-#define MACHINE_FLUSH 0.02
+constexpr double MACHINE_FLUSH = 0.02;
 
 #define DATA_CACHES "L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses"
 #define CODE_CACHE_AND_TLBS                                                                   \
@@ -31,7 +31,7 @@
 
 /* What each further -d comes to, as in perf. */
 static const char *const details[] = {
-    NULL,
+    nullptr,
     DATA_CACHES,
     DATA_CACHES "," CODE_CACHE_AND_TLBS,
     DATA_CACHES "," CODE_CACHE_AND_TLBS "," PREFETCHES,
@@ -55,53 +55,53 @@ struct stat_options {
     OPTION(name, letter, kind, struct stat_options, field, __VA_ARGS__)
 
 static const struct option_spec counting_options[] = {
-    ROW("detailed", 'd', OPTION_LEVEL, detail, NULL,
+    ROW("detailed", 'd', OPTION_LEVEL, detail, nullptr,
         "add the L1 data and last-level caches; twice, the L1 code cache and the TLBs too; thrice, "
         "prefetches"),
-    ROW("inherit", 0, OPTION_SET, measure.inherit, NULL,
+    ROW("inherit", 0, OPTION_SET, measure.inherit, nullptr,
         "count children and new threads too (default)"),
-    ROW("no-inherit", 'i', OPTION_CLEAR, measure.inherit, NULL, "leave them out"),
-    ROW("scale", 'l', OPTION_SET, scale, NULL,
+    ROW("no-inherit", 'i', OPTION_CLEAR, measure.inherit, nullptr, "leave them out"),
+    ROW("scale", 'l', OPTION_SET, scale, nullptr,
         "scale up events that took turns on a counter (default)"),
-    ROW("no-scale", 0, OPTION_CLEAR, scale, NULL, "show what they counted in their turns"),
+    ROW("no-scale", 0, OPTION_CLEAR, scale, nullptr, "show what they counted in their turns"),
     ROW("repeat", 'r', OPTION_NUMBER, repeats, "N", "run N times, and show mean and spread",
         .minimum = 1),
     ROW("count", 'c', OPTION_NUMBER, measure.period, "PERIOD", "accepted; it changes no count"),
     RING_SIZE_OPTION(struct stat_options, measure.ring_size,
                      "each CPU's ring, which carries region marks"),
-    {0},
+    {},
 };
 
 static const struct option_spec output_options[] = {
     ROW("interval-print", 'I', OPTION_NUMBER, interval, "MS",
         "show the counts of every MS milliseconds of the target's time", .minimum = 1),
-    ROW("summary", 0, OPTION_SET, summary, NULL, "after the intervals, show the totals"),
-    ROW("per-thread", 0, OPTION_SET, measure.per_thread, NULL, "show each thread apart"),
-    ROW("per-cpu", 0, OPTION_SET, per_cpu, NULL, "show each CPU apart"),
-    ROW("no-aggr", 'A', OPTION_SET, per_cpu, NULL, NULL),
+    ROW("summary", 0, OPTION_SET, summary, nullptr, "after the intervals, show the totals"),
+    ROW("per-thread", 0, OPTION_SET, measure.per_thread, nullptr, "show each thread apart"),
+    ROW("per-cpu", 0, OPTION_SET, per_cpu, nullptr, "show each CPU apart"),
+    ROW("no-aggr", 'A', OPTION_SET, per_cpu, nullptr, nullptr),
     ROW("output", 'o', OPTION_TEXT, output, "FILE",
         "write here, not to standard error; - is standard output"),
-    ROW("append", 0, OPTION_SET, append, NULL, "add to that file"),
+    ROW("append", 0, OPTION_SET, append, nullptr, "add to that file"),
     ROW("field-separator", 'x', OPTION_TEXT, separator, "SEP",
         "columns: value, unit, event, running time, percent running"),
-    ROW("json", 'j', OPTION_SET, json, NULL, "one JSON object for each count"),
-    ROW("json-output", 0, OPTION_SET, json, NULL, NULL),
+    ROW("json", 'j', OPTION_SET, json, nullptr, "one JSON object for each count"),
+    ROW("json-output", 0, OPTION_SET, json, nullptr, nullptr),
     OPTION_OF_PERF("big-num", 'B'),
-    {0},
+    {},
 };
 
 static const struct option_group groups[] = {
     {"Counting", counting_options, 0},
     {"Output", output_options, 0},
     MEASURE_OPTION_GROUPS(offsetof(struct stat_options, measure)),
-    {0},
+    {},
 };
 
 struct counting {
     const struct stat_options *options;
     enum scope scope;
     struct stat_printer printer;
-    struct results *results; /* over all runs; NULL until one has begun */
+    struct results *results; /* over all runs; nullptr until one has begun */
 
     /* Of the run that is under way. */
     const struct run *run;
@@ -127,7 +127,7 @@ static void take_record(void *context, const struct record *record, const char *
         print_interval(counting, false);
     ledger_take(counting->ledger, record, comm);
     regions_take(counting->regions, record);
-    note_fault(NULL, record, comm, place);
+    note_fault(nullptr, record, comm, place);
 }
 
 /* Only once measuring has begun, so that a mistyped command leaves an earlier file alone. */
@@ -142,7 +142,7 @@ static bool open_output(struct counting *counting, GError **error)
 
     const int file = path_open_output(path, counting->options->append ? O_APPEND : O_TRUNC);
 
-    counting->printer.file = file < 0 ? NULL : fdopen(file, "w");
+    counting->printer.file = file < 0 ? nullptr : fdopen(file, "w");
     return counting->printer.file || refuse(error, "cannot write %s: %s", path, g_strerror(errno));
 }
 
@@ -263,7 +263,7 @@ static int run_stat(void *values, const struct operands *operands, GError **erro
         .scope = measure->per_thread ? SCOPE_THREAD
                  : options->per_cpu  ? SCOPE_CPU
                                      : SCOPE_ALL,
-        .printer = {NULL, separator, options->json, subject, options->repeats > 1},
+        .printer = {nullptr, separator, options->json, subject, options->repeats > 1},
     };
 
     if (!check_options(options, command, error))
@@ -280,7 +280,7 @@ static int run_stat(void *values, const struct operands *operands, GError **erro
     if (!counting.results)
         return status;
     print_totals(&counting);
-    close_output(&counting, *error ? NULL : error);
+    close_output(&counting, *error ? nullptr : error);
     return status;
 }
 

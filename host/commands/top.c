@@ -6,7 +6,7 @@
 #include "host/session/decoding.h"
 #include "host/top/screen.h"
 
-#define LONGEST_FLUSH 0.1
+constexpr double LONGEST_FLUSH = 0.1;
 
 enum {
     DEFAULT_TEXT_ROWS = 20
@@ -25,10 +25,10 @@ struct top_options {
     OPTION(name, letter, kind, struct top_options, field, __VA_ARGS__)
 
 static const struct option_spec top_options[] = {
-    ROW("inherit", 'i', OPTION_SET, measure.inherit, NULL,
+    ROW("inherit", 'i', OPTION_SET, measure.inherit, nullptr,
         "measure children too; as in the first perf top, and the reverse of stat's -i"),
-    ROW("no-inherit", 0, OPTION_CLEAR, measure.inherit, NULL, "leave them out (default)"),
-    ROW("group", 0, OPTION_SET, measure.one_group, NULL, "make one group of all the events"),
+    ROW("no-inherit", 0, OPTION_CLEAR, measure.inherit, nullptr, "leave them out (default)"),
+    ROW("group", 0, OPTION_SET, measure.one_group, nullptr, "make one group of all the events"),
     ROW("delay", 'd', OPTION_SECONDS, delay, "SECONDS", "between refreshes (default 1)"),
     ROW("entries", 'E', OPTION_NUMBER, choice.rows, "ROWS",
         "show at most so many rows (default with --stdio: 20)", .minimum = 1),
@@ -38,16 +38,16 @@ static const struct option_spec top_options[] = {
         "only symbols that hold this, or match its * and ?; as in the first perf top, it does not "
         "sort"),
     ROW("sort", 0, OPTION_TEXT, keys, "KEYS", "the columns, as in report (default " KEYS_USUAL ")"),
-    ROW("zero", 'z', OPTION_SET, choice.zero, NULL, "start from nothing at each refresh"),
-    ROW("stdio", 0, OPTION_SET, stdio, NULL, "print each refresh as text, as in a pipe"),
-    {0},
+    ROW("zero", 'z', OPTION_SET, choice.zero, nullptr, "start from nothing at each refresh"),
+    ROW("stdio", 0, OPTION_SET, stdio, nullptr, "print each refresh as text, as in a pipe"),
+    {},
 };
 
 static const struct option_group groups[] = {
     {"What to show", top_options, 0},
     {"Sampling", sampling_option_table, offsetof(struct top_options, measure)},
     MEASURE_OPTION_GROUPS(offsetof(struct top_options, measure)),
-    {0},
+    {},
 };
 
 struct top {
@@ -55,7 +55,7 @@ struct top {
     const char *subject;
     const struct run *run;
     struct dashboard *dashboard;
-    struct screen *screen; /* NULL when it prints text */
+    struct screen *screen; /* nullptr when it prints text */
     int64_t refreshed_at;
     bool quit;
 };

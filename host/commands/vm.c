@@ -23,13 +23,13 @@ static const struct option_spec vm_options[] = {
                      "the most that a measurement can have as each CPU's ring (default 4M)"),
     OPTION("timeout", 0, OPTION_SECONDS, struct vm_options, timeout, "SECONDS",
            "end the machine after this much of the host's time"),
-    {0},
+    {},
 };
 
 static const struct option_group groups[] = {
     {"Options", vm_options, 0},
     {"The machine", machine_option_table, offsetof(struct vm_options, machine)},
-    {0},
+    {},
 };
 
 /* The guest echoes and edits lines itself, and has its own use for Ctrl-C. */
@@ -54,18 +54,18 @@ static bool attend(struct machine *machine, const char *address, double seconds,
 {
     g_autoptr(Link) link = link_open(address, LINK_LOOK, error);
     const struct timeout timeout = timeout_start(seconds);
-    struct bp_control control = {0};
+    struct bp_control control = {};
 
     while (link && !interrupt_signal()) {
         const struct bp_state before = control.state;
 
         if (machine_wait(machine) == MACHINE_GONE) {
-            link->type->read_control(link, &control, NULL);
+            link->type->read_control(link, &control, nullptr);
             if (!machine_check_exit(machine, control.state.agent, error))
                 return false;
             break;
         }
-        link->type->read_control(link, &control, NULL);
+        link->type->read_control(link, &control, nullptr);
         if (control.state.agent && !before.agent && typing)
             machine_connect_keyboard(machine);
         if (control.state.crashed && !before.crashed)

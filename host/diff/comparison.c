@@ -18,7 +18,7 @@ struct comparison *comparison_new(void)
 
     *comparison = (struct comparison){
         .functions = g_array_new(false, false, sizeof(struct page_function)),
-        .ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr),
         .texts = g_string_chunk_new(BUFSIZ),
         .paths = intern_new(SIDES * sizeof(struct tally)),
     };

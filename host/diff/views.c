@@ -145,7 +145,7 @@ void diff_write_page(const struct comparison *comparison, const GPtrArray *cavea
     for (uint32_t i = 0; i < changes->len; i++) {
         const struct change *const change = &g_array_index(changes, struct change, i);
 
-        page_add_stack(page, NULL, change->functions, change->depth);
+        page_add_stack(page, nullptr, change->functions, change->depth);
         for (enum side side = 0; side < SIDES; side++)
             page_add_entry(page, &(struct page_context){"", side}, i, 0, change->sides[side]);
     }

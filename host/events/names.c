@@ -7,40 +7,38 @@
 #include "hal/amd-ibs/registers.h"
 #include "hal/x86/registers.h"
 
-#define CACHE(name, alias, cache, operation, result)                                  \
-    {                                                                                 \
-        name, alias, BP_TYPE_CACHE,                                                   \
-            BP_CACHE_EVENT(BP_CACHE_##cache, BP_CACHE_##operation, BP_CACHE_##result) \
-    }
-#define LOADS(name, cache)                           \
-    CACHE(name "-loads", NULL, cache, READ, ACCESS), \
-        CACHE(name "-load-misses", NULL, cache, READ, MISS)
-#define STORES(name, cache)                            \
-    CACHE(name "-stores", NULL, cache, WRITE, ACCESS), \
-        CACHE(name "-store-misses", NULL, cache, WRITE, MISS)
-#define PREFETCHES(name, cache)                               \
-    CACHE(name "-prefetches", NULL, cache, PREFETCH, ACCESS), \
-        CACHE(name "-prefetch-misses", NULL, cache, PREFETCH, MISS)
+#define CACHE(name, alias, cache, operation, result) \
+    {name, alias, BP_TYPE_CACHE,                     \
+     BP_CACHE_EVENT(BP_CACHE_##cache, BP_CACHE_##operation, BP_CACHE_##result)}
+#define LOADS(name, cache)                              \
+    CACHE(name "-loads", nullptr, cache, READ, ACCESS), \
+        CACHE(name "-load-misses", nullptr, cache, READ, MISS)
+#define STORES(name, cache)                               \
+    CACHE(name "-stores", nullptr, cache, WRITE, ACCESS), \
+        CACHE(name "-store-misses", nullptr, cache, WRITE, MISS)
+#define PREFETCHES(name, cache)                                  \
+    CACHE(name "-prefetches", nullptr, cache, PREFETCH, ACCESS), \
+        CACHE(name "-prefetch-misses", nullptr, cache, PREFETCH, MISS)
 
 const struct event_symbol event_symbols[] = {
     {"cycles", "cpu-cycles", BP_TYPE_HARDWARE, BP_CYCLES},
-    {"instructions", NULL, BP_TYPE_HARDWARE, BP_INSTRUCTIONS},
-    {"cache-references", NULL, BP_TYPE_HARDWARE, BP_CACHE_REFERENCES},
-    {"cache-misses", NULL, BP_TYPE_HARDWARE, BP_CACHE_MISSES},
+    {"instructions", nullptr, BP_TYPE_HARDWARE, BP_INSTRUCTIONS},
+    {"cache-references", nullptr, BP_TYPE_HARDWARE, BP_CACHE_REFERENCES},
+    {"cache-misses", nullptr, BP_TYPE_HARDWARE, BP_CACHE_MISSES},
     {"branches", "branch-instructions", BP_TYPE_HARDWARE, BP_BRANCHES},
-    {"branch-misses", NULL, BP_TYPE_HARDWARE, BP_BRANCH_MISSES},
-    {"bus-cycles", NULL, BP_TYPE_HARDWARE, BP_BUS_CYCLES},
+    {"branch-misses", nullptr, BP_TYPE_HARDWARE, BP_BRANCH_MISSES},
+    {"bus-cycles", nullptr, BP_TYPE_HARDWARE, BP_BUS_CYCLES},
     {"stalled-cycles-frontend", "idle-cycles-frontend", BP_TYPE_HARDWARE, BP_STALLED_FRONTEND},
     {"stalled-cycles-backend", "idle-cycles-backend", BP_TYPE_HARDWARE, BP_STALLED_BACKEND},
-    {"ref-cycles", NULL, BP_TYPE_HARDWARE, BP_REF_CYCLES},
+    {"ref-cycles", nullptr, BP_TYPE_HARDWARE, BP_REF_CYCLES},
 
-    {"cpu-clock", NULL, BP_TYPE_SOFTWARE, BP_CPU_CLOCK},
-    {"task-clock", NULL, BP_TYPE_SOFTWARE, BP_TASK_CLOCK},
+    {"cpu-clock", nullptr, BP_TYPE_SOFTWARE, BP_CPU_CLOCK},
+    {"task-clock", nullptr, BP_TYPE_SOFTWARE, BP_TASK_CLOCK},
     {"page-faults", "faults", BP_TYPE_SOFTWARE, BP_PAGE_FAULTS},
     {"context-switches", "cs", BP_TYPE_SOFTWARE, BP_CONTEXT_SWITCHES},
     {"cpu-migrations", "migrations", BP_TYPE_SOFTWARE, BP_CPU_MIGRATIONS},
-    {"minor-faults", NULL, BP_TYPE_SOFTWARE, BP_MINOR_FAULTS},
-    {"major-faults", NULL, BP_TYPE_SOFTWARE, BP_MAJOR_FAULTS},
+    {"minor-faults", nullptr, BP_TYPE_SOFTWARE, BP_MINOR_FAULTS},
+    {"major-faults", nullptr, BP_TYPE_SOFTWARE, BP_MAJOR_FAULTS},
 
     LOADS("L1-dcache", L1D),
     STORES("L1-dcache", L1D),
@@ -58,7 +56,7 @@ const struct event_symbol event_symbols[] = {
     LOADS("node", NODE),
     STORES("node", NODE),
     PREFETCHES("node", NODE),
-    {0},
+    {},
 };
 
 static const struct event_term cpu_terms[] = {
@@ -67,24 +65,24 @@ static const struct event_term cpu_terms[] = {
     {"edge", BP_SELECT_EDGE},
     {"inv", BP_SELECT_INVERT},
     {"cmask", BP_SELECT_THRESHOLD},
-    {0},
+    {},
 };
 static const struct event_term op_terms[] = {
     {"cnt_ctl", BP_IBS_OP_COUNT_OPS},
     {"l3missonly", BP_IBS_OP_L3_MISS_ONLY},
-    {0},
+    {},
 };
 static const struct event_term fetch_terms[] = {
     {"rand_en", BP_IBS_FETCH_RANDOMISE},
     {"l3missonly", BP_IBS_FETCH_L3_MISS_ONLY},
-    {0},
+    {},
 };
 
 const struct event_unit event_units[] = {
     {"cpu", BP_TYPE_RAW, cpu_terms},
     {"ibs_op", BP_TYPE_IBS_OP, op_terms},
     {"ibs_fetch", BP_TYPE_IBS_FETCH, fetch_terms},
-    {0},
+    {},
 };
 
 const struct event_symbol *event_symbol_named(const char *name)
@@ -93,7 +91,7 @@ const struct event_symbol *event_symbol_named(const char *name)
         if (strcmp(symbol->name, name) == 0 || g_strcmp0(symbol->alias, name) == 0)
             return symbol;
     }
-    return NULL;
+    return nullptr;
 }
 
 char *event_plain_name(const char *name)
@@ -122,22 +120,22 @@ bool event_is_ibs(const struct bp_event *event)
     return event->type == BP_TYPE_IBS_OP || event->type == BP_TYPE_IBS_FETCH;
 }
 
-/* Every term of IBS is one bit. NULL if the config has a bit that no term sets. */
+/* Every term of IBS is one bit. nullptr if the config has a bit that no term sets. */
 static char *ibs_name(const struct event_unit *unit, uint64_t config)
 {
-    g_autoptr(GString) terms = g_string_new(NULL);
+    g_autoptr(GString) terms = g_string_new(nullptr);
 
     for (const struct event_term *term = unit->terms; term->name; term++) {
         if (config & term->low)
             g_string_append_printf(terms, "%s%s=1", terms->len ? "," : "", term->name);
         config &= ~term->low;
     }
-    return config ? NULL : g_strdup_printf("%s/%s/", unit->name, terms->str);
+    return config ? nullptr : g_strdup_printf("%s/%s/", unit->name, terms->str);
 }
 
 static char *bare_name(const struct bp_event *event)
 {
-    char *name = NULL;
+    char *name = nullptr;
 
     for (const struct event_symbol *symbol = event_symbols; symbol->name; symbol++) {
         if (symbol->type == event->type && symbol->config == event->config)
@@ -160,5 +158,5 @@ char *event_name(const struct bp_event *event)
     const char *const precise = event->flags & BP_EVENT_PRECISE ? "p" : "";
     const bool colon = (*mode || *precise) && !g_str_has_suffix(name, "/");
 
-    return g_strconcat(name, colon ? ":" : "", mode, precise, NULL);
+    return g_strconcat(name, colon ? ":" : "", mode, precise, nullptr);
 }

@@ -3,16 +3,15 @@
 #define HOST_EVENTS_NAMES_H
 
 #include <glib.h>
-#include <stdbool.h>
 
 #include "kernel/counter/event.h"
 
-#define EVENT_BOTH_MODES (BP_EVENT_USER | BP_EVENT_KERNEL)
+constexpr int EVENT_BOTH_MODES = BP_EVENT_USER | BP_EVENT_KERNEL;
 #define EVENT_MODIFIERS "ukpP"
 
 struct event_symbol {
     const char *name;
-    const char *alias; /* NULL for none */
+    const char *alias; /* nullptr for none */
     enum bp_event_type type;
     uint64_t config;
 };
@@ -20,7 +19,7 @@ struct event_symbol {
 /* Ends in a row with no name. */
 extern const struct event_symbol event_symbols[];
 
-/* By its name or its alias; NULL if there is none. */
+/* By its name or its alias; nullptr if there is none. */
 const struct event_symbol *event_symbol_named(const char *name);
 
 /* A field of an event's config, as in cpu/umask=3/. */

@@ -23,7 +23,7 @@ enum {
 struct parser {
     const char *text;
     const char *at;
-    const struct bp_pmu_report *cpu; /* NULL for an outline */
+    const struct bp_pmu_report *cpu; /* nullptr for an outline */
     struct event_list *list;
     GError **error;
 };
@@ -31,7 +31,7 @@ struct parser {
 /* The event that is being read. */
 struct draft {
     struct bp_event event;
-    const struct event_term *terms; /* of its unit; NULL if it has none */
+    const struct event_term *terms; /* of its unit; nullptr if it has none */
     char *name;                     /* from a name= term */
 };
 
@@ -50,7 +50,7 @@ reject(const struct parser *parser, const char *place, const char *advice, const
 
 static char *suggestion(const struct nearest *nearest)
 {
-    return nearest->best ? g_strdup_printf("did you mean %s?", nearest->best) : NULL;
+    return nearest->best ? g_strdup_printf("did you mean %s?", nearest->best) : nullptr;
 }
 
 static bool accept(struct parser *parser, char symbol)
@@ -81,7 +81,7 @@ static bool to_number(const char *text, unsigned base, uint64_t *value)
     guint64 number;
 
     if (!g_ascii_string_to_unsigned(text + (prefixed ? 2 : 0), prefixed ? 16 : base, 0, UINT64_MAX,
-                                    &number, NULL))
+                                    &number, nullptr))
         return false;
     *value = number;
     return true;
@@ -140,7 +140,7 @@ static const struct event_term *find_term(const struct event_term *terms, const 
         if (strcmp(terms->name, key) == 0)
             return terms;
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool parse_term(struct parser *parser, struct draft *draft)
@@ -157,7 +157,7 @@ static bool parse_term(struct parser *parser, struct draft *draft)
         draft->name = g_steal_pointer(&text);
         return true;
     }
-    if (!term && !g_strv_contains((const char *const[]){"period", "freq", "config", NULL}, key))
+    if (!term && !g_strv_contains((const char *const[]){"period", "freq", "config", nullptr}, key))
         return reject_term(parser, start, key, draft->terms);
     if (!to_number(text, 10, &value))
         return reject(parser, place, "write 192 or 0xc0", "'%s' is not a number", text);
@@ -171,7 +171,7 @@ static bool parse_term(struct parser *parser, struct draft *draft)
     else if (strcmp(key, "freq") == 0 && value > 0 && value <= UINT32_MAX)
         draft->event.frequency = (uint32_t)value;
     else
-        return reject(parser, place, NULL, "%s cannot be %s", key, text);
+        return reject(parser, place, nullptr, "%s cannot be %s", key, text);
     return true;
 }
 
@@ -273,7 +273,7 @@ static bool parse_name(struct parser *parser, struct draft *draft)
     uint64_t type;
 
     if (!*word)
-        return reject(parser, start, NULL, "an event is missing");
+        return reject(parser, start, nullptr, "an event is missing");
     if (find_symbol(word, &draft->event) || (*parser->at == '/' && find_unit(word, draft)))
         return true;
     if (to_number(word, 10, &type) && type <= UINT16_MAX && accept(parser, ':')) {
@@ -305,7 +305,7 @@ static bool parse_event(struct parser *parser, uint16_t flags)
         return refuse(parser->error, "too many events: %s is number %d, and the most is %d", name,
                       BP_EVENT_CODES + 1, BP_EVENT_CODES);
     list->events[list->count] = draft.event;
-    list->definitions[list->count] = draft.name ? g_strndup(start, parser->at - start) : NULL;
+    list->definitions[list->count] = draft.name ? g_strndup(start, parser->at - start) : nullptr;
     list->names[list->count++] = g_steal_pointer(&name);
     skip_blanks(parser);
     return true;
@@ -329,8 +329,9 @@ static bool parse_group_modifiers(struct parser *parser, uint32_t first)
         const bool bare = !(list->events[i].flags & ~BP_EVENT_GROUPED);
         const char *const colon = flags && bare && !g_str_has_suffix(name, "/") ? ":" : "";
 
-        list->names[i] = g_strconcat(name, colon, tail + (*tail == ':'), NULL);
-        list->definitions[i] = definition ? g_strconcat("{", definition, "}", tail, NULL) : NULL;
+        list->names[i] = g_strconcat(name, colon, tail + (*tail == ':'), nullptr);
+        list->definitions[i] =
+            definition ? g_strconcat("{", definition, "}", tail, nullptr) : nullptr;
         list->events[i].flags |= flags;
     }
     skip_blanks(parser);
@@ -399,7 +400,7 @@ bool events_parse(struct event_list *list, const char *text, const struct bp_pmu
 
 struct event_list events_outline(const GPtrArray *texts)
 {
-    struct event_list list = {0};
+    struct event_list list = {};
 
     for (guint i = 0; i < texts->len; i++)
         parse_list(&(struct parser){texts->pdata[i], texts->pdata[i], .list = &list});
@@ -421,5 +422,5 @@ void events_clear(struct event_list *list)
         g_free(list->names[i]);
         g_free(list->definitions[i]);
     }
-    *list = (struct event_list){0};
+    *list = (struct event_list){};
 }

@@ -11,7 +11,7 @@ struct event_list {
     uint32_t count;
     struct bp_event events[BP_EVENT_CODES];
     char *names[BP_EVENT_CODES]; /* as they were written */
-    /* Where a name= term gave the name, a text that asks for that event alone; else NULL. */
+    /* Where a name= term gave the name, a text that asks for that event alone; else nullptr. */
     char *definitions[BP_EVENT_CODES];
 };
 

@@ -27,8 +27,8 @@ static const struct bp_pmu_report skylake = {.vendor = INTEL, .signature = 0x506
 
 static struct bp_event parse_one(const char *text, const struct bp_pmu_report *cpu)
 {
-    g_autoptr(GError) error = NULL;
-    struct event_list list = {0};
+    g_autoptr(GError) error = nullptr;
+    struct event_list list = {};
 
     if (!events_parse(&list, text, cpu, &error))
         fail_msg("%s", error->message);
@@ -84,11 +84,11 @@ static void each_form_gives_its_event_and_a_name_that_parses_back(void **state)
 static void the_cpu_chooses_whose_names_count(void **state)
 {
     g_autoptr(GArray) events = vendor_events(&zen4);
-    struct event_list list = {0};
+    struct event_list list = {};
 
     (void)state;
     assert_int_equal(parse_one("br_inst_retired.near_call", &skylake).config, 0x2c4);
-    assert_false(events_parse(&list, "br_inst_retired.near_call", &zen4, NULL));
+    assert_false(events_parse(&list, "br_inst_retired.near_call", &zen4, nullptr));
     assert_true(events->len > 100);
 }
 
@@ -142,11 +142,12 @@ static void no_intel_name_gives_event_0_but_for_two_fixed_counters(void **state)
 
 static void groups_and_terms_reach_each_member(void **state)
 {
-    struct event_list list = {0};
+    struct event_list list = {};
 
     (void)state;
-    assert_true(events_parse(&list, "cs/period=5,name=x/, {cycles, rc0/freq=9/k}:u", &zen4, NULL));
-    assert_true(events_parse(&list, "{faults}", &zen4, NULL));
+    assert_true(
+        events_parse(&list, "cs/period=5,name=x/, {cycles, rc0/freq=9/k}:u", &zen4, nullptr));
+    assert_true(events_parse(&list, "{faults}", &zen4, nullptr));
     assert_int_equal(list.count, 4);
     assert_string_equal(list.names[0], "x");
     assert_int_equal(list.events[0].period, 5);
@@ -174,8 +175,8 @@ static void the_most_precision_is_what_the_cpu_has(void **state)
 
 static void assert_refused(const char *text, const char *expected)
 {
-    g_autoptr(GError) error = NULL;
-    struct event_list list = {0};
+    g_autoptr(GError) error = nullptr;
+    struct event_list list = {};
 
     assert_false(events_parse(&list, text, &zen4, &error));
     if (!strstr(error->message, expected))
@@ -213,7 +214,7 @@ static void a_fault_is_pointed_at(void **state)
 
 static void the_65th_event_is_named(void **state)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
 
     (void)state;
     for (unsigned i = 0; i < 64; i++)
@@ -259,5 +260,5 @@ int main(void)
         cmocka_unit_test(an_outline_needs_no_cpu_and_defines_the_events_that_were_given_names),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

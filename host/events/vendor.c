@@ -85,7 +85,7 @@ static const char *intel_table(unsigned model)
                 return intel_tables[i].name;
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool is_intel(const struct bp_pmu_report *cpu)
@@ -93,7 +93,7 @@ static bool is_intel(const struct bp_pmu_report *cpu)
     return memcmp(cpu->vendor, "GenuineIntel", sizeof cpu->vendor) == 0;
 }
 
-/* libpfm4's name for this CPU's table of events, or NULL if it has none. */
+/* libpfm4's name for this CPU's table of events, or nullptr if it has none. */
 static const char *table_of(const struct bp_pmu_report *cpu)
 {
     const unsigned family = BP_FIELD_GET(cpu->signature, BP_CPUID_EAX_FAMILY) +
@@ -102,14 +102,14 @@ static const char *table_of(const struct bp_pmu_report *cpu)
                            BP_FIELD_GET(cpu->signature, BP_CPUID_EAX_EXTENDED_MODEL) << 4;
 
     if (is_intel(cpu))
-        return family == INTEL_FAMILY ? intel_table(model) : NULL;
+        return family == INTEL_FAMILY ? intel_table(model) : nullptr;
     for (size_t i = 0; i < G_N_ELEMENTS(amd_tables); i++) {
         const struct amd_table *table = &amd_tables[i];
 
         if (table->family == family && model >= table->first_model && model <= table->last_model)
             return table->name;
     }
-    return NULL;
+    return nullptr;
 }
 
 /* Only its environment can make the library encode for a CPU that the host does not have. */
@@ -135,7 +135,8 @@ static const char *check_counters(const struct bp_pmu_report *cpu, int event_ind
     if (pfm_get_event_info(event_index, PFM_OS_NONE, &event) != PFM_SUCCESS ||
         pfm_get_pmu_info(event.pmu, &table) != PFM_SUCCESS || table.type != PFM_PMU_TYPE_CORE)
         return "the counters of a core do not count it";
-    return g_str_has_prefix(table.name, "amd64") == is_intel(cpu) ? "it is another maker's" : NULL;
+    return g_str_has_prefix(table.name, "amd64") == is_intel(cpu) ? "it is another maker's"
+                                                                  : nullptr;
 }
 
 static const char *check_encoding(const pfm_pmu_encode_arg_t *encoding)
@@ -145,7 +146,7 @@ static const char *check_encoding(const pfm_pmu_encode_arg_t *encoding)
     if (encoding->count > 1)
         return "it needs a second register, which bareperf does not program";
     return (encoding->codes[0] & both_modes) != both_modes ? "give the mode last, as :u or :k"
-                                                           : NULL;
+                                                           : nullptr;
 }
 
 static uint64_t corrected(uint64_t config, const char *spelling)
@@ -165,24 +166,24 @@ bool vendor_encode(const struct bp_pmu_report *cpu, const char *name, uint64_t *
     const uint64_t driver_bits =
         BP_SELECT_USER | BP_SELECT_KERNEL | BP_SELECT_INTERRUPT | BP_SELECT_ENABLE;
     const char *const table = table_of(cpu);
-    const bool qualified = strstr(name, "::") != NULL;
+    const bool qualified = strstr(name, "::") != nullptr;
     uint64_t codes[MOST_CODES];
-    g_autofree char *spelling = NULL;
+    g_autofree char *spelling = nullptr;
     pfm_pmu_encode_arg_t encoding = {
         .codes = codes, .fstr = &spelling, .size = sizeof encoding, .count = MOST_CODES};
 
-    *problem = NULL;
+    *problem = nullptr;
     if (!table && !qualified)
         return false;
 
-    g_autofree char *full = qualified ? g_strdup(name) : g_strconcat(table, "::", name, NULL);
+    g_autofree char *full = qualified ? g_strdup(name) : g_strconcat(table, "::", name, nullptr);
 
     start_library();
 
     const int status = pfm_get_os_event_encoding(full, PFM_PLM0 | PFM_PLM3, PFM_OS_NONE, &encoding);
 
     if (status != PFM_SUCCESS) {
-        *problem = status == PFM_ERR_NOTFOUND ? NULL : pfm_strerror(status);
+        *problem = status == PFM_ERR_NOTFOUND ? nullptr : pfm_strerror(status);
         return false;
     }
     *problem = check_counters(cpu, encoding.idx);
@@ -214,7 +215,7 @@ static void add_unit_masks(GArray *events, const struct bp_pmu_report *cpu,
 
         if (pfm_get_event_attr_info(event->idx, i, PFM_OS_NONE, &mask) == PFM_SUCCESS &&
             mask.type == PFM_ATTR_UMASK)
-            add_event(events, cpu, g_strconcat(event->name, ":", mask.name, NULL), mask.desc);
+            add_event(events, cpu, g_strconcat(event->name, ":", mask.name, nullptr), mask.desc);
     }
 }
 

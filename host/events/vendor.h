@@ -14,7 +14,7 @@ struct vendor_event {
 
 /*
  * Encodes NAME[:UNIT_MASK...] of this CPU, or TABLE::NAME of a table that libpfm4 has for its
- * maker. Otherwise returns false, and sets `problem` to what is wrong, or to NULL if the name is
+ * maker. Otherwise returns false, and sets `problem` to what is wrong, or to nullptr if the name is
  * unknown.
  */
 bool vendor_encode(const struct bp_pmu_report *cpu, const char *name, uint64_t *config,

@@ -1,32 +1,26 @@
-/* Has the assembler take in the page's files, so that the build needs no other tool for them. */
 #include "host/html/assets.h"
 
-#define TEXT(text) ".ascii \"" text "\\n\"\n"
-#define EMBED(name) ".incbin \"host/html/page/" name "\"\n"
-#define STRING(name, parts) \
-    __asm__(".pushsection .rodata\n.global " #name "\n" #name ":\n" parts ".byte 0\n.popsection")
+const char page_head[] = {
+#embed "page/head.html" suffix(, 0)
+};
 
-// clang-format off
-STRING(page_opening,
-       EMBED("head.html")
-       TEXT("<style>")
-       EMBED("style.css")
-       TEXT("</style>")
-       EMBED("body.html"));
+const char page_style[] = {
+#embed "page/style.css" suffix(, 0)
+};
 
-STRING(page_closing,
-       TEXT("<script type=module>")
-       EMBED("data.js")
-       EMBED("tally.js")
-       EMBED("frames.js")
-       EMBED("show.js")
-       EMBED("view.js")
-       EMBED("palette.js")
-       EMBED("flame.js")
-       EMBED("timeline.js")
-       EMBED("table.js")
-       EMBED("main.js")
-       TEXT("</script>")
-       TEXT("</body>")
-       TEXT("</html>"));
-// clang-format on
+const char page_body[] = {
+#embed "page/body.html" suffix(, 0)
+};
+
+const char page_script[] = {
+#embed "page/data.js" suffix(, )
+#embed "page/tally.js" suffix(, )
+#embed "page/frames.js" suffix(, )
+#embed "page/show.js" suffix(, )
+#embed "page/view.js" suffix(, )
+#embed "page/palette.js" suffix(, )
+#embed "page/flame.js" suffix(, )
+#embed "page/timeline.js" suffix(, )
+#embed "page/table.js" suffix(, )
+#embed "page/main.js" suffix(, 0)
+};

@@ -2,8 +2,10 @@
 #ifndef HOST_HTML_ASSETS_H
 #define HOST_HTML_ASSETS_H
 
-/* What comes before the data, and after it. */
-extern const char page_opening[];
-extern const char page_closing[];
+extern const char page_head[];
+extern const char page_style[];
+extern const char page_body[];
+/* The scripts share one scope, and each uses those before it. */
+extern const char page_script[];
 
 #endif

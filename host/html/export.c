@@ -58,7 +58,7 @@ static GPtrArray *list_facts(const struct html *html)
     if (run->target)
         g_ptr_array_add(facts, g_strdup(run->target));
     if (run->cpu_model)
-        g_ptr_array_add(facts, g_strconcat("virtual PMU, as ", run->cpu_model, NULL));
+        g_ptr_array_add(facts, g_strconcat("virtual PMU, as ", run->cpu_model, nullptr));
     else if (pmu->brand[0])
         g_ptr_array_add(facts, g_strndup(pmu->brand, sizeof pmu->brand));
     g_ptr_array_add(facts,

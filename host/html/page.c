@@ -46,7 +46,7 @@ struct page_function page_function_of(const struct code_values *code)
     const enum page_kind mode = code->kernel ? PAGE_KERNEL : PAGE_USER;
 
     return (struct page_function){code_name(code), code->image ? code->image->name : "",
-                                  code->halted ? PAGE_IDLE : mode, code->inlined != NULL};
+                                  code->halted ? PAGE_IDLE : mode, code->inlined != nullptr};
 }
 
 struct page *page_begin(struct output *output)
@@ -63,7 +63,11 @@ struct page *page_begin(struct output *output)
         .tasks = g_hash_table_new(g_str_hash, g_str_equal),
         .first_event = UINT32_MAX,
     };
-    output_text(output, page_opening);
+    output_text(output, page_head);
+    output_text(output, "<style>\n");
+    output_text(output, page_style);
+    output_text(output, "</style>\n");
+    output_text(output, page_body);
     output_text(output, "<script id=profile type=application/octet-stream>");
     return page;
 }
@@ -182,7 +186,7 @@ static int compare_stacks(const void *left, const void *right, void *context)
 /* Returns how many frames were entered in all. */
 static uint64_t pack_stacks(struct page *page)
 {
-    const struct page_stack *before = NULL;
+    const struct page_stack *before = nullptr;
     uint64_t entered = 0;
 
     g_array_sort_with_data(page->stacks, compare_stacks, page->ranks);
@@ -207,7 +211,7 @@ static void describe_events(struct json_writer *json, const struct page *page)
     for (uint32_t i = 0; i < page->events->len; i++) {
         const struct page_event *const event = &g_array_index(page->events, struct page_event, i);
 
-        json_begin_object(json, NULL);
+        json_begin_object(json, nullptr);
         json_write_text(json, "name", event->name);
         json_write_flag(json, "clock", event->clock);
         json_end_object(json);
@@ -221,7 +225,7 @@ static void describe_contexts(struct json_writer *json, const struct page *page)
     for (uint32_t i = 0; i < intern_count(page->contexts); i++) {
         const struct page_context *const context = intern_key(page->contexts, i);
 
-        json_begin_object(json, NULL);
+        json_begin_object(json, nullptr);
         json_write_number(json, "event", context->event);
         json_write_text(json, "comm", context->comm);
         json_write_number(json, "tid", context->tid);
@@ -243,7 +247,7 @@ static void describe_functions(struct json_writer *json, const struct page *page
         const struct page_function *const function =
             &g_array_index(page->functions, struct ranked_function, i).function;
 
-        json_begin_object(json, NULL);
+        json_begin_object(json, nullptr);
         json_write_text(json, "name", function->name);
         json_write_text(json, "image", function->image);
         json_write_text(json, "kind", kinds[function->kind]);
@@ -258,7 +262,7 @@ static void describe(const struct page *page, const struct page_heading *heading
     struct json_writer *const json = &(struct json_writer){page->output, JSON_IN_PAGE};
     const uint32_t first_event = page->entry_count ? page->first_event : 0;
 
-    json_begin_object(json, NULL);
+    json_begin_object(json, nullptr);
     json_write_text(json, "title", heading->title);
     json_write_texts(json, "facts", heading->facts);
     json_write_texts(json, "caveats", heading->caveats);
@@ -285,8 +289,9 @@ void page_finish(struct page *page, const struct page_heading *heading)
     packer_finish(page->packer);
     output_text(page->output, "</script>\n<script id=description type=application/json>");
     describe(page, heading, nodes);
-    output_text(page->output, "</script>\n");
-    output_text(page->output, page_closing);
+    output_text(page->output, "</script>\n<script type=module>\n");
+    output_text(page->output, page_script);
+    output_text(page->output, "</script>\n</body>\n</html>\n");
 }
 
 void page_free(struct page *page)

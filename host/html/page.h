@@ -58,7 +58,8 @@ void page_add_entry(struct page *page, const struct page_context *context, uint3
 /* Functions too are numbered in order, and so are stacks. Equal functions are shown as one. */
 uint32_t page_add_function(struct page *page, const struct page_function *function);
 
-/* `functions` is innermost first, and must last until page_finish(). `task` is the root, or NULL.
+/* `functions` is innermost first, and must last until page_finish(). `task` is the root, or
+ * nullptr.
  */
 void page_add_stack(struct page *page, const char *task, const uint32_t *functions, uint32_t depth);
 

@@ -150,7 +150,7 @@ static void take_byte(struct exchange *exchange, uint8_t byte, struct fetch *fet
     }
 }
 
-/* Takes in what comes first, or else lets the clock reach `until`. `fetch` may be NULL. */
+/* Takes in what comes first, or else lets the clock reach `until`. `fetch` may be nullptr. */
 static void listen(struct exchange *exchange, int64_t until, struct fetch *fetch)
 {
     struct transport *transport = exchange->transport;
@@ -179,8 +179,10 @@ void exchange_tell(struct exchange *exchange, struct bp_wire_request request, co
     memcpy(body, &request, sizeof request);
     if (size > 0)
         memcpy(body + sizeof request, bytes, size);
-    g_byte_array_append(exchange->outgoing, line,
-                        bp_line_put_frame(line, body, sizeof request + size) - line);
+
+    const uint8_t *const end = bp_line_put_frame(line, body, sizeof request + size);
+
+    g_byte_array_append(exchange->outgoing, line, end - line);
 }
 
 /* Returns when the last byte will have left, by the exchange's clock. */
@@ -207,7 +209,7 @@ static void try_once(struct exchange *exchange, struct bp_wire_request request, 
     request.tag = ++exchange->tag;
     if (request.kind != BP_WIRE_POST)
         request.pieces = fetch->missing;
-    exchange_tell(exchange, request, NULL, 0);
+    exchange_tell(exchange, request, nullptr, 0);
     fetch->sent_at = send_outgoing(exchange);
     fetch->try_over = false;
     while (fetch->missing && !fetch->try_over && !exchange->failure) {
@@ -270,7 +272,7 @@ bool exchange_idle(struct exchange *exchange, int milliseconds, GError **error)
     const int64_t until = exchange->clock + milliseconds * G_TIME_SPAN_MILLISECOND;
 
     while (!exchange->failure && exchange->clock < until)
-        listen(exchange, until, NULL);
+        listen(exchange, until, nullptr);
     return check_failure(exchange, error);
 }
 
@@ -351,7 +353,7 @@ struct exchange *exchange_open(struct transport *transport, GError **error)
         return exchange;
     explain_silence(exchange, error);
     exchange_close(exchange);
-    return NULL;
+    return nullptr;
 }
 
 void exchange_set_console(struct exchange *exchange, FILE *console)

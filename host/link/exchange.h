@@ -12,7 +12,7 @@
 
 struct wire_object {
     size_t size; /* 0 if the target has no such thing */
-    _Alignas(uint64_t) uint8_t bytes[BP_WIRE_PIECES * BP_WIRE_PIECE];
+    alignas(uint64_t) uint8_t bytes[BP_WIRE_PIECES * BP_WIRE_PIECE];
 };
 
 /* Takes over `transport`. Returns once a target has answered, or says why none does. */

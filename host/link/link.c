@@ -9,12 +9,12 @@
 #include "host/link/stream.h"
 
 static const struct link_type *const link_types[] = {
-    &memory_link, &serial_link, &unix_link, &tcp_link, &usb_link, &log_link, NULL,
+    &memory_link, &serial_link, &unix_link, &tcp_link, &usb_link, &log_link, nullptr,
 };
 
 static const struct link_type *choose_type(const char *name, const char **address, GError **error)
 {
-    g_autoptr(GString) forms = g_string_new(NULL);
+    g_autoptr(GString) forms = g_string_new(nullptr);
 
     for (const struct link_type *const *type = link_types; *type; type++) {
         const size_t colon = strlen((*type)->prefix) - 1;
@@ -32,7 +32,7 @@ static const struct link_type *choose_type(const char *name, const char **addres
     if (g_file_test(name, G_FILE_TEST_IS_REGULAR))
         return memory_is_image(name) ? &memory_link : &log_link;
     (void)refuse(error, "'%s' is neither a file nor a link (use one of %s)", name, forms->str);
-    return NULL;
+    return nullptr;
 }
 
 struct link *link_open(const char *name, enum link_access access, GError **error)
@@ -41,10 +41,10 @@ struct link *link_open(const char *name, enum link_access access, GError **error
     const struct link_type *type = choose_type(name, &address, error);
 
     if (!type)
-        return NULL;
+        return nullptr;
     if (access == LINK_CONTROL && !type->send) {
         (void)refuse(error, "%s is no running target (bareperf pull saves what it holds)", name);
-        return NULL;
+        return nullptr;
     }
     return type->open(address, access, error);
 }
@@ -52,9 +52,9 @@ struct link *link_open(const char *name, enum link_access access, GError **error
 const char *link_file(const char *name)
 {
     const char *address;
-    const struct link_type *type = choose_type(name, &address, NULL);
+    const struct link_type *type = choose_type(name, &address, nullptr);
 
-    return type == &memory_link || type == &log_link ? address : NULL;
+    return type == &memory_link || type == &log_link ? address : nullptr;
 }
 
 void link_close(struct link *link)

@@ -45,7 +45,7 @@ struct link_type {
                         GError **error);
     void (*close)(struct link *link);
 
-    /* The rest is NULL for a link that cannot be live. */
+    /* The rest is nullptr for a link that cannot be live. */
 
     /* At most BP_MESSAGE_MAX bytes. One request is under way at a time. */
     bool (*send)(struct link *link, const void *request, size_t size, GError **error);
@@ -61,7 +61,7 @@ struct link_type {
 struct link *link_open(const char *name, enum link_access access, GError **error);
 void link_close(struct link *link);
 
-/* The part of a link's name that is the file which it reads; NULL if it reads none. */
+/* The part of a link's name that is the file which it reads; nullptr if it reads none. */
 const char *link_file(const char *name);
 
 /* Whether the version is known, and every count and size is within the format's limits. */

@@ -36,7 +36,7 @@ static bool has_ended(const struct bp_control *control)
 static void add_control(struct parser *parser)
 {
     struct log *log = parser->log;
-    struct bp_control control = {0};
+    struct bp_control control = {};
 
     memcpy(&control, parser->object->data, MIN(parser->object->len, sizeof control));
     g_clear_error(&parser->rejection);
@@ -149,7 +149,7 @@ static struct link *log_open(const char *path, enum link_access access, GError *
 
     (void)access;
     if (!file)
-        return NULL;
+        return nullptr;
 
     struct log *log = g_new0(struct log, 1);
 
@@ -158,7 +158,7 @@ static struct link *log_open(const char *path, enum link_access access, GError *
     if (parse_log(log, g_mapped_file_get_contents(file), g_mapped_file_get_length(file), error))
         return &log->link;
     link_close(&log->link);
-    return NULL;
+    return nullptr;
 }
 
 static bool log_read_control(struct link *link, struct bp_control *control, GError **error)

@@ -61,7 +61,7 @@ static bool map_image(struct memory *memory, GError **error)
         return refuse(error, "%s is in use by another bareperf (end that one first)", name);
 
     void *bytes =
-        mmap(NULL, status.st_size, PROT_READ | (writes ? PROT_WRITE : 0), MAP_SHARED, fd, 0);
+        mmap(nullptr, status.st_size, PROT_READ | (writes ? PROT_WRITE : 0), MAP_SHARED, fd, 0);
 
     if (bytes == MAP_FAILED)
         return refuse(error, "cannot map %s: %s", name, g_strerror(errno));
@@ -81,13 +81,13 @@ static struct link *memory_open(const char *path, enum link_access access, GErro
     if (map_image(memory, error))
         return &memory->link;
     link_close(&memory->link);
-    return NULL;
+    return nullptr;
 }
 
 bool memory_is_image(const char *path)
 {
     const int fd = open(path, O_RDONLY | O_CLOEXEC);
-    char start[BP_AREA_ALIGNMENT] = {0};
+    char start[BP_AREA_ALIGNMENT] = {};
 
     /* The memory link will say what is wrong with it. */
     if (fd < 0)
@@ -125,7 +125,7 @@ static bool refresh_control(struct memory *memory, GError **error)
         memory->control.state.phase = BP_PHASE_IDLE;
         return lose_target(error, "%s was cut short while in use", name);
     }
-    if (!area_read_control(&memory->area, &fresh, NULL))
+    if (!area_read_control(&memory->area, &fresh, nullptr))
         return lose_target(error, "the control block in %s was overwritten (did it reboot?)", name);
     if (fresh.boot_id != memory->control.boot_id || fresh.state.run < memory->control.state.run ||
         fresh.target.cpus != memory->control.target.cpus) {
@@ -276,7 +276,7 @@ static bool memory_wait(struct link *link, GError **error)
 {
     (void)link;
     (void)error;
-    poll(NULL, 0, POLL_MS);
+    poll(nullptr, 0, POLL_MS);
     return true;
 }
 

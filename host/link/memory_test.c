@@ -35,8 +35,8 @@ static struct bp_control *boot(struct bench *bench, size_t offset, uint64_t boot
     assert_true(bp_control_init(control, AREA_SIZE, &(struct bp_target){.clock_hz = 1, .cpus = 1},
                                 boot_id));
     bp_control_assign(control, &(struct bp_settings){.flags = flags, .event_count = 1},
-                      &(struct bp_event){0});
-    bp_buffer_reset(&bench->buffer, control, 0, 1, NULL);
+                      &(struct bp_event){});
+    bp_buffer_reset(&bench->buffer, control, 0, 1, nullptr);
     control->state.phase = BP_PHASE_OPEN;
     return control;
 }
@@ -47,9 +47,9 @@ static int set_up(void **state)
 
     bench->fd = memfd_create("ram", 0);
     assert_int_equal(ftruncate(bench->fd, FILE_SIZE), 0);
-    bench->ram = mmap(NULL, FILE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, bench->fd, 0);
+    bench->ram = mmap(nullptr, FILE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, bench->fd, 0);
     bench->control = boot(bench, AREA_OFFSET, 2, 0);
-    bench->taken = g_string_new(NULL);
+    bench->taken = g_string_new(nullptr);
     *state = bench;
     return 0;
 }
@@ -88,7 +88,7 @@ static const char *take(struct bench *bench, enum link_blocks which)
 {
     const struct block_sink sink = {note_block, g_string_truncate(bench->taken, 0)};
 
-    assert_true(bench->link->type->take_blocks(bench->link, which, &sink, NULL));
+    assert_true(bench->link->type->take_blocks(bench->link, which, &sink, nullptr));
     return bench->taken->str;
 }
 
@@ -103,7 +103,7 @@ static void each_block_comes_once_and_is_then_freed(void **state)
     struct bench *bench = *state;
     struct bp_control control;
 
-    assert_true(connect(bench, LINK_CONTROL, &control, NULL));
+    assert_true(connect(bench, LINK_CONTROL, &control, nullptr));
     seal(bench, 2);
     assert_string_equal(take(bench, LINK_SEALED), "01");
     assert_string_equal(take(bench, LINK_SEALED), "");
@@ -120,7 +120,7 @@ static void looking_gives_the_last_lap_of_the_latest_boot_and_frees_nothing(void
     boot(bench, FILE_SIZE / 4, 1, 0);
     boot(bench, FILE_SIZE / 2, 3, BP_OVERWRITE);
     seal(bench, BLOCKS + 3);
-    assert_true(connect(bench, LINK_LOOK, &control, NULL));
+    assert_true(connect(bench, LINK_LOOK, &control, nullptr));
     assert_int_equal(control.boot_id, 3);
     assert_string_equal(take(bench, LINK_ALL), "4567");
     assert_int_equal(bench->buffer.ring->tail, 0);
@@ -132,9 +132,9 @@ static void a_reboot_or_a_cut_file_loses_the_target(void **state)
     struct bp_control control;
 
     for (int cut = 0; cut <= 1; cut++) {
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
 
-        assert_true(connect(bench, LINK_CONTROL, &control, NULL));
+        assert_true(connect(bench, LINK_CONTROL, &control, nullptr));
         if (cut)
             assert_int_equal(ftruncate(bench->fd, 1), 0);
         else
@@ -164,7 +164,7 @@ static void no_flipped_bit_leads_outside_the_memory(void **state)
             struct bp_control control;
 
             parts[part].start[bit / 8] ^= 1U << bit % 8;
-            if (connect(bench, LINK_LOOK, &control, NULL))
+            if (connect(bench, LINK_LOOK, &control, nullptr))
                 assert_true(strlen(take(bench, LINK_ALL)) <= BLOCKS);
             else
                 refusals++;
@@ -185,5 +185,5 @@ int main(void)
         BENCH_TEST(no_flipped_bit_leads_outside_the_memory),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -59,7 +59,7 @@ bool area_read_control(const struct shared_area *area, struct bp_control *contro
 
 static void consider(struct search *search, struct shared_area area)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     struct bp_control control;
 
     if (!area_read_control(&area, &control, &error)) {
@@ -123,7 +123,7 @@ static bool search_dump(struct search *search)
 {
     elf_version(EV_CURRENT);
 
-    Elf *elf = elf_begin(search->image->fd, ELF_C_READ, NULL);
+    Elf *elf = elf_begin(search->image->fd, ELF_C_READ, nullptr);
     GElf_Ehdr header;
     GElf_Phdr segment;
     const bool is_dump = gelf_getehdr(elf, &header) && header.e_type == ET_CORE;

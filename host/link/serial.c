@@ -94,23 +94,24 @@ static const struct rate *find_rate(const char *text, GError **error)
 {
     guint64 baud = 0;
 
-    g_ascii_string_to_unsigned(text, 10, 1, UINT32_MAX, &baud, NULL);
+    g_ascii_string_to_unsigned(text, 10, 1, UINT32_MAX, &baud, nullptr);
     for (size_t i = 0; i < G_N_ELEMENTS(rates); i++) {
         if (rates[i].baud == baud)
             return &rates[i];
     }
     (void)refuse(error, "'%s' is no baud rate (use a standard one from 9600 to 4000000)", text);
-    return NULL;
+    return nullptr;
 }
 
 /* minicom and its kin lock a port by a file that holds their process id. */
 static bool has_lock_file(const char *path)
 {
-    g_autofree char *device = realpath(path, NULL);
+    g_autofree char *device = realpath(path, nullptr);
     g_autofree char *name = g_path_get_basename(device ? device : path);
-    g_autofree char *lock = g_strconcat("/run/lock/LCK..", name, NULL);
-    g_autofree char *text = NULL;
-    const pid_t owner = g_file_get_contents(lock, &text, NULL, NULL) ? strtol(text, NULL, 10) : 0;
+    g_autofree char *lock = g_strconcat("/run/lock/LCK..", name, nullptr);
+    g_autofree char *text = nullptr;
+    const pid_t owner =
+        g_file_get_contents(lock, &text, nullptr, nullptr) ? strtol(text, nullptr, 10) : 0;
 
     return owner > 0 && (kill(owner, 0) == 0 || errno == EPERM);
 }
@@ -179,8 +180,8 @@ struct transport *serial_open(const char *address, GError **error)
     serial->transport.type = &serial_type;
     serial->transport.name = comma ? g_strndup(address, comma - address) : g_strdup(address);
     serial->transport.fd = -1;
-    if (set_up(serial, comma ? comma + 1 : NULL, error))
+    if (set_up(serial, comma ? comma + 1 : nullptr, error))
         return &serial->transport;
     transport_close(&serial->transport);
-    return NULL;
+    return nullptr;
 }

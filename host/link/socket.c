@@ -65,7 +65,7 @@ static struct transport *make_transport(int fd, const char *name, GError **error
         (void)refuse(error, "cannot connect to %s: %s (start the target first, as the server)",
                      name, g_strerror(-fd));
     if (fd < 0)
-        return NULL;
+        return nullptr;
 
     const struct transport transport = {.type = &socket_type, .name = g_strdup(name), .fd = fd};
 
@@ -80,7 +80,7 @@ struct transport *unix_open(const char *address, GError **error)
     if (length == 0 || length >= sizeof path.sun_path) {
         (void)refuse(error, "unix: needs the path of a socket, of at most %zu bytes",
                      sizeof path.sun_path - 1);
-        return NULL;
+        return nullptr;
     }
     return make_transport(connect_to((struct sockaddr *)&path, sizeof path), address, error);
 }
@@ -91,7 +91,7 @@ static bool resolve(const char *address, struct addrinfo **found, GError **error
     const char *const colon = strrchr(address, ':');
 
     if (!colon || colon == address ||
-        !g_ascii_string_to_unsigned(colon + 1, 10, 1, UINT16_MAX, NULL, NULL))
+        !g_ascii_string_to_unsigned(colon + 1, 10, 1, UINT16_MAX, nullptr, nullptr))
         return refuse(error, "'%s' is not HOST:PORT (as in tcp:localhost:4444)", address);
 
     const size_t brackets = address[0] == '[' && colon[-1] == ']';
@@ -109,7 +109,7 @@ struct transport *tcp_open(const char *address, GError **error)
     int fd = -EHOSTUNREACH;
 
     if (!resolve(address, &found, error))
-        return NULL;
+        return nullptr;
     for (const struct addrinfo *each = found; each && fd < 0; each = each->ai_next)
         fd = connect_to(each->ai_addr, each->ai_addrlen);
     freeaddrinfo(found);

@@ -1,6 +1,7 @@
 /* A link's control block, blocks and messages, in terms of a stream link's objects. */
 #include "host/link/stream.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "host/base/error.h"
@@ -97,7 +98,7 @@ static bool read_whole_control(struct stream *stream, struct bp_control *control
 
         if (!fetch(stream, (struct bp_wire_request){.kind = BP_WIRE_CONTROL}, error))
             return false;
-        *control = (struct bp_control){0};
+        *control = (struct bp_control){};
         memcpy(control, stream->object.bytes, MIN(stream->object.size, sizeof *control));
         if (!read_status(stream, error))
             return false;
@@ -152,7 +153,7 @@ static void acknowledge(struct stream *stream, uint32_t cpu)
 
     /* If this is lost, the next status brings the old tail back, and it is sent again. */
     if (stream->access == LINK_CONTROL && *tail != stream->next[cpu])
-        exchange_tell(stream->exchange, about_next_block(stream, BP_WIRE_FREE, cpu), NULL, 0);
+        exchange_tell(stream->exchange, about_next_block(stream, BP_WIRE_FREE, cpu), nullptr, 0);
     *tail = stream->next[cpu];
 }
 
@@ -242,8 +243,8 @@ static void announce_backlog(const struct stream *stream)
     const uint64_t seconds = rate ? blocks * stream->control.geometry.block_size / rate : 0;
 
     if (seconds >= SECONDS_WORTH_A_NOTE)
-        note("fetching the %" G_GUINT64_FORMAT " blocks that the target holds takes up to "
-             "%" G_GUINT64_FORMAT " s (Ctrl-C keeps what has come)",
+        note("fetching the %" PRIu64 " blocks that the target holds takes up to "
+             "%" PRIu64 " s (Ctrl-C keeps what has come)",
              blocks, seconds);
 }
 
@@ -256,7 +257,7 @@ static bool take_all(struct stream *stream, const struct block_sink *sink, GErro
     for (uint64_t left = backlog(stream); left > 0 && backlog(stream) > 0; left--) {
         if (interrupt_count() != interrupts)
             return fail_with(error, STATUS_SIGNAL + interrupt_signal(),
-                             "interrupted with %" G_GUINT64_FORMAT
+                             "interrupted with %" PRIu64
                              " blocks still in the target (bareperf pull fetches them)",
                              left);
         if (!take_sealed_block(stream, sink, error))
@@ -388,10 +389,10 @@ STREAM_LINK(usb, "usb:", "[VID:PID]");
 
 struct link *stream_link_over(struct transport *transport, enum link_access access, GError **error)
 {
-    struct exchange *exchange = transport ? exchange_open(transport, error) : NULL;
+    struct exchange *exchange = transport ? exchange_open(transport, error) : nullptr;
 
     if (!exchange)
-        return NULL;
+        return nullptr;
 
     struct stream *stream = g_new0(struct stream, 1);
 

@@ -10,7 +10,7 @@ extern const struct link_type unix_link;
 extern const struct link_type tcp_link;
 extern const struct link_type usb_link;
 
-/* Takes over `transport`. If that is NULL, `error` has been set already. */
+/* Takes over `transport`. If that is nullptr, `error` has been set already. */
 struct link *stream_link_over(struct transport *transport, enum link_access access, GError **error);
 
 #endif

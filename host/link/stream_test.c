@@ -107,9 +107,9 @@ static void fake_close(struct transport *line)
 
 static void begin_run(uint32_t flags)
 {
-    bp_control_assign(target.control, &(struct bp_settings){.flags = flags}, &(struct bp_event){0});
+    bp_control_assign(target.control, &(struct bp_settings){.flags = flags}, &(struct bp_event){});
     for (uint32_t cpu = 0; cpu < CPUS; cpu++)
-        bp_buffer_reset(&target.buffers[cpu], target.control, cpu, target.time, NULL);
+        bp_buffer_reset(&target.buffers[cpu], target.control, cpu, target.time, nullptr);
     target.control->state.phase = BP_PHASE_OPEN;
 }
 
@@ -177,9 +177,9 @@ static bool keep_block(void *context, const struct bp_block *block, GError **err
 
 static struct link *attach(enum link_access access)
 {
-    static const struct transport_type type = {"", fake_read, fake_write, NULL, fake_close};
+    static const struct transport_type type = {"", fake_read, fake_write, nullptr, fake_close};
     const struct transport line = {.type = &type, .name = g_strdup("the line")};
-    struct link *link = stream_link_over(g_memdup2(&line, sizeof line), access, NULL);
+    struct link *link = stream_link_over(g_memdup2(&line, sizeof line), access, nullptr);
 
     assert_non_null(link);
     return link;
@@ -210,9 +210,9 @@ static void what_is_pulled_through_noise_is_what_was_written(void **state)
     target.damage_one_in = 1000;
     target.meanwhile = write_a_few;
     while (target.written[0]->len < 10 * RING_SIZE)
-        assert_true(pull(link, LINK_SEALED, NULL));
-    target.meanwhile = NULL;
-    assert_true(pull(link, LINK_ALL, NULL));
+        assert_true(pull(link, LINK_SEALED, nullptr));
+    target.meanwhile = nullptr;
+    assert_true(pull(link, LINK_ALL, nullptr));
     assert_all_was_pulled();
 }
 
@@ -225,7 +225,7 @@ static void only_the_damaged_frames_are_sent_again(void **state)
     target.damage_one_in = 1000;
     for (uint32_t cpu = 0; cpu < CPUS; cpu++)
         write_samples(cpu, 2500);
-    assert_true(pull(link, LINK_ALL, NULL));
+    assert_true(pull(link, LINK_ALL, nullptr));
     assert_all_was_pulled();
     assert_true(target.bytes_sent < 1.4 * CPUS * target.written[0]->len);
 }
@@ -237,9 +237,9 @@ static void an_open_block_that_grows_meanwhile_is_cut_at_a_whole_record(void **s
     (void)state;
     write_samples(0, 200);
     target.damage_one_in = 300;
-    assert_true(link->type->read_control(link, &(struct bp_control){0}, NULL));
+    assert_true(link->type->read_control(link, &(struct bp_control){}, nullptr));
     target.meanwhile = write_a_few;
-    assert_true(pull(link, LINK_ALL, NULL));
+    assert_true(pull(link, LINK_ALL, nullptr));
 
     const GByteArray *pulled = target.pulled[0];
 
@@ -259,7 +259,7 @@ static void looking_frees_nothing_and_taking_frees_the_sealed_blocks(void **stat
 
         target.next[1] = 0;
         g_byte_array_set_size(target.pulled[1], 0);
-        assert_true(pull(link, LINK_ALL, NULL));
+        assert_true(pull(link, LINK_ALL, nullptr));
         link_close(link);
         assert_all_was_pulled();
         memset(target.next, 0, sizeof target.next);
@@ -275,7 +275,7 @@ static void a_flight_recorder_gives_its_last_blocks(void **state)
     (void)state;
     begin_run(BP_OVERWRITE);
     write_samples(0, 20000);
-    assert_true(pull(link, LINK_ALL, NULL));
+    assert_true(pull(link, LINK_ALL, nullptr));
 
     const GByteArray *pulled = target.pulled[0];
 
@@ -293,12 +293,12 @@ static void each_message_acts_once_through_heavy_noise(void **state)
     for (unsigned i = 0; i < 40; i++) {
         const size_t size = BP_MESSAGE_MAX - i * 204;
         g_autoptr(GByteArray) reply = g_byte_array_new();
-        _Alignas(struct bp_request) uint8_t message[BP_MESSAGE_MAX];
+        alignas(struct bp_request) uint8_t message[BP_MESSAGE_MAX];
 
         for (size_t at = 0; at < size; at++)
             message[at] = (uint8_t)g_rand_int(target.random);
-        assert_true(link->type->send(link, message, size, NULL));
-        assert_true(link->type->receive(link, reply, NULL));
+        assert_true(link->type->send(link, message, size, nullptr));
+        assert_true(link->type->receive(link, reply, nullptr));
         assert_int_equal(target.served, i + 1);
         assert_int_equal(reply->len, size);
         for (size_t at = 0; at < size; at++)
@@ -319,9 +319,9 @@ static char *console_while_pulling(const char *text, size_t size, size_t *heard_
     target.print_size = size;
     target.meanwhile = write_a_few;
     while (target.print_size > 0 || target.written[0]->len < 10 * RING_SIZE)
-        pull(link, LINK_SEALED, NULL);
-    target.meanwhile = NULL;
-    pull(link, LINK_ALL, NULL);
+        pull(link, LINK_SEALED, nullptr);
+    target.meanwhile = nullptr;
+    pull(link, LINK_ALL, nullptr);
     link_close(link);
     fclose(stderr);
     stderr = standard_error;
@@ -350,7 +350,7 @@ static void frames_that_lose_their_start_do_not_spill_onto_the_console(void **st
 
     (void)state;
     target.loses_starts = true;
-    g_free(console_while_pulling(NULL, 0, &size));
+    g_free(console_while_pulling(nullptr, 0, &size));
     assert_int_equal(size, 0);
 }
 
@@ -361,12 +361,12 @@ static void a_line_that_damages_half_of_the_frames_is_not_given_up(void **state)
     (void)state;
     target.damage_one_in = 200;
     for (int i = 0; i < 3000; i++)
-        assert_true(pull(link, LINK_SEALED, NULL));
+        assert_true(pull(link, LINK_SEALED, nullptr));
 }
 
 static void assert_lost(struct link *link, const char *why)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
 
     assert_false(pull(link, LINK_ALL, &error));
     assert_int_equal(error->code, STATUS_TARGET_LOST);
@@ -378,7 +378,7 @@ static void a_reboot_is_noticed_even_with_no_boot_id(void **state)
     g_autoptr(Link) link = attach(LINK_CONTROL);
 
     (void)state;
-    assert_true(pull(link, LINK_SEALED, NULL));
+    assert_true(pull(link, LINK_SEALED, nullptr));
     reboot();
     assert_lost(link, "has rebooted");
     begin_run(0);
@@ -412,5 +412,5 @@ int main(void)
         STREAM_TEST(a_target_that_falls_silent_is_given_up),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -3,7 +3,6 @@
 #define HOST_LINK_TRANSPORT_H
 
 #include <glib.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 enum {

@@ -41,7 +41,7 @@ struct usb {
     uint16_t vendor;
     uint16_t products[2];
     libusb_context *context;
-    libusb_device_handle *handle; /* NULL while it is unplugged */
+    libusb_device_handle *handle; /* nullptr while it is unplugged */
     struct endpoints endpoints;
 };
 
@@ -87,7 +87,7 @@ static bool find_endpoints(libusb_device *device, struct endpoints *found)
 {
     struct libusb_config_descriptor *configuration;
 
-    *found = (struct endpoints){0};
+    *found = (struct endpoints){};
     if (libusb_get_active_config_descriptor(device, &configuration) != 0)
         return false;
     for (int i = 0; i < configuration->bNumInterfaces && !(found->in && found->out); i++) {
@@ -115,7 +115,7 @@ static int set_up_ftdi(struct usb *usb)
 
     for (size_t i = 0; i < G_N_ELEMENTS(settings) && status == 0; i++)
         status = libusb_control_transfer(usb->handle, LIBUSB_REQUEST_TYPE_VENDOR, settings[i][0],
-                                         settings[i][1], port, NULL, 0, WRITE_MS);
+                                         settings[i][1], port, nullptr, 0, WRITE_MS);
     usb->transport.bytes_per_second = FTDI_BAUD / BITS_PER_UART_BYTE;
     return status;
 }
@@ -159,7 +159,7 @@ static bool is_wanted(const struct usb *usb, libusb_device *device)
 static bool claim_the_one(struct usb *usb, libusb_device **devices, GError **error)
 {
     const char *const name = usb->transport.name;
-    libusb_device *found = NULL;
+    libusb_device *found = nullptr;
 
     for (libusb_device **device = devices; device && *device; device++) {
         if (!is_wanted(usb, *device))
@@ -179,7 +179,7 @@ static bool claim_the_one(struct usb *usb, libusb_device **devices, GError **err
 /* With a new context each time, as an old one hears of new devices only where udev runs. */
 static bool connect_device(struct usb *usb, GError **error)
 {
-    libusb_device **devices = NULL;
+    libusb_device **devices = nullptr;
 
     g_clear_pointer(&usb->context, libusb_exit);
     if (libusb_init(&usb->context) == 0)
@@ -201,7 +201,7 @@ static bool await_replug(struct usb *usb, GError **error)
     note("%s was unplugged; waiting %d s for it", name, REPLUG_SECONDS);
     while (g_get_monotonic_time() < end) {
         g_usleep(G_USEC_PER_SEC / REPLUG_TRIES_PER_SECOND);
-        if (connect_device(usb, NULL)) {
+        if (connect_device(usb, nullptr)) {
             note("%s is back", name);
             return true;
         }
@@ -283,8 +283,8 @@ static bool parse_ids(struct usb *usb, const char *address, GError **error)
     guint64 product = DEBUG_PRODUCT;
 
     if (ids[0] && (g_strv_length(ids) != 2 ||
-                   !g_ascii_string_to_unsigned(ids[0], 16, 0, UINT16_MAX, &vendor, NULL) ||
-                   !g_ascii_string_to_unsigned(ids[1], 16, 0, UINT16_MAX, &product, NULL)))
+                   !g_ascii_string_to_unsigned(ids[0], 16, 0, UINT16_MAX, &vendor, nullptr) ||
+                   !g_ascii_string_to_unsigned(ids[1], 16, 0, UINT16_MAX, &product, nullptr)))
         return refuse(error, "'%s' is not VID:PID in hex (as in usb:1d6b:0010)", address);
     usb->vendor = (uint16_t)vendor;
     usb->products[0] = (uint16_t)product;
@@ -301,5 +301,5 @@ struct transport *usb_open(const char *address, GError **error)
     if (parse_ids(usb, address, error) && connect_device(usb, error))
         return &usb->transport;
     transport_close(&usb->transport);
-    return NULL;
+    return nullptr;
 }

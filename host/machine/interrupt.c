@@ -21,15 +21,15 @@ void interrupt_catch(void)
     const struct sigaction action = {.sa_handler = remember, .sa_flags = SA_RESTART};
     struct sigaction hangup;
 
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGQUIT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-    sigaction(SIGPIPE, &action, NULL);
+    sigaction(SIGINT, &action, nullptr);
+    sigaction(SIGQUIT, &action, nullptr);
+    sigaction(SIGTERM, &action, nullptr);
+    sigaction(SIGPIPE, &action, nullptr);
     /* A file that outgrows its limit is then an error like a full disk. */
     signal(SIGXFSZ, SIG_IGN);
     /* nohup means it. */
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
-        sigaction(SIGHUP, &action, NULL);
+    if (sigaction(SIGHUP, nullptr, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+        sigaction(SIGHUP, &action, nullptr);
 }
 
 int interrupt_signal(void)

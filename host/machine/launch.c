@@ -17,9 +17,9 @@
 #include "host/machine/workloads.h"
 
 #define KVM_DEVICE "/dev/kvm"
-#define MEBIBYTE (UINT64_C(1) << 20)
-#define DEFAULT_MEMORY (2048 * MEBIBYTE)
-#define DEFAULT_RING (4 * MEBIBYTE)
+constexpr uint64_t MEBIBYTE = UINT64_C(1) << 20;
+constexpr uint64_t DEFAULT_MEMORY = 2048 * MEBIBYTE;
+constexpr uint64_t DEFAULT_RING = 4 * MEBIBYTE;
 
 enum {
     FIRST_INHERITED_FD = STDERR_FILENO + 1
@@ -81,7 +81,7 @@ static bool add_kernel(struct launch *launch, GError **error)
 {
     g_autofree char *kernel = path_in_library("kernel.boot");
     g_auto(GStrv) workloads = workload_names();
-    g_autoptr(GString) modules = g_string_new(NULL);
+    g_autoptr(GString) modules = g_string_new(nullptr);
     int number;
 
     if (!hand_over_file(launch, kernel, &number, error))
@@ -211,9 +211,9 @@ bool launch_qemu(const struct machine_options *options, const struct machine_set
         !add_cpu(&launch, options, files, error))
         return false;
     add_consoles(&launch, files);
-    g_ptr_array_add(launch.arguments, NULL);
+    g_ptr_array_add(launch.arguments, nullptr);
     return g_spawn_async_with_pipes_and_fds(
-        NULL, (const char *const *)launch.arguments->pdata, NULL, G_SPAWN_DO_NOT_REAP_CHILD,
+        nullptr, (const char *const *)launch.arguments->pdata, nullptr, G_SPAWN_DO_NOT_REAP_CHILD,
         detach_child, &parent, -1, files->output, files->errors, (const int *)launch.ours->data,
-        (const int *)launch.theirs->data, launch.ours->len, pid, NULL, NULL, NULL, error);
+        (const int *)launch.theirs->data, launch.ours->len, pid, nullptr, nullptr, nullptr, error);
 }

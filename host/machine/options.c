@@ -15,10 +15,10 @@ const struct option_spec machine_option_table[] = {
     ROW("pmu-fault", OPTION_TEXTS, faults, "NAME", "give the virtual PMU a fault of real parts"),
     ROW("accel", OPTION_CHOICE, accelerator, "tcg|kvm",
         "emulate, with the virtual PMU (default); or use the host's CPU"),
-    ROW("realtime", OPTION_SET, realtime, NULL,
+    ROW("realtime", OPTION_SET, realtime, nullptr,
         "keep the host's pace and never wait for it; such a run does not repeat"),
     ROW("qemu", OPTION_TEXT, qemu, "PATH", "the QEMU to run"),
-    {0},
+    {},
 };
 
 const char *machine_pmu_option_given(const struct machine_options *options)
@@ -27,7 +27,7 @@ const char *machine_pmu_option_given(const struct machine_options *options)
         return "--cpu-model";
     if (options->overrides)
         return "--model-set";
-    return options->faults ? "--pmu-fault" : NULL;
+    return options->faults ? "--pmu-fault" : nullptr;
 }
 
 const char *machine_option_given(const struct machine_options *options)
@@ -44,9 +44,9 @@ const char *machine_option_given(const struct machine_options *options)
 static const char *const *vector_of(GPtrArray *texts)
 {
     if (!texts)
-        return NULL;
+        return nullptr;
     if (texts->pdata[texts->len - 1])
-        g_ptr_array_add(texts, NULL);
+        g_ptr_array_add(texts, nullptr);
     return (const char *const *)texts->pdata;
 }
 

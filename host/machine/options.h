@@ -8,8 +8,8 @@
 #include "kernel/counter/control.h"
 
 #define MACHINE_DEFAULT_QEMU "qemu-system-x86_64"
-#define MACHINE_MEMORY_MIN (64 << 20)
-#define MACHINE_MEMORY_MAX (DIRECT_MAP_BYTES / 2)
+constexpr int MACHINE_MEMORY_MIN = 64 << 20;
+constexpr int64_t MACHINE_MEMORY_MAX = DIRECT_MAP_BYTES / 2;
 
 /* The row of -m, for a uint64_t. */
 #define RING_SIZE_OPTION(type, field, help)                                     \
@@ -37,10 +37,10 @@ struct machine_options {
 
 extern const struct option_spec machine_option_table[];
 
-/* The first of them that was given, or NULL. */
+/* The first of them that was given, or nullptr. */
 const char *machine_option_given(const struct machine_options *options);
 
-/* The first that was given of those that concern the virtual PMU, or NULL. */
+/* The first that was given of those that concern the virtual PMU, or nullptr. */
 const char *machine_pmu_option_given(const struct machine_options *options);
 
 /* The result points into `options`. */

@@ -1,7 +1,7 @@
 /* Reads QEMU's options as QEMU does, so that a value is never taken for one. */
 #include "host/machine/qemu_line.h"
 
-#define IS_ONE_OF(text, ...) g_strv_contains((const char *const[]){__VA_ARGS__, NULL}, text)
+#define IS_ONE_OF(text, ...) g_strv_contains((const char *const[]){__VA_ARGS__, nullptr}, text)
 
 /* It ends at a comma that is not doubled. */
 #define PROPERTY "(?:[^,]|,,)+"
@@ -29,7 +29,7 @@ static struct option option_at(const char *const *argv)
     const char *name = argv[0][0] == '-' ? argv[0] + strspn(argv[0], "-") : "";
 
     if (stands_alone(name) || !argv[1])
-        return (struct option){name, NULL, 1};
+        return (struct option){name, nullptr, 1};
     return (struct option){name, argv[1], 2};
 }
 
@@ -63,12 +63,12 @@ static void replace(struct qemu_line *line, const char *option, const char *valu
 
 static void take_machine(struct qemu_line *line, const char *value)
 {
-    g_autoptr(GRegex) properties = g_regex_new(PROPERTY, G_REGEX_RAW, 0, NULL);
-    g_autoptr(GString) rest = g_string_new(NULL);
-    g_autoptr(GMatchInfo) match = NULL;
+    g_autoptr(GRegex) properties = g_regex_new(PROPERTY, G_REGEX_RAW, 0, nullptr);
+    g_autoptr(GString) rest = g_string_new(nullptr);
+    g_autoptr(GMatchInfo) match = nullptr;
 
     for (bool found = g_regex_match(properties, value, 0, &match); found;
-         found = g_match_info_next(match, NULL)) {
+         found = g_match_info_next(match, nullptr)) {
         g_autofree char *property = g_match_info_fetch(match, 0);
 
         if (!g_regex_match_simple(HOST_PROPERTY, property, G_REGEX_RAW, 0))
@@ -133,7 +133,7 @@ void qemu_line_parse(struct qemu_line *line, const char *const *argv)
 {
     *line = (struct qemu_line){
         .kept = g_ptr_array_new_null_terminated(1, g_free, true),
-        .replaced = g_string_new(NULL),
+        .replaced = g_string_new(nullptr),
         .cpu = g_strdup(g_str_has_suffix(argv[0], "i386") ? "qemu32" : "qemu64"), /* QEMU's own */
     };
     for (argv++; *argv;) {
@@ -167,6 +167,6 @@ const char **qemu_line_values(const struct qemu_line *line, const char *option)
             g_ptr_array_add(values, (char *)found.value);
         i += found.words;
     }
-    g_ptr_array_add(values, NULL);
+    g_ptr_array_add(values, nullptr);
     return (const char **)g_ptr_array_free(values, false);
 }

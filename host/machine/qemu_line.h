@@ -3,18 +3,17 @@
 #define HOST_MACHINE_QEMU_LINE_H
 
 #include <glib.h>
-#include <stdbool.h>
 
 struct qemu_line {
-    GPtrArray *kept;   /* the other arguments, in order and as they were; ends in NULL */
+    GPtrArray *kept;   /* the other arguments, in order and as they were; ends in nullptr */
     GString *replaced; /* those that asked for the host's CPU, in words for the user; or empty */
-    char *cpu;         /* the -cpu to build on; NULL if it was the host's */
-    char *shift;       /* of -icount, or NULL */
+    char *cpu;         /* the -cpu to build on; nullptr if it was the host's */
+    char *shift;       /* of -icount, or nullptr */
     bool paced;        /* it asks for the host's pace, or has something connect to the guest */
     bool query;        /* it starts no machine, as -version and -device help */
 };
 
-/* `argv` starts with QEMU's name, and ends in NULL. */
+/* `argv` starts with QEMU's name, and ends in nullptr. */
 void qemu_line_parse(struct qemu_line *line, const char *const *argv);
 void qemu_line_clear(struct qemu_line *line);
 

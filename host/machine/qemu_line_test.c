@@ -10,13 +10,13 @@
 
 static void parse(struct qemu_line *line, const char *arguments)
 {
-    g_autofree char *command = g_strconcat("qemu-system-x86_64 ", arguments, NULL);
+    g_autofree char *command = g_strconcat("qemu-system-x86_64 ", arguments, nullptr);
     g_auto(GStrv) words = g_strsplit(command, " ", 0);
 
     qemu_line_parse(line, (const char *const *)words);
 }
 
-static void only_what_asks_for_the_hosts_cpu_is_taken_out(void **state G_GNUC_UNUSED)
+static void only_what_asks_for_the_hosts_cpu_is_taken_out(void **)
 {
     static const char *const rows[][3] = {
         /* given, kept, replaced */
@@ -44,7 +44,7 @@ static void only_what_asks_for_the_hosts_cpu_is_taken_out(void **state G_GNUC_UN
     }
 }
 
-static void the_cpu_and_the_shift_are_noted(void **state G_GNUC_UNUSED)
+static void the_cpu_and_the_shift_are_noted(void **)
 {
     g_auto(QemuLine) line;
 
@@ -57,7 +57,7 @@ static void the_cpu_and_the_shift_are_noted(void **state G_GNUC_UNUSED)
     assert_null(kernels[1]);
 }
 
-static void queries_and_paced_guests_are_told(void **state G_GNUC_UNUSED)
+static void queries_and_paced_guests_are_told(void **)
 {
     static const struct {
         const char *given;
@@ -89,5 +89,5 @@ int main(void)
         cmocka_unit_test(queries_and_paced_guests_are_told),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -7,8 +7,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define QEMU_DEFAULT_SIZE (UINT64_C(128) << 20)
-#define LARGEST_SIZE 0x1p50
+constexpr uint64_t QEMU_DEFAULT_SIZE = UINT64_C(128) << 20;
+constexpr double LARGEST_SIZE = 0x1p50;
 
 enum {
     QEMU_SIZE_UNIT = 8192,

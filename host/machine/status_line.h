@@ -2,8 +2,6 @@
 #ifndef HOST_MACHINE_STATUS_LINE_H
 #define HOST_MACHINE_STATUS_LINE_H
 
-#include <stdbool.h>
-
 /* Does nothing unless standard error is a terminal, with its cursor at the start of a line. */
 void status_line_show(const char *text);
 

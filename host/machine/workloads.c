@@ -1,7 +1,6 @@
 /* Finds the built-in workloads. */
 #include "host/machine/workloads.h"
 
-#include <stdbool.h>
 #include <string.h>
 
 #include "host/base/paths.h"
@@ -16,13 +15,13 @@ static int compare_names(const void *a, const void *b)
 GStrv workload_names(void)
 {
     g_autofree char *path = path_in_library(FOLDER);
-    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    g_autoptr(GDir) folder = g_dir_open(path, 0, nullptr);
     GPtrArray *names = g_ptr_array_new();
 
     for (const char *name; folder && (name = g_dir_read_name(folder));)
         g_ptr_array_add(names, g_strdup(name));
     g_ptr_array_sort(names, compare_names);
-    g_ptr_array_add(names, NULL);
+    g_ptr_array_add(names, nullptr);
     return (GStrv)g_ptr_array_free(names, false);
 }
 
@@ -30,5 +29,5 @@ char *workload_path(const char *name)
 {
     g_autofree char *folder = path_in_library(FOLDER);
 
-    return g_build_filename(folder, name, NULL);
+    return g_build_filename(folder, name, nullptr);
 }

@@ -16,8 +16,8 @@
 #include "host/machine/wrapper.h"
 #include "host/vpmu/admit.h"
 
-#define TICK_MILLISECONDS 100
-#define PATIENCE_TICKS 20 /* for what has been asked to end */
+constexpr int TICK_MILLISECONDS = 100;
+constexpr int PATIENCE_TICKS = 20; /* for what has been asked to end */
 
 /* Positions in the list of descriptors. Those of the machines follow. */
 enum {
@@ -28,7 +28,7 @@ enum {
 
 struct wrap {
     const struct wrap_setup *setup;
-    char *qemu; /* or NULL */
+    char *qemu; /* or nullptr */
     GArray *polled;
     GPid pid; /* 0 once it has been waited for */
     int status;
@@ -62,7 +62,7 @@ static bool listen_as(struct wrap *wrap, const char *name, GError **error)
     return true;
 }
 
-static void end_with_parent(void *data G_GNUC_UNUSED)
+static void end_with_parent(void *)
 {
     prctl(PR_SET_PDEATHSIG, SIGTERM);
 }
@@ -71,10 +71,10 @@ static bool spawn(struct wrap *wrap, const char *socket_name, GError **error)
 {
     const struct wrap_setup *setup = wrap->setup;
     g_autofree char *wrappers = path_in_library(WRAPPER_FOLDER);
-    g_autofree char *search = g_strjoin(":", wrappers, g_getenv("PATH"), NULL);
+    g_autofree char *search = g_strjoin(":", wrappers, g_getenv("PATH"), nullptr);
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "PATH", search, true);
     g_auto(GStrv) command = g_strdupv((char **)setup->command);
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
 
     environment = g_environ_setenv(environment, WRAPPER_SOCKET_VARIABLE, socket_name, true);
     /* A command that is itself QEMU, by its path, would pass the wrappers by. */
@@ -83,13 +83,13 @@ static bool spawn(struct wrap *wrap, const char *socket_name, GError **error)
 
         command[0] = g_path_get_basename(path);
         if (!wrap->qemu)
-            wrap->qemu = g_canonicalize_filename(path, NULL);
+            wrap->qemu = g_canonicalize_filename(path, nullptr);
     }
-    if (!g_spawn_async_with_fds(NULL, command, environment,
+    if (!g_spawn_async_with_fds(nullptr, command, environment,
                                 G_SPAWN_SEARCH_PATH_FROM_ENVP | G_SPAWN_DO_NOT_REAP_CHILD |
                                     G_SPAWN_LEAVE_DESCRIPTORS_OPEN |
                                     (setup->input_fd ? 0 : G_SPAWN_CHILD_INHERITS_STDIN),
-                                end_with_parent, NULL, &wrap->pid,
+                                end_with_parent, nullptr, &wrap->pid,
                                 setup->input_fd ? setup->input_fd : -1,
                                 setup->output_fd ? setup->output_fd : -1, -1, &cause))
         return refuse(error, "cannot run %s: %s", command[0],
@@ -104,7 +104,7 @@ struct wrap *wrap_start(const struct wrap_setup *setup, GError **error)
     g_autofree char *socket_name = g_uuid_string_random();
 
     if (!model)
-        return NULL;
+        return nullptr;
     struct wrap *wrap = g_new0(struct wrap, 1);
 
     wrap->setup = setup;
@@ -116,7 +116,7 @@ struct wrap *wrap_start(const struct wrap_setup *setup, GError **error)
     if (listen_as(wrap, socket_name, error) && spawn(wrap, socket_name, error))
         return wrap;
     wrap_free(wrap);
-    return NULL;
+    return nullptr;
 }
 
 /* `request` is the wrapper's folder, and then its command. */
@@ -129,7 +129,7 @@ static GPtrArray *rewrite(struct wrap *wrap, const char *const *request, GError 
     g_autofree char *plugin = vpmu_admit(qemu, error);
 
     if (!plugin)
-        return NULL;
+        return nullptr;
     g_auto(QemuLine) line;
 
     qemu_line_parse(&line, request + 1);
@@ -143,7 +143,7 @@ static GPtrArray *rewrite(struct wrap *wrap, const char *const *request, GError 
     /* Ours come first, so that the user's own -rtc or -seed has the last word. */
     if ((setup->starting && !setup->starting(setup->context, &machine, error)) ||
         !vpmu_add_arguments(command, qemu, &machine.pmu, error))
-        return NULL;
+        return nullptr;
     for (unsigned i = 0; i < line.kept->len; i++)
         g_ptr_array_add(command, g_strdup(line.kept->pdata[i]));
     if (line.replaced->len)
@@ -155,7 +155,7 @@ static GPtrArray *rewrite(struct wrap *wrap, const char *const *request, GError 
 static bool serve_wrapper(struct wrap *wrap, GError **error)
 {
     const int connection = socket_accept(polled(wrap, LISTENER)->fd);
-    g_auto(GStrv) request = connection >= 0 ? wrapper_receive(connection) : NULL;
+    g_auto(GStrv) request = connection >= 0 ? wrapper_receive(connection) : nullptr;
 
     if (!request || g_strv_length(request) < 2) {
         close(connection);
@@ -167,7 +167,7 @@ static bool serve_wrapper(struct wrap *wrap, GError **error)
         add_polled(wrap, connection);
     else
         close(connection);
-    return command != NULL;
+    return command != nullptr;
 }
 
 static void reap(struct wrap *wrap)
@@ -238,7 +238,7 @@ void wrap_free(struct wrap *wrap)
 {
     wrap_stop(wrap);
     for (unsigned tick = 0; tick < PATIENCE_TICKS && is_running(wrap); tick++)
-        wrap_wait(wrap, TICK_MILLISECONDS, NULL);
+        wrap_wait(wrap, TICK_MILLISECONDS, nullptr);
     if (wrap->pid) {
         kill(wrap->pid, SIGKILL);
         reap(wrap);

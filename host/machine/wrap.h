@@ -22,9 +22,9 @@ struct wrapped {
 
 struct wrap_setup {
     const char *const *command;
-    const char *qemu; /* to start in place of the one that the command names, or NULL */
+    const char *qemu; /* to start in place of the one that the command names, or nullptr */
     struct vpmu_options pmu;
-    /* May be NULL. May change machine->pmu, whose texts must last until its next call. */
+    /* May be nullptr. May change machine->pmu, whose texts must last until its next call. */
     bool (*starting)(void *context, struct wrapped *machine, GError **error);
     void *context;
     /* Descriptors for the command in place of this process's own; 0 leaves each as it is. */

@@ -30,21 +30,21 @@ GStrv wrapper_receive(int socket)
     const ssize_t size = TEMP_FAILURE_RETRY(recv(socket, &first, 1, MSG_PEEK | MSG_TRUNC));
 
     if (size <= 0)
-        return NULL;
+        return nullptr;
     g_autofree char *bytes = g_malloc0(size);
 
     if (recv(socket, bytes, size, 0) != size)
-        return NULL;
-    g_autoptr(GVariant) message = g_variant_ref_sink(
-        g_variant_new_from_data(G_VARIANT_TYPE_BYTESTRING_ARRAY, bytes, size, false, NULL, NULL));
+        return nullptr;
+    g_autoptr(GVariant) message = g_variant_ref_sink(g_variant_new_from_data(
+        G_VARIANT_TYPE_BYTESTRING_ARRAY, bytes, size, false, nullptr, nullptr));
 
-    return g_variant_dup_bytestring_array(message, NULL);
+    return g_variant_dup_bytestring_array(message, nullptr);
 }
 
 /* Of any bareperf: two of them must not take each other's for QEMU. */
 static bool is_wrapper(const char *path)
 {
-    g_autofree char *target = realpath(path, NULL);
+    g_autofree char *target = realpath(path, nullptr);
 
     return target && g_str_equal(basename(target), "bareperf");
 }
@@ -56,10 +56,10 @@ static char *find_real_qemu(const char *name)
     g_auto(GStrv) folders = g_strsplit(search ? search : "", ":", 0);
 
     for (char **folder = folders; *folder; folder++) {
-        g_autofree char *path = g_build_filename(**folder ? *folder : ".", name, NULL);
+        g_autofree char *path = g_build_filename(**folder ? *folder : ".", name, nullptr);
 
         if (g_file_test(path, G_FILE_TEST_IS_EXECUTABLE) && !is_wrapper(path))
-            return g_canonicalize_filename(path, NULL);
+            return g_canonicalize_filename(path, nullptr);
     }
     return g_strdup(name);
 }
@@ -76,7 +76,7 @@ static void end_with(int connection)
     fcntl(connection, F_SETFL, O_ASYNC);
 }
 
-/* Returns NULL if bareperf refuses; it then says why itself. */
+/* Returns nullptr if bareperf refuses; it then says why itself. */
 static GStrv ask(const char *socket_name, char **argv)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
@@ -89,7 +89,7 @@ static GStrv ask(const char *socket_name, char **argv)
 
     if (connection < 0 || !wrapper_send(connection, (const char *const *)request)) {
         note("cannot reach the bareperf that started this command: %s", g_strerror(errno));
-        return NULL;
+        return nullptr;
     }
     GStrv command = wrapper_receive(connection);
 

@@ -3,7 +3,6 @@
 #define HOST_MACHINE_WRAPPER_H
 
 #include <glib.h>
-#include <stdbool.h>
 
 #define WRAPPER_FOLDER "bin"
 /* Names a socket in the abstract namespace, which leaves no file behind. */

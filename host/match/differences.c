@@ -1,7 +1,7 @@
 /* Compares functions alone, as the matcher does: data tells nothing once a program has run. */
 #include "host/match/differences.h"
 
-#define NO_PAGE UINT64_MAX
+constexpr uint64_t NO_PAGE = UINT64_MAX;
 
 /* The first page from `own` on in which any of them has code. */
 static uint64_t next_page(const struct compared_image *images, unsigned count, uint64_t own)
@@ -42,12 +42,12 @@ static bool copy_page(const struct compared_image *image, uint64_t own, uint8_t 
 static bool compare_page(const struct compared_image *images, unsigned count, uint64_t own,
                          struct outside_difference *difference)
 {
-    uint8_t first[VPMU_PAGE_SIZE] = {0};
+    uint8_t first[VPMU_PAGE_SIZE] = {};
     uint64_t owners = copy_page(images, own, first) ? images->bit : 0;
     size_t same = VPMU_PAGE_SIZE;
 
     for (const struct compared_image *image = images + 1; image < images + count; image++) {
-        uint8_t other[VPMU_PAGE_SIZE] = {0};
+        uint8_t other[VPMU_PAGE_SIZE] = {};
         size_t at = 0;
 
         owners |= copy_page(image, own, other) ? image->bit : 0;
@@ -61,7 +61,7 @@ static bool compare_page(const struct compared_image *images, unsigned count, ui
 
 struct outside_differences differences_find(const struct compared_image *images, unsigned count)
 {
-    struct outside_differences found = {0};
+    struct outside_differences found = {};
     uint64_t page = next_page(images, count, 0);
 
     while (page != NO_PAGE && found.count < OUTSIDE_DIFFERENCES_MAX) {

@@ -45,7 +45,7 @@ const struct stretch *stretch_at(const GArray *stretches, uint64_t own)
     const guint index = stretch_first_after(stretches, own);
 
     if (index == stretches->len || g_array_index(stretches, struct stretch, index).start > own)
-        return NULL;
+        return nullptr;
     return &g_array_index(stretches, struct stretch, index);
 }
 
@@ -133,7 +133,7 @@ static void compare(struct fit *fit, const struct stretch *stretch, struct seen_
 struct fit fit_by_code(struct object *code, const GArray *stretches, struct seen_page page,
                        uint64_t own)
 {
-    struct fit fit = {0};
+    struct fit fit = {};
 
     for (guint i = stretch_first_after(stretches, first_address_of(own)); i < stretches->len; i++) {
         const struct stretch *stretch = &g_array_index(stretches, struct stretch, i);
@@ -151,7 +151,7 @@ struct fit fit_by_code(struct object *code, const GArray *stretches, struct seen
 /* Bytes that only look like a call lead anywhere, and so hardly ever into the image. */
 struct fit fit_by_calls(const GArray *stretches, struct seen_page page, uint64_t own)
 {
-    struct fit fit = {0};
+    struct fit fit = {};
 
     for (unsigned at = 0; at < VPMU_PAGE_SIZE; at++) {
         int32_t distance;

@@ -8,7 +8,7 @@
 /* A function, or with no symbols a segment, at the image's own addresses. */
 struct stretch {
     uint64_t start, end;
-    const char *name; /* NULL for a segment */
+    const char *name; /* nullptr for a segment */
     bool may_vary;    /* it is short and has no type, as assembly's variables among code are */
 };
 
@@ -17,7 +17,7 @@ GArray *stretches_of(const struct image *image);
 
 struct seen_page {
     const uint8_t *bytes;
-    const uint8_t *ran, *calls; /* as in struct outside_code; NULL if all the bytes are known */
+    const uint8_t *ran, *calls; /* as in struct outside_code; nullptr if all the bytes are known */
     unsigned running;           /* the offset of code that is about to run, or that ran first */
 };
 
@@ -52,7 +52,7 @@ struct stretch_part {
 struct stretch_part stretch_part_in(struct object *code, const struct stretch *stretch,
                                     uint64_t own);
 
-/* The stretch that holds the address, or NULL. */
+/* The stretch that holds the address, or nullptr. */
 const struct stretch *stretch_at(const GArray *stretches, uint64_t own);
 
 #endif

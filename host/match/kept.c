@@ -17,7 +17,7 @@ struct kept_code {
     GHashTable *by_number;
     int file; /* or -1 */
     struct outside_code chunk;
-    struct images *images; /* or NULL */
+    struct images *images; /* or nullptr */
     GArray *given;         /* these two are made for the first page that needs them */
     struct matcher *matcher;
 };
@@ -26,7 +26,7 @@ struct kept_code *kept_code_new(void)
 {
     struct kept_code *code = g_new0(struct kept_code, 1);
 
-    code->by_number = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    code->by_number = g_hash_table_new_full(nullptr, nullptr, nullptr, g_free);
     code->file = -1;
     return code;
 }
@@ -92,7 +92,7 @@ struct bp_bytes kept_code_export(struct kept_code *code, uint32_t number)
 
     if (number == 0 || pread(code->file, &code->chunk, size, (number - 1) * size) != size ||
         !take_news(code, &code->chunk))
-        return (struct bp_bytes){0};
+        return (struct bp_bytes){};
     return (struct bp_bytes){&code->chunk, size};
 }
 
@@ -154,7 +154,7 @@ bool kept_code_place(struct kept_code *code, struct mmap_record *map)
 {
     struct kept_page *page = page_at(code, kept_code_number(map));
     const struct outside_origin *origin =
-        page && code->images ? origin_of(code, page, map->start) : NULL;
+        page && code->images ? origin_of(code, page, map->start) : nullptr;
 
     if (!origin || origin->image == OUTSIDE_NO_IMAGE)
         return false;

@@ -18,7 +18,7 @@ enum {
 };
 
 /* No map has this offset, so a reader goes by the address. */
-#define NOT_IN_FILE (UINT64_C(1) << 62)
+constexpr uint64_t NOT_IN_FILE = UINT64_C(1) << 62;
 
 struct candidate {
     struct image *image;
@@ -36,7 +36,7 @@ struct candidate {
 struct matcher {
     guint count;
     struct candidate *candidates;
-    struct snippets *snippets; /* NULL until it is needed */
+    struct snippets *snippets; /* nullptr until it is needed */
 };
 
 /* The best so far for one page. */
@@ -163,7 +163,7 @@ static uint64_t score_of(const struct candidate *candidate, const struct fit *fi
                          struct seen_page page)
 {
     const uint64_t rank = 4 * has_running_code(fit, page) + 2 * candidate->image->names->has_names +
-                          (candidate->image->code != NULL);
+                          (candidate->image->code != nullptr);
 
     return rank * 2 * VPMU_PAGE_SIZE + fit->equal + 1;
 }
@@ -287,7 +287,7 @@ static void remember(struct candidate *candidate, const struct search *search)
 struct outside_image matcher_describe(const struct matcher *matcher, uint32_t index)
 {
     if (index >= matcher->count)
-        return (struct outside_image){0};
+        return (struct outside_image){};
 
     const struct image *image = matcher->candidates[index].image;
     struct outside_image described = {

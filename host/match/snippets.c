@@ -28,7 +28,7 @@ struct snippets *snippets_new(void)
 {
     struct snippets *snippets = g_new(struct snippets, 1);
 
-    snippets->latest = g_hash_table_new(NULL, NULL);
+    snippets->latest = g_hash_table_new(nullptr, nullptr);
     snippets->all = g_array_new(false, false, sizeof(struct snippet));
     return snippets;
 }
@@ -40,19 +40,19 @@ void snippets_free(struct snippets *snippets)
     g_free(snippets);
 }
 
-/* NULL for padding. */
+/* nullptr for padding. */
 static void *key_of(const uint8_t *bytes)
 {
     uint64_t halves[2];
 
     memcpy(halves, bytes, sizeof halves);
-    return halves[0] == halves[1] ? NULL
+    return halves[0] == halves[1] ? nullptr
                                   : GSIZE_TO_POINTER(hash_words(0, halves[0], halves[1], 32));
 }
 
 static const struct snippet *snippet_at(const struct snippets *snippets, uint32_t number)
 {
-    return number ? &g_array_index(snippets->all, struct snippet, number - 1) : NULL;
+    return number ? &g_array_index(snippets->all, struct snippet, number - 1) : nullptr;
 }
 
 static void add(struct snippets *snippets, void *key, struct lead place)

@@ -152,8 +152,8 @@ static bool finish(void *state, GError **error)
 {
     const struct folded *folded = state;
     const struct export_options *options = folded->viewing->options;
-    struct folding folding = {g_ptr_array_new_with_free_func(g_free), g_hash_table_new(NULL, NULL),
-                              intern_new(sizeof(uint64_t))};
+    struct folding folding = {g_ptr_array_new_with_free_func(g_free),
+                              g_hash_table_new(nullptr, nullptr), intern_new(sizeof(uint64_t))};
     const struct run *run = folded->viewing->input->run;
 
     (void)error;

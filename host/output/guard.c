@@ -16,8 +16,8 @@ bool output_can_be_destroyed(const char *path)
 
 static bool is_image(const char *path)
 {
-    struct object *const object = object_open(path, NULL);
-    const bool opened = object != NULL;
+    struct object *const object = object_open(path, nullptr);
+    const bool opened = object != nullptr;
 
     if (opened)
         object_close(object);

@@ -158,7 +158,7 @@ void json_write_texts(struct json_writer *json, const char *key, const GPtrArray
 {
     json_begin_array(json, key);
     for (guint i = 0; i < texts->len; i++)
-        json_write_text(json, NULL, texts->pdata[i]);
+        json_write_text(json, nullptr, texts->pdata[i]);
     json_end_array(json);
 }
 

@@ -21,7 +21,7 @@ struct json_writer {
     bool has_member; /* the innermost open object or array is not empty */
 };
 
-/* Each `key` is a short, plain word; or NULL in an array, and for the outermost value. */
+/* Each `key` is a short, plain word; or nullptr in an array, and for the outermost value. */
 void json_begin_object(struct json_writer *json, const char *key);
 void json_end_object(struct json_writer *json);
 void json_begin_array(struct json_writer *json, const char *key);

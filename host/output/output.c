@@ -20,25 +20,26 @@ enum {
 };
 
 const struct option_spec terminal_options[] = {
-    OPTION("no-pager", 0, OPTION_SET, struct terminal_choice, no_pager, NULL,
+    OPTION("no-pager", 0, OPTION_SET, struct terminal_choice, no_pager, nullptr,
            "print straight to a terminal, not through $PAGER"),
     OPTION("color", 0, OPTION_CHOICE, struct terminal_choice, colour, "auto|always|never",
            "when to use colour (default: on a terminal, unless NO_COLOR is set)"),
-    {0},
+    {},
 };
 
 static void start_pager(struct output *output)
 {
     const char *chosen = g_getenv("PAGER");
     g_autofree char *less = g_find_program_in_path("less");
-    const char *argv[] = {"/bin/sh", "-c", chosen ? chosen : "less", NULL};
+    const char *argv[] = {"/bin/sh", "-c", chosen ? chosen : "less", nullptr};
     /* Leave at once if it fits, pass colour, and keep the screen. */
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "LESS", "FRX", false);
 
     if (chosen ? chosen[0] == '\0' : !less)
         return;
-    if (g_spawn_async_with_pipes(NULL, (char **)argv, environment, G_SPAWN_DO_NOT_REAP_CHILD, NULL,
-                                 NULL, &output->pager, &output->file, NULL, NULL, NULL))
+    if (g_spawn_async_with_pipes(nullptr, (char **)argv, environment, G_SPAWN_DO_NOT_REAP_CHILD,
+                                 nullptr, nullptr, &output->pager, &output->file, nullptr, nullptr,
+                                 nullptr))
         signal(SIGINT, SIG_IGN); /* the key is the pager's, and it must not outlive us */
 }
 
@@ -59,7 +60,7 @@ struct output *output_open(const char *path, const struct terminal_choice *termi
 
     if (file < 0) {
         (void)refuse(error, "cannot write %s: %s (choose another file)", path, g_strerror(errno));
-        return NULL;
+        return nullptr;
     }
 
     struct output *output = g_new0(struct output, 1);
@@ -100,7 +101,7 @@ bool output_close(struct output *output, GError **error)
     if (output->file != STDOUT_FILENO && close(output->file) != 0 && !output->failed)
         output->cause = errno;
     if (output->pager)
-        (void)waitpid(output->pager, NULL, 0);
+        (void)waitpid(output->pager, nullptr, 0);
     if (output->cause == 0 || output->cause == EPIPE)
         return true;
     if (error && *error)

@@ -44,7 +44,8 @@ struct output {
     char buffer[OUTPUT_BUFFER_SIZE];
 };
 
-/* A NULL `path`, or "-", is standard output. With a NULL `terminal`, no pager and no colour. */
+/* A nullptr `path`, or "-", is standard output. With a nullptr `terminal`, no pager and no colour.
+ */
 struct output *output_open(const char *path, const struct terminal_choice *terminal,
                            GError **error);
 

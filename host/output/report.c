@@ -92,7 +92,7 @@ static void show_table(const struct report *report, const uint32_t *events, uint
     table.rows = profile_rows(report->profile, count > 1 ? PROFILE_ALL_EVENTS : (int)events[0],
                               report->children);
     trim_rows(&table);
-    table.forest = report->trees ? forest_new(report->profile, table.rows, &plan) : NULL;
+    table.forest = report->trees ? forest_new(report->profile, table.rows, &plan) : nullptr;
     if (json)
         report_write_json(json, &table);
     else if (options->separator)
@@ -109,7 +109,7 @@ static void show_as_json(const struct report *report, const uint32_t *events, ui
     json_object *summary = json_object_new_object();
 
     summary_to_json(summary, report->viewing->input);
-    json_begin_object(&json, NULL);
+    json_begin_object(&json, nullptr);
     json_write_members(&json, summary);
     json_begin_array(&json, "events");
     for (uint32_t i = 0; i < count; i++)
@@ -148,7 +148,7 @@ static bool finish(void *state, GError **error)
     if (stream_totals(input->stream)->samples == 0 && !report->options->quiet)
         output_text(output, "# Nothing to show (sample more often with record's -c or -F)\n");
     for (uint32_t i = 0; i < count; i += step)
-        show_table(report, &events[i], step, NULL);
+        show_table(report, &events[i], step, nullptr);
     return true;
 }
 

@@ -66,7 +66,7 @@ struct report_table {
     uint32_t event_count;
     bool children;
     GArray *rows;
-    struct forest *forest; /* NULL with no trees */
+    struct forest *forest; /* nullptr with no trees */
     const struct tree_plan *tree_plan;
 };
 

@@ -77,7 +77,7 @@ struct ibs_report {
     const struct viewing *viewing;
     const struct report_options *options;
     uint32_t parts;                          /* of any sample */
-    struct breakdown *breakdowns[GROUPINGS]; /* NULL where not asked for */
+    struct breakdown *breakdowns[GROUPINGS]; /* nullptr where not asked for */
 };
 
 static void add_sample(void *context, const struct sample *sample)
@@ -169,7 +169,7 @@ static void group_to_json(json_object *json, const struct section *section,
         const enum ibs_field field = section->columns->fields[i];
 
         if (group->fields[i].known == 0)
-            json_put_text(json, ibs_field_name(field), NULL);
+            json_put_text(json, ibs_field_name(field), nullptr);
         else if (ibs_field_is_flag(field))
             json_put_number(json, ibs_field_name(field), group->fields[i].sum);
         else
@@ -219,12 +219,12 @@ static bool finish(void *state, GError **error)
     const struct ibs_report *report = state;
     struct input *input = report->viewing->input;
     struct output *output = report->viewing->output;
-    const bool modelled = input->run->cpu_model != NULL;
+    const bool modelled = input->run->cpu_model != nullptr;
 
     if (!check_samples(report, error))
         return false;
 
-    json_object *json = report->options->json ? json_object_new_object() : NULL;
+    json_object *json = report->options->json ? json_object_new_object() : nullptr;
 
     if (json) {
         summary_to_json(json, input);

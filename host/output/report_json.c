@@ -18,7 +18,7 @@ static void write_keys(struct json_writer *json, const struct key_list *keys,
 {
     static const enum key plain[] = {KEY_IMAGE, KEY_LINE, KEY_FILE};
     const struct task_values *task = values->task;
-    g_autoptr(GString) scratch = g_string_new(NULL);
+    g_autoptr(GString) scratch = g_string_new(nullptr);
 
     if (task->comm)
         json_write_text(json, key_name(KEY_COMM), task->comm);
@@ -27,7 +27,7 @@ static void write_keys(struct json_writer *json, const struct key_list *keys,
     if (key_list_has(keys, KEY_TID))
         json_write_number(json, key_name(KEY_TID), task->tid);
     if (task->cpu == RECORD_NO_CPU)
-        json_write_text(json, key_name(KEY_CPU), NULL);
+        json_write_text(json, key_name(KEY_CPU), nullptr);
     else if (key_list_has(keys, KEY_CPU))
         json_write_number(json, key_name(KEY_CPU), task->cpu);
     for (size_t i = 0; i < G_N_ELEMENTS(plain); i++) {
@@ -51,7 +51,7 @@ static void write_tree(struct json_writer *json, const struct report_table *tabl
         const struct branch *branch = &g_array_index(tree, struct branch, i);
         const struct code_values *code = profile_node(table->profile, branch->node);
 
-        json_begin_object(json, NULL);
+        json_begin_object(json, nullptr);
         json_write_number(json, "depth", branch->depth);
         write_function(json, code, false);
         if (code->line)
@@ -68,7 +68,7 @@ static void write_row(struct json_writer *json, const struct report_table *table
 {
     const struct row_tally *tally = &row->events[table->events[0]];
 
-    json_begin_object(json, NULL);
+    json_begin_object(json, nullptr);
     write_keys(json, &table->options->keys, &row->values);
     json_write_number(json, "samples", tally->self.samples);
     json_write_number(json, "weight", tally->self.weight);
@@ -88,7 +88,7 @@ void report_write_json(struct json_writer *json, const struct report_table *tabl
     const struct run_event *event = &table->run->events[table->events[0]];
     const struct tally total = profile_total(table->profile, table->events[0]);
 
-    json_begin_object(json, NULL);
+    json_begin_object(json, nullptr);
     json_write_text(json, "name", event->name);
     json_write_flag(json, "modelled", event->modelled);
     json_write_number(json, "samples", total.samples);

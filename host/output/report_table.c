@@ -113,8 +113,8 @@ void report_print_table(struct output *output, const struct report_table *table)
 {
     const struct key_list *keys = &table->options->keys;
     const struct row *rows = (const struct row *)table->rows->data;
-    g_autoptr(GString) scratch = g_string_new(NULL);
-    int widths[KEYS] = {0};
+    g_autoptr(GString) scratch = g_string_new(nullptr);
+    int widths[KEYS] = {};
 
     for (uint32_t k = 0; k + 1 < keys->count; k++)
         widths[k] = column_width(table, keys->keys[k], scratch);
@@ -153,7 +153,7 @@ void report_print_csv(struct output *output, const struct report_table *table)
 {
     const struct key_list *keys = &table->options->keys;
     const char *separator = table->options->separator;
-    g_autoptr(GString) scratch = g_string_new(NULL);
+    g_autoptr(GString) scratch = g_string_new(nullptr);
 
     if (!table->options->quiet)
         print_csv_titles(output, table);

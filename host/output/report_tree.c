@@ -117,8 +117,8 @@ void report_print_tree(struct output *output, const struct report_table *table,
         return;
 
     g_autoptr(GArray) tree = forest_tree(table->forest, row);
-    g_autoptr(GString) margin = g_string_new(NULL);
-    g_autoptr(GString) name = g_string_new(NULL);
+    g_autoptr(GString) margin = g_string_new(nullptr);
+    g_autoptr(GString) name = g_string_new(nullptr);
     const uint64_t total = tree_weight(plan, profile_total(table->profile, plan->event));
     const struct drawing drawing = {output, table, tree, total, margin, name};
 

@@ -1,6 +1,7 @@
 /* Samples, laid out as `perf script` does, so that the tools which read that read this. */
 #include "host/output/script.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "host/base/error.h"
@@ -23,9 +24,9 @@ enum field {
     USUAL_FIELDS = (FIELD_SRCLINE - 1) & ~(FIELD_PID | FIELD_ADDR),
 };
 
-static const char *const field_names[] = {"comm",   "pid",   "tid",     "cpu", "time",
-                                          "period", "event", "addr",    "ip",  "sym",
-                                          "symoff", "dso",   "srcline", NULL};
+static const char *const field_names[] = {"comm",   "pid",   "tid",     "cpu",  "time",
+                                          "period", "event", "addr",    "ip",   "sym",
+                                          "symoff", "dso",   "srcline", nullptr};
 
 /* perf's widths. */
 enum {
@@ -160,7 +161,7 @@ static void append_location(GString *text, unsigned fields, const struct frame *
         g_string_append(g_string_append_c(text, ' '),
                         inlined ? line->function : place_symbol_name(place));
     if ((fields & FIELD_SYM) && (fields & FIELD_SYMOFF) && place->symbol)
-        g_string_append_printf(text, "+0x%" G_GINT64_MODIFIER "x",
+        g_string_append_printf(text, "+0x%" PRIx64,
                                place->address - place->symbol->start + frame->is_return);
     if (inlined)
         g_string_append(text, " (inlined)");
@@ -176,16 +177,16 @@ static struct frame_text describe_frame(struct script *script, const struct fram
     const bool lines = script->fields & FIELD_SRCLINE;
     const struct source_line *line = inlines ? place_source(frame->place)
                                      : lines ? place_line(frame->place)
-                                             : NULL;
-    g_autoptr(GString) text = g_string_new(NULL);
+                                             : nullptr;
+    g_autoptr(GString) text = g_string_new(nullptr);
 
     do {
         if (text->len != 0)
             g_string_append(text, "\n\t");
-        append_location(text, script->fields, frame, inlines ? line : NULL);
+        append_location(text, script->fields, frame, inlines ? line : nullptr);
         if (lines)
             g_string_append_printf(text, "\n  %s", line->text);
-        line = inlines ? line->outer : NULL;
+        line = inlines ? line->outer : nullptr;
     } while (line);
     script->strings_size += text->len;
     return (struct frame_text){frame->address, g_string_chunk_insert(script->strings, text->str),
@@ -230,7 +231,7 @@ static void print_event(const struct script *script, const struct sample *sample
     if (script->fields & FIELD_ADDR)
         output_hex(output, sample->data_address, ADDRESS_WIDTH);
     if ((script->fields & FIELD_ADDR) && (script->fields & FIELD_SYM) && sample->data_symbol)
-        output_format(output, " %s+0x%" G_GINT64_MODIFIER "x", symbol_name(sample->data_symbol),
+        output_format(output, " %s+0x%" PRIx64, symbol_name(sample->data_symbol),
                       sample->data_offset);
     if (raw->parts & BP_MASK_CUSTOM)
         script_print_payload(output, &raw->payload);

@@ -43,7 +43,7 @@ void script_print_payload(struct output *output, const struct payload *payload);
 /* What -D adds below a record: its bytes, its mask, its raw chain and its IBS fields. */
 void script_dump(struct output *output, const struct run *run, const struct record *record);
 
-/* Its bytes if they are printable text, or else NULL. Free it. */
+/* Its bytes if they are printable text, or else nullptr. Free it. */
 char *script_payload_text(const struct payload *payload);
 
 /* The bytes in hex. Free it. */

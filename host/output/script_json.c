@@ -12,7 +12,7 @@ struct script_json {
 
 static void begin_record(struct json_writer *json, const struct record *record, const char *comm)
 {
-    json_begin_object(json, NULL);
+    json_begin_object(json, nullptr);
     json_write_text(json, "type", record_kind_name(record->kind));
     json_write_number(json, "time_ns", record->time);
     if (record->cpu != RECORD_NO_CPU)
@@ -29,15 +29,15 @@ static void put_frame(const struct script_json *script, struct json_writer *json
 
     json_write_hex(json, "ip", frame->address);
     json_write_text(json, "mode", frame->kernel ? "kernel" : "user");
-    json_write_text(json, "symbol", place->symbol ? symbol_name(place->symbol) : NULL);
+    json_write_text(json, "symbol", place->symbol ? symbol_name(place->symbol) : nullptr);
     if (place->symbol)
         json_write_number(json, "offset", place->address - place->symbol->start + frame->is_return);
-    json_write_text(json, "image", place->image ? place->image->name : NULL);
+    json_write_text(json, "image", place->image ? place->image->name : nullptr);
     if (!script->options->inlines)
         return;
     json_begin_array(json, "source");
     for (const struct source_line *line = place_source(place); line; line = line->outer) {
-        json_begin_object(json, NULL);
+        json_begin_object(json, nullptr);
         json_write_text(json, "function",
                         line->function ? line->function : place_symbol_name(place));
         json_write_text(json, "file", line->path);
@@ -65,7 +65,7 @@ static void put_ibs(struct json_writer *json, const struct ibs_cpu *cpu,
     json_begin_object(json, raw->parts & BP_MASK_IBS_OP ? "ibs_op" : "ibs_fetch");
     json_begin_array(json, "registers");
     for (uint32_t i = 0; i < raw->ibs_count; i++)
-        json_write_hex(json, NULL, raw->ibs[i]);
+        json_write_hex(json, nullptr, raw->ibs[i]);
     json_end_array(json);
     for (enum ibs_field field = 0; field < IBS_FIELDS; field++) {
         uint64_t value;
@@ -98,7 +98,7 @@ static void put_chain(const struct script_json *script, struct json_writer *json
 {
     json_begin_array(json, "chain");
     for (uint32_t i = 0; i < sample->frame_count; i++) {
-        json_begin_object(json, NULL);
+        json_begin_object(json, nullptr);
         put_frame(script, json, &sample->frames[i]);
         json_end_object(json);
     }
@@ -155,7 +155,7 @@ static void put_counts(struct json_writer *json, struct input *input,
     json_write_text(json, "name", images_intern(input->images, counts->name));
     json_begin_array(json, "events");
     for (uint32_t i = 0; i < counts->event_count; i++) {
-        json_begin_object(json, NULL);
+        json_begin_object(json, nullptr);
         json_write_text(json, "event", input->run->events[counts->first_event + i].name);
         json_write_number(json, "count", counts->counts[i].count);
         json_write_number(json, "enabled", counts->counts[i].enabled);
@@ -231,4 +231,4 @@ static bool begin(const struct viewing *viewing, struct sink *sink, GError **err
     return true;
 }
 
-const struct view script_json_view = {begin, NULL, g_free};
+const struct view script_json_view = {begin, nullptr, g_free};

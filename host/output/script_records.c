@@ -61,7 +61,7 @@ char *script_payload_text(const struct payload *payload)
     g_autofree char *text = text_printable(bytes, (gssize)length);
 
     return strlen(text) == length && memcmp(text, bytes, length) == 0 ? g_steal_pointer(&text)
-                                                                      : NULL;
+                                                                      : nullptr;
 }
 
 void script_print_payload(struct output *output, const struct payload *payload)

@@ -14,7 +14,7 @@ enum {
 char *summary_event_title(const struct run_event *event)
 {
     return g_strconcat(event->name, event->modelled ? " (modelled)" : "",
-                       event->unsupported ? " (not supported)" : "", NULL);
+                       event->unsupported ? " (not supported)" : "", nullptr);
 }
 
 void summary_note_modelled(const struct run_event *event)
@@ -48,7 +48,7 @@ void summary_to_json(json_object *json, struct input *input)
     if (totals->counted)
         json_put_number(json, "taken", totals->taken);
     else
-        json_put_text(json, "taken", NULL);
+        json_put_text(json, "taken", nullptr);
     json_put_number(json, "throttled", totals->throttled);
     json_put_flag(json, "complete", totals_complete(totals));
     json_put_texts(json, "warnings", caveats);
@@ -148,7 +148,7 @@ static void print_run(struct output *output, const struct input *input, const ch
     g_autofree char *cpus =
         g_strdup_printf("%u%s%s", run->machine.cpus, brand[0] ? " x " : "", brand);
     g_autofree char *repeatable =
-        g_strconcat(run->unrepeatable ? "no: " : "yes", run->unrepeatable, NULL);
+        g_strconcat(run->unrepeatable ? "no: " : "yes", run->unrepeatable, nullptr);
 
     print_field(output, margin, "Format", input->format->name);
     print_field(output, margin, "Command", run->command_line);

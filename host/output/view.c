@@ -34,7 +34,7 @@ bool view_read(struct input *input, struct filter *filter, const struct sink *wa
 
     sink.context = &filtered;
     sink.sample = filter_sample;
-    sink.record = wanted->record ? filter_record : NULL;
+    sink.record = wanted->record ? filter_record : nullptr;
     sink.chains |= filter_needs_chains(filter);
     sink.coarse &= !filter_needs_lines(filter);
     sink.lines |= filter_needs_lines(filter);
@@ -43,7 +43,7 @@ bool view_read(struct input *input, struct filter *filter, const struct sink *wa
 
 static bool show(const struct view *view, const struct viewing *viewing, GError **error)
 {
-    struct sink sink = {0};
+    struct sink sink = {};
 
     if (!view->begin(viewing, &sink, error))
         return false;
@@ -58,7 +58,7 @@ static bool show(const struct view *view, const struct viewing *viewing, GError 
 
 bool spares_input(const struct input *input, const char *path, GError **error)
 {
-    return output_spares(path, (const char *const[]){input->path, NULL}, error);
+    return output_spares(path, (const char *const[]){input->path, nullptr}, error);
 }
 
 int view_run(const struct view *view, const struct view_choice *choice, const void *options,

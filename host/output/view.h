@@ -10,7 +10,7 @@ struct view_choice {
     struct input_choice input;
     struct filter_choice filter;
     struct terminal_choice terminal;
-    const char *output_path; /* NULL for standard output */
+    const char *output_path; /* nullptr for standard output */
 };
 
 /* The option groups of a command whose struct has a struct view_choice named `view`. */
@@ -19,10 +19,7 @@ struct view_choice {
     {                                                          \
         "Filters", filter_options, offsetof(type, view.filter) \
     }
-#define TERMINAL_GROUP(type)                                        \
-    {                                                               \
-        "Terminal", terminal_options, offsetof(type, view.terminal) \
-    }
+#define TERMINAL_GROUP(type) {"Terminal", terminal_options, offsetof(type, view.terminal)}
 
 struct viewing {
     const void *options; /* the command's, for the view */
@@ -37,7 +34,7 @@ struct view {
      * passes the filters. A view that fails here has freed its state.
      */
     bool (*begin)(const struct viewing *viewing, struct sink *sink, GError **error);
-    /* Prints what is left to print. May be NULL. */
+    /* Prints what is left to print. May be nullptr. */
     bool (*finish)(void *state, GError **error);
     void (*free)(void *state);
 };
@@ -46,7 +43,7 @@ struct view {
 bool view_read(struct input *input, struct filter *filter, const struct sink *wanted,
                GError **error);
 
-/* Fails if writing to `path`, which may be NULL, would destroy the input or an image. */
+/* Fails if writing to `path`, which may be nullptr, would destroy the input or an image. */
 bool spares_input(const struct input *input, const char *path, GError **error);
 
 /* Returns the command's status. */

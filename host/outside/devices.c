@@ -8,7 +8,7 @@
 static GPtrArray *split_value(const char *value)
 {
     GPtrArray *parts = g_ptr_array_new_with_free_func(g_free);
-    GString *part = g_string_new(NULL);
+    GString *part = g_string_new(nullptr);
 
     for (const char *at = value;; at++) {
         if (at[0] == ',' && at[1] == ',') {
@@ -19,7 +19,7 @@ static GPtrArray *split_value(const char *value)
             g_ptr_array_add(parts, g_string_free(part, false));
             if (!*at)
                 return parts;
-            part = g_string_new(NULL);
+            part = g_string_new(nullptr);
         }
     }
 }
@@ -47,8 +47,8 @@ GPtrArray *devices_loaded_files(const struct qemu_line *line, const char *folder
 {
     GPtrArray *files = g_ptr_array_new_with_free_func(g_free);
 
-    for (const char *const *option = (const char *[]){"kernel", "initrd", "device", NULL}; *option;
-         option++) {
+    for (const char *const *option = (const char *[]){"kernel", "initrd", "device", nullptr};
+         *option; option++) {
         g_autofree const char **values = qemu_line_values(line, *option);
 
         for (const char **value = values; *value; value++) {
@@ -64,7 +64,7 @@ GPtrArray *devices_loaded_files(const struct qemu_line *line, const char *folder
 /* A value may be JSON, which is first spelt as KEY=VALUE,... */
 static bool matches(const char *pattern, const char *value)
 {
-    g_autoptr(GString) plain = g_string_new(NULL);
+    g_autoptr(GString) plain = g_string_new(nullptr);
     const bool json = value[0] == '{';
 
     for (const char *at = value; *at; at++) {
@@ -91,18 +91,18 @@ bool devices_can_be_steadied(const struct qemu_line *line)
 /* Options that may add something that follows the host's pace. Patterns are for their values. */
 static const struct paced_option {
     const char *name;
-    const char *paced;  /* NULL for any value */
-    const char *steady; /* of those, the disks that the plugin can steady; NULL for none */
+    const char *paced;  /* nullptr for any value */
+    const char *steady; /* of those, the disks that the plugin can steady; nullptr for none */
 } paced_options[] = {
     /* QEMU waits for flash and floppies by itself; a drive with no bus is some -device's. */
     {"drive", "^(?!.*" PROPERTY("if=(none|pflash|floppy)") ")",
      "^(?!.*" PROPERTY("if=(?!ide|virtio).*") ")"},
     {"device", PROPERTY("drive=.*"), "(^|driver=)(ide-(hd|cd)|virtio-blk(-pci[^,]*)?)(,|$)"},
-    {"hda", NULL, ""},
-    {"hdb", NULL, ""},
-    {"hdc", NULL, ""},
-    {"hdd", NULL, ""},
-    {"cdrom", NULL, ""},
+    {"hda", nullptr, ""},
+    {"hdb", nullptr, ""},
+    {"hdc", nullptr, ""},
+    {"hdd", nullptr, ""},
+    {"cdrom", nullptr, ""},
     {"readconfig"},
     {"sd"},
     {"fsdev"},
@@ -115,7 +115,7 @@ static const struct paced_option {
 char *devices_unrepeatable(const struct qemu_line *line)
 {
     const bool steadied = devices_can_be_steadied(line);
-    g_autoptr(GString) found = g_string_new(NULL);
+    g_autoptr(GString) found = g_string_new(nullptr);
 
     for (size_t i = 0; i < G_N_ELEMENTS(paced_options); i++) {
         const struct paced_option *option = &paced_options[i];
@@ -128,5 +128,5 @@ char *devices_unrepeatable(const struct qemu_line *line)
                                        *value);
         }
     }
-    return found->len ? g_strdup(found->str) : NULL;
+    return found->len ? g_strdup(found->str) : nullptr;
 }

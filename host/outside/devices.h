@@ -10,7 +10,7 @@ GPtrArray *devices_loaded_files(const struct qemu_line *line, const char *folder
 /* Whether QEMU's main thread is left to serve the disks, as the plugin needs to steady them. */
 bool devices_can_be_steadied(const struct qemu_line *line);
 
-/* The arguments for networks and disks that follow the host's pace all the same; or NULL. */
+/* The arguments for networks and disks that follow the host's pace all the same; or nullptr. */
 char *devices_unrepeatable(const struct qemu_line *line);
 
 #endif

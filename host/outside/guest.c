@@ -27,7 +27,7 @@ static void offer_loaded_files(struct images *images, const struct guest_setup *
 
     for (guint i = 0; i < files->len; i++) {
         if (g_file_test(files->pdata[i], G_FILE_TEST_IS_REGULAR))
-            (void)images_offer(images, files->pdata[i], NULL);
+            (void)images_offer(images, files->pdata[i], nullptr);
     }
 }
 
@@ -37,7 +37,7 @@ static bool open_images(struct guest *guest, const struct guest_setup *setup, GE
     const GPtrArray *named = setup->options->images;
     g_autofree char *kernel = path_in_library("kernel.elf");
 
-    guest->images = images_new_live(NULL, error);
+    guest->images = images_new_live(nullptr, error);
     if (setup->program && (!images_offer(guest->images, setup->program, error) ||
                            !images_offer(guest->images, kernel, error)))
         return false;
@@ -58,9 +58,9 @@ static bool listen_for_plugin(struct guest *guest, bool has_driver, GError **err
 {
     g_autofree char *name = g_uuid_string_random();
 
-    guest->plugin_argument = g_strconcat(OUTSIDE_PLUGIN_KEY "=", name, NULL);
+    guest->plugin_argument = g_strconcat(OUTSIDE_PLUGIN_KEY "=", name, nullptr);
     guest->plugin_arguments[0] = guest->plugin_argument;
-    guest->plugin_arguments[1] = has_driver ? NULL : "driver=off";
+    guest->plugin_arguments[1] = has_driver ? nullptr : "driver=off";
     guest->socket = socket_listen(name);
     guest->area = memfd_create("bareperf-area", MFD_CLOEXEC);
     g_snprintf(guest->plan.area, sizeof guest->plan.area, SHARED_PATH, getpid(), guest->area);
@@ -70,11 +70,11 @@ static bool listen_for_plugin(struct guest *guest, bool has_driver, GError **err
 
 static char *why_unrepeatable(const struct guest_setup *setup)
 {
-    g_autofree char *devices = setup->line ? devices_unrepeatable(setup->line) : NULL;
+    g_autofree char *devices = setup->line ? devices_unrepeatable(setup->line) : nullptr;
 
     if (devices)
         return g_strdup_printf("the host sets the pace of %s", devices);
-    return setup->paced ? g_strdup("it kept the host's pace") : NULL;
+    return setup->paced ? g_strdup("it kept the host's pace") : nullptr;
 }
 
 static void note_unrepeatable(struct guest *guest, const char *cause)
@@ -99,10 +99,10 @@ struct guest *guest_new(const struct guest_setup *setup, GError **error)
     plan->attended = setup->attended;
     if (open_images(guest, setup, error) &&
         triggers_plan(plan, &guest->words, &options->outside, guest->given, error) &&
-        listen_for_plugin(guest, setup->program != NULL, error))
+        listen_for_plugin(guest, setup->program != nullptr, error))
         return guest;
     guest_free(guest);
-    return NULL;
+    return nullptr;
 }
 
 void guest_hang_up(struct guest *guest)
@@ -156,6 +156,11 @@ static bool greet(struct guest *guest, uint32_t cpus, GError **error)
            refuse(error, "cannot make the rings: %s", g_strerror(errno));
 }
 
+static bool refuse_spool(GError **error)
+{
+    return refuse(error, "cannot keep samples in a temporary file: %s", g_strerror(errno));
+}
+
 static bool pass_block(void *context, const struct bp_block *block, GError **error)
 {
     struct guest *guest = context;
@@ -165,7 +170,7 @@ static bool pass_block(void *context, const struct bp_block *block, GError **err
     if (!guest->spool)
         guest->spool = tmpfile();
     return (guest->spool && fwrite(block, sizeof *block + block->length, 1, guest->spool) == 1) ||
-           refuse(error, "cannot keep samples in a temporary file: %s", g_strerror(errno));
+           refuse_spool(error);
 }
 
 static bool empty_spool(struct guest *guest, GError **error)
@@ -178,10 +183,14 @@ static bool empty_spool(struct guest *guest, GError **error)
 
     if (!guest->spool || guest->provisional)
         return true;
-    rewind(guest->spool);
+    /* This writes what stdio still holds, so a full disk may show only now. */
+    if (fseek(guest->spool, 0, SEEK_SET) != 0)
+        return refuse_spool(error);
     while (passed && fread(&block.header, sizeof block.header, 1, guest->spool) == 1 &&
            fread(block.records, 1, block.header.length, guest->spool) == block.header.length)
         passed = pass_block(guest, &block.header, error);
+    if (passed && ferror(guest->spool))
+        passed = refuse_spool(error);
     g_clear_pointer(&guest->spool, fclose);
     return passed;
 }
@@ -197,7 +206,7 @@ static bool take_blocks(struct guest *guest, enum link_blocks which, GError **er
 
 static bool open_area(struct guest *guest, GError **error)
 {
-    g_autofree char *name = g_strconcat("mem:", guest->plan.area, NULL);
+    g_autofree char *name = g_strconcat("mem:", guest->plan.area, nullptr);
 
     guest->link = link_open(name, LINK_CONTROL, error);
     if (!guest->link || !take_blocks(guest, LINK_SEALED, error))
@@ -244,7 +253,7 @@ static void take_ending(struct guest *guest, const struct outside_ending *ending
 
 static bool answer(struct guest *guest, const struct outside_request *request, GError **error)
 {
-    struct outside_match match = {0};
+    struct outside_match match = {};
     struct outside_image image;
     struct outside_differences differences;
     struct bp_bytes reply = {&match, 1};
@@ -288,7 +297,7 @@ static bool answer(struct guest *guest, const struct outside_request *request, G
 
 bool guest_serve(struct guest *guest, GError **error)
 {
-    struct outside_request request = {0};
+    struct outside_request request = {};
 
     if (!guest->connected) {
         const int connection = socket_accept(guest->socket);
@@ -315,7 +324,7 @@ void guest_wish(struct guest *guest, enum outside_wish wish)
         return;
     guest->wish = wish;
     note_unrepeatable(guest, "it was paused or ended by hand");
-    (void)guest->link->type->send(guest->link, &message, sizeof message, NULL);
+    (void)guest->link->type->send(guest->link, &message, sizeof message, nullptr);
 }
 
 bool guest_begin(struct guest *guest, const struct run_sink *sink, GError **error)
@@ -336,5 +345,5 @@ bool guest_finish(struct guest *guest, GError **error)
 
     const bool whole = empty_spool(guest, error) && take_blocks(guest, LINK_ALL, error);
 
-    return sink->end(sink->context, whole ? error : NULL) && whole;
+    return sink->end(sink->context, whole ? error : nullptr) && whole;
 }

@@ -11,7 +11,7 @@
 
 struct guest_setup {
     const struct measure_options *options;
-    const char *program;          /* the path of a PROGRAM, or NULL */
+    const char *program;          /* the path of a PROGRAM, or nullptr */
     const struct qemu_line *line; /* or else QEMU's arguments, */
     const char *folder;           /* and its working directory */
     bool paced;

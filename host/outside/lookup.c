@@ -38,7 +38,8 @@ static void lookup_clear(struct lookup *lookup)
     g_string_chunk_free(lookup->texts);
 }
 
-/* The suffix of a copy that the compiler made, as in f.constprop.0; or NULL. Rust has two dots. */
+/* The suffix of a copy that the compiler made, as in f.constprop.0; or nullptr. Rust has two dots.
+ */
 static const char *clone_suffix(const char *name)
 {
     const char *dot = strchr(name, '.');
@@ -100,7 +101,7 @@ static bool is_new_meaning(struct lookup *lookup, const struct spellings *symbol
     if (is_copy(symbol))
         return name_is_new;
 
-    const bool first = g_hash_table_add(lookup->seen, g_strconcat(plain, " itself", NULL));
+    const bool first = g_hash_table_add(lookup->seen, g_strconcat(plain, " itself", nullptr));
 
     return g_hash_table_add(lookup->seen, g_strdup_printf("%s %" PRIx64, plain, own)) &&
            (name_is_new || !first);
@@ -114,7 +115,7 @@ static void consider(struct lookup *lookup, const struct image *image, struct le
     g_autofree char *demangled = demangle(base);
     g_autofree char *plain = plain_name(demangled, PLAIN_TYPE);
     const struct spellings symbol = {raw, demangled, g_string_chunk_insert(lookup->texts, plain)};
-    const char *colon = strchr(lookup->name, ':') ? NULL : strrchr(symbol.plain, ':');
+    const char *colon = strchr(lookup->name, ':') ? nullptr : strrchr(symbol.plain, ':');
     const enum closeness closeness = closeness_of(lookup->name, &symbol);
 
     nearest_offer(&lookup->nearest, colon ? colon + 1 : symbol.plain);
@@ -139,7 +140,7 @@ static void search_image(struct lookup *lookup, const struct image *image, uint3
     uint64_t address;
 
     if (g_str_has_prefix(lookup->name, "0x") &&
-        g_ascii_string_to_unsigned(lookup->name + 2, 16, 0, UINT64_MAX, &address, NULL)) {
+        g_ascii_string_to_unsigned(lookup->name + 2, 16, 0, UINT64_MAX, &address, nullptr)) {
         if (image_contains((struct image *)image, address))
             consider(lookup, image, (struct lead){index, address}, lookup->name);
         return;
@@ -153,7 +154,7 @@ static void search_image(struct lookup *lookup, const struct image *image, uint3
     }
 }
 
-/* The name of the image that `word` starts with, or NULL. */
+/* The name of the image that `word` starts with, or nullptr. */
 static const char *chosen_image(const GArray *given, const char *word)
 {
     for (guint i = 0; i < given->len; i++) {
@@ -163,7 +164,7 @@ static const char *chosen_image(const GArray *given, const char *word)
         if (strncmp(word, name, length) == 0 && word[length] == ':' && word[length + 1] != ':')
             return name;
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool judge(struct lookup *lookup, const char *option, const char *word, GError **error)
@@ -183,7 +184,7 @@ static bool judge(struct lookup *lookup, const char *option, const char *word, G
     if (count == 1)
         return true;
     g_ptr_array_set_size(meanings, MIN(count, SHOWN_MAX));
-    g_ptr_array_add(meanings, NULL);
+    g_ptr_array_add(meanings, nullptr);
 
     g_autofree char *shown = g_strjoinv(", ", (char **)meanings->pdata);
 
@@ -201,14 +202,14 @@ GArray *lookup_function(const GArray *given, const char *option, const char *wor
         .name = name,
         .leads = g_array_new(false, false, sizeof(struct lead)),
         .meanings = g_ptr_array_new_with_free_func(g_free),
-        .seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr),
         .nearest = {.word = name},
         .texts = g_string_chunk_new(BUFSIZ),
     };
 
     if (given->len == 0) {
         (void)refuse(error, "%s %s needs symbols (give the kernel's with --image)", option, word);
-        return NULL;
+        return nullptr;
     }
     for (guint i = 0; *name && i < given->len; i++) {
         const struct image *image = g_array_index(given, struct given_image, i).image;
@@ -216,5 +217,5 @@ GArray *lookup_function(const GArray *given, const char *option, const char *wor
         if (!only || g_str_equal(image->name, only))
             search_image(&lookup, image, i);
     }
-    return judge(&lookup, option, word, error) ? g_array_ref(lookup.leads) : NULL;
+    return judge(&lookup, option, word, error) ? g_array_ref(lookup.leads) : nullptr;
 }

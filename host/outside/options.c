@@ -8,7 +8,7 @@
     OPTION(name, 0, kind, struct outside_options, field, __VA_ARGS__)
 
 const struct option_spec outside_option_table[] = {
-    ROW("vm", OPTION_SET, vm, NULL,
+    ROW("vm", OPTION_SET, vm, nullptr,
         "measure the kernel that COMMAND runs in QEMU, unchanged, from outside"),
     ROW("from", OPTION_TEXT, from, "SYMBOL",
         "begin when this function is first reached, or at '" OUTSIDE_FROM_RESET
@@ -22,11 +22,11 @@ const struct option_spec outside_option_table[] = {
     ROW("until-output", OPTION_TEXTS, until_output, "TEXT", "end when it has printed this"),
     ROW("fail-output", OPTION_TEXTS, fail_output, "TEXT", "count it as crashed if it prints this"),
     ROW("input", OPTION_TEXT, input, "FILE", "type this into its first serial port"),
-    ROW("paused", OPTION_SET, paused, NULL, "wait for SIGUSR1; SIGUSR2 pauses again"),
+    ROW("paused", OPTION_SET, paused, nullptr, "wait for SIGUSR1; SIGUSR2 pauses again"),
     ROW("control", OPTION_TEXT, control, "FIFO", "take enable, disable and stop from this FIFO"),
     ROW("success-status", OPTION_NUMBERS, success_statuses, "N",
         "any other exit status of COMMAND is a failure", .maximum = UINT8_MAX),
-    {0},
+    {},
 };
 
 static const char *vm_option_given(const struct outside_options *options)
@@ -35,7 +35,7 @@ static const char *vm_option_given(const struct outside_options *options)
         return "--input";
     if (options->paused || options->control)
         return options->paused ? "--paused" : "--control";
-    return options->success_statuses ? "--success-status" : NULL;
+    return options->success_statuses ? "--success-status" : nullptr;
 }
 
 bool outside_is_chosen(const struct outside_options *options)
@@ -53,7 +53,7 @@ static const char *core_option_given(const struct measure_options *options)
         return options->pids ? "-p" : "-t";
     if (options->per_thread || options->overwrite)
         return options->per_thread ? "--per-thread" : "--overwrite";
-    return options->target.machine.accelerator == ACCELERATOR_KVM ? "--accel kvm" : NULL;
+    return options->target.machine.accelerator == ACCELERATOR_KVM ? "--accel kvm" : nullptr;
 }
 
 bool outside_options_check(const struct measure_options *options, char **command, GError **error)

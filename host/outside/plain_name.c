@@ -2,7 +2,6 @@
 #include "host/outside/plain_name.h"
 
 #include <glib.h>
-#include <stdbool.h>
 
 #define AS " as "
 #define OPERATOR "operator"
@@ -33,7 +32,7 @@ static void append_plainly(GString *name, const char *at, const char *end)
 
 char *plain_name(const char *demangled, enum plain_owner owner)
 {
-    GString *name = g_string_new(NULL);
+    GString *name = g_string_new(nullptr);
     const char *rest = *demangled == '<' ? skip_brackets(demangled) : demangled;
 
     if (rest != demangled) {

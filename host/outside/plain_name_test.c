@@ -7,7 +7,7 @@
 #include <cmocka.h>
 #include <glib.h>
 
-static void arguments_go_and_operators_stay(void **state G_GNUC_UNUSED)
+static void arguments_go_and_operators_stay(void **)
 {
     static const struct {
         const char *demangled, *by_type, *by_trait;
@@ -38,5 +38,5 @@ int main(void)
         cmocka_unit_test(arguments_go_and_operators_stay),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -10,7 +10,7 @@
 #define SAMPLED_BY_DEFAULT "cpu-clock"
 #define COUNTED_BY_DEFAULT \
     "task-clock,cycles,instructions,branches,branch-misses,cache-references,cache-misses"
-#define HIGHER_HALF (UINT64_C(1) << 63)
+constexpr uint64_t HIGHER_HALF = UINT64_C(1) << 63;
 
 static const char *default_events(const struct measure_options *options)
 {
@@ -70,7 +70,7 @@ static uint64_t unplaced_events(const struct run *run, GPtrArray *placed)
 
     for (uint32_t i = 0; placed && i < run->event_count; i++) {
         if (run->events[i].modelled &&
-            !g_ptr_array_find_with_equal_func(placed, run->events[i].name, g_str_equal, NULL))
+            !g_ptr_array_find_with_equal_func(placed, run->events[i].name, g_str_equal, nullptr))
             events |= UINT64_C(1) << i;
     }
     return events;
@@ -82,11 +82,11 @@ struct run *planning_choose(struct outside_plan *plan, const struct measure_opti
     const struct vpmu_options pmu = machine_pmu_options(&options->target.machine);
     g_autoptr(VpmuCpuModel) model = vpmu_check_options(&pmu, error);
     g_autoptr(GPtrArray) usual = g_ptr_array_new();
-    __attribute__((cleanup(plan_clear))) struct plan chosen = {0};
+    __attribute__((cleanup(plan_clear))) struct plan chosen = {};
     struct measure_options with_events = *options;
 
     if (!model)
-        return NULL;
+        return nullptr;
     g_ptr_array_add(usual, (char *)default_events(options));
     if (!with_events.events)
         with_events.events = usual;
@@ -95,7 +95,7 @@ struct run *planning_choose(struct outside_plan *plan, const struct measure_opti
         (struct bp_target){OUTSIDE_CLOCK_HZ, HIGHER_HALF, cpus, .pmu = describe_pmu(model)};
     if (!plan_make(&chosen, &with_events, &plan->target, error) ||
         !screen(plan, &chosen, options, error))
-        return NULL;
+        return nullptr;
     plan->settings = chosen.settings;
     plan->settings.flags |= options->outside.paused ? BP_PAUSED : 0;
 

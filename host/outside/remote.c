@@ -38,8 +38,8 @@ bool remote_open(struct remote *remote, const struct outside_options *options, G
 
     *remote =
         (struct remote){-1, .wish = options->paused ? OUTSIDE_WISH_PAUSE : OUTSIDE_WISH_RESUME};
-    sigaction(SIGUSR1, &action, NULL);
-    sigaction(SIGUSR2, &action, NULL);
+    sigaction(SIGUSR1, &action, nullptr);
+    sigaction(SIGUSR2, &action, nullptr);
     if (path && g_str_has_prefix(path, FIFO_PREFIX))
         path += strlen(FIFO_PREFIX);
     if (path && !open_fifo(remote, path, error))

@@ -41,7 +41,7 @@ static bool start_machine(void *context, struct wrapped *machine, GError **error
     machine->pmu.realtime |= attended;
 
     struct guest *guest =
-        guest_new(&(struct guest_setup){runner->options, NULL, machine->line, machine->folder,
+        guest_new(&(struct guest_setup){runner->options, nullptr, machine->line, machine->folder,
                                         machine->pmu.realtime, attended},
                   error);
 
@@ -63,7 +63,7 @@ static void take_news(void *context, const struct record *record, const char *co
 {
     struct program_news *news = context;
 
-    note_fault(NULL, record, comm, place);
+    note_fault(nullptr, record, comm, place);
     news->faults += record->kind == RECORD_FAULT;
     news->marks_regions |= record->kind == RECORD_COUNTS &&
                            record->counts.kind == BP_COUNTS_REGION_BEGIN &&
@@ -71,8 +71,7 @@ static void take_news(void *context, const struct record *record, const char *co
 }
 
 /* The program's own core counts nothing of interest, but it tells of faults and of regions. */
-static bool watch_for_news(void *news, const struct run *run G_GNUC_UNUSED, struct sink *sink,
-                           GError **error G_GNUC_UNUSED)
+static bool watch_for_news(void *news, const struct run *, struct sink *sink, GError **)
 {
     *sink = (struct sink){news, .record = take_news};
     return true;
@@ -80,8 +79,8 @@ static bool watch_for_news(void *news, const struct run *run G_GNUC_UNUSED, stru
 
 static bool share_news(struct runner *runner, GError **error)
 {
-    void *const memory =
-        mmap(NULL, sizeof *runner->news, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    void *const memory = mmap(nullptr, sizeof *runner->news, PROT_READ | PROT_WRITE,
+                              MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
     if (memory == MAP_FAILED)
         return refuse(error, "cannot start a process: %s", g_strerror(errno));
@@ -94,7 +93,7 @@ static int run_program(const struct measure_options *options, char **command,
                        const struct guest *guest, struct program_news *news)
 {
     g_autoptr(GPtrArray) events = g_ptr_array_new();
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     GPtrArray *sampling = options->outside.sampling;
     g_autofree char *absent = g_strdup_printf("%d:%d", BP_TYPE_HARDWARE, BP_HARDWARE_EVENTS);
     struct decoding decoding = {news, watch_for_news};
@@ -103,7 +102,7 @@ static int run_program(const struct measure_options *options, char **command,
                                     .target.machine = options->target.machine,
                                     .program_name = options->program_name,
                                     .counting = !sampling,
-                                    .chains = sampling != NULL,
+                                    .chains = sampling != nullptr,
                                     .inherit = true,
                                     .repeated = true,
                                     .keeps_keyboard = options->keeps_keyboard,
@@ -111,7 +110,7 @@ static int run_program(const struct measure_options *options, char **command,
     sigset_t all;
 
     sigfillset(&all);
-    sigprocmask(SIG_BLOCK, &all, NULL);
+    sigprocmask(SIG_BLOCK, &all, nullptr);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     close(guest->socket);
     /* No CPU has this event. So no counter is open to add its cost, and faults are still told. */
@@ -131,12 +130,12 @@ static bool start_program(struct runner *runner, char **command, GError **error)
         program ? guest_new(&(struct guest_setup){options, program->path, .attended = true,
                                                   .paced = options->target.machine.realtime},
                             error)
-                : NULL;
+                : nullptr;
 
     if (!guest)
         return false;
     add_guest(runner, guest);
-    fflush(NULL);
+    fflush(nullptr);
     runner->child = fork();
     if (runner->child == 0)
         _exit(run_program(options, command, guest, runner->news));
@@ -153,7 +152,7 @@ bool runner_start(struct runner *runner, const struct measure_options *options, 
         (struct wrap_setup){(const char *const *)command, options->target.machine.qemu,
                             machine_pmu_options(&options->target.machine), start_machine, runner};
     runner->wrap = wrap_start(&runner->setup, error);
-    return runner->wrap != NULL;
+    return runner->wrap != nullptr;
 }
 
 static void reap_child(struct runner *runner, int flags)

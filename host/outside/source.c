@@ -46,7 +46,7 @@ static bool judge(struct watch *watch, struct guest *guest, GError **error)
 
 static bool finish_guest(struct watch *watch, struct guest *guest, GError **error)
 {
-    g_autoptr(GError) verdict = NULL;
+    g_autoptr(GError) verdict = nullptr;
 
     if (guest->stage < GUEST_RUNNING)
         return true;
@@ -187,7 +187,7 @@ static bool judge_command(struct watch *watch, const char *name, GError **error)
                       "QEMU ended before its machine had started (its own message says why)");
     if (statuses && !verdict_judge_status(watch->options, name, watch->runner.status, error))
         return false;
-    watch->proven |= statuses != NULL;
+    watch->proven |= statuses != nullptr;
     if (!statuses && !watch->options->repeated)
         note("%s ended with status %d", name, watch->runner.status);
     return true;
@@ -215,7 +215,7 @@ static bool check_events(const struct measure_options *options, GError **error)
 
     if (run)
         run_free(run);
-    return run != NULL;
+    return run != nullptr;
 }
 
 int outside_run(const struct measure_options *options, char **command, const struct run_sink *sink,
@@ -234,7 +234,7 @@ int outside_run(const struct measure_options *options, char **command, const str
                         serve(&watch, error);
 
     runner_stop(&watch.runner);
-    if (advance(&watch, true, served ? error : NULL) && served)
+    if (advance(&watch, true, served ? error : nullptr) && served)
         status = conclude(&watch, command[0], error);
     if (account)
         *account = (struct outside_account){watch.runs,
@@ -244,7 +244,7 @@ int outside_run(const struct measure_options *options, char **command, const str
                                             g_steal_pointer(&watch.runner.qemu),
                                             watch.qemu_status,
                                             watch.runner.news ? *watch.runner.news
-                                                              : (struct program_news){0},
+                                                              : (struct program_news){},
                                             watch.folded};
     g_clear_error(&watch.verdict);
     runner_clear(&watch.runner);

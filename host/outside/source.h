@@ -19,7 +19,7 @@ struct outside_account {
      */
     bool proven;
     uint64_t calls;       /* of the functions of --inside, from outside them */
-    char *qemu_arguments; /* the user's own, for the last machine; NULL for a PROGRAM. Free it */
+    char *qemu_arguments; /* the user's own, for the last machine; nullptr for a PROGRAM. Free it */
     char *qemu;           /* that machine's path, likewise */
     uint8_t qemu_status;  /* that machine's, if it exited while it was measured; make hides it */
     struct program_news news;
@@ -28,7 +28,7 @@ struct outside_account {
 
 /*
  * As source_run(), but always from outside. The sink gets a run for each machine, one after another
- * even if they ran at once. `account` may be NULL.
+ * even if they ran at once. `account` may be nullptr.
  */
 int outside_run(const struct measure_options *options, char **command, const struct run_sink *sink,
                 struct outside_account *account, GError **error);

@@ -43,7 +43,7 @@ static bool add_function(const struct planning *planning, enum outside_action ac
         if (!add(planning, word, (struct outside_trigger){action, lead.image, lead.own}))
             return false;
     }
-    return leads != NULL;
+    return leads != nullptr;
 }
 
 static bool add_text(const struct planning *planning, enum outside_action action,
@@ -83,7 +83,7 @@ static bool add_start(const struct planning *planning, const struct outside_opti
     struct outside_plan *plan = planning->plan;
 
     plan->start = OUTSIDE_AT_TRIGGER;
-    plan->awaits_prompt = options->from_output != NULL;
+    plan->awaits_prompt = options->from_output != nullptr;
     if (options->from_output)
         return add_text(planning, OUTSIDE_FROM,
                         (struct trigger_word){"--from-output", options->from_output});

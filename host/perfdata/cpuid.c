@@ -18,8 +18,8 @@ void perfdata_parse_cpuid(const char *text, struct bp_pmu_report *pmu)
     if (g_strv_length(parts) != NAME_PARTS)
         return;
 
-    const uint64_t family = g_ascii_strtoull(parts[1], NULL, 10);
-    const uint64_t model = g_ascii_strtoull(parts[2], NULL, 10);
+    const uint64_t family = g_ascii_strtoull(parts[1], nullptr, 10);
+    const uint64_t model = g_ascii_strtoull(parts[2], nullptr, 10);
     const uint64_t base_family = MIN(family, BASE_FAMILY_MAX);
 
     memcpy(pmu->vendor, parts[0], MIN(strlen(parts[0]), sizeof pmu->vendor));
@@ -27,7 +27,7 @@ void perfdata_parse_cpuid(const char *text, struct bp_pmu_report *pmu)
                      BP_FIELD_MAKE(BP_CPUID_EAX_EXTENDED_FAMILY, family - base_family) |
                      BP_FIELD_MAKE(BP_CPUID_EAX_MODEL, model % MODELS_IN_BASE) |
                      BP_FIELD_MAKE(BP_CPUID_EAX_EXTENDED_MODEL, model / MODELS_IN_BASE) |
-                     BP_FIELD_MAKE(BP_CPUID_EAX_STEPPING, g_ascii_strtoull(parts[3], NULL, 10));
+                     BP_FIELD_MAKE(BP_CPUID_EAX_STEPPING, g_ascii_strtoull(parts[3], nullptr, 10));
 }
 
 char *perfdata_format_cpuid(const struct bp_pmu_report *pmu)

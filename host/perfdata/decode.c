@@ -1,13 +1,14 @@
 /* The fields of samples, and those that trail other records. An event's attr says which exist. */
 #include "host/perfdata/decode.h"
 
-#define WORD sizeof(uint64_t)
-#define BEFORE_TIME (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID)
-#define BEFORE_ID (BEFORE_TIME | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR)
-#define TRAILER_FROM_ID (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU)
-#define TRAILER (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | TRAILER_FROM_ID | PERF_SAMPLE_IDENTIFIER)
-#define COUNT_TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
-#define COUNT_EXTRAS (PERF_FORMAT_ID | PERF_FORMAT_LOST)
+constexpr uint64_t WORD = sizeof(uint64_t);
+constexpr int BEFORE_TIME = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID;
+constexpr int BEFORE_ID = BEFORE_TIME | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
+constexpr int TRAILER_FROM_ID = PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU;
+constexpr int TRAILER =
+    PERF_SAMPLE_TID | PERF_SAMPLE_TIME | TRAILER_FROM_ID | PERF_SAMPLE_IDENTIFIER;
+constexpr int COUNT_TIMES = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+constexpr int COUNT_EXTRAS = PERF_FORMAT_ID | PERF_FORMAT_LOST;
 
 /* The bytes that the fields with these bits take. Few are set, so this beats a library call. */
 static size_t size_of(uint64_t bits)
@@ -57,7 +58,7 @@ static inline int event_of(const struct perfdata_description *description, struc
 
 static struct bp_task_id take_task(struct fields *fields, uint64_t type)
 {
-    struct bp_task_id task = {0};
+    struct bp_task_id task = {};
 
     if (type & PERF_SAMPLE_TID)
         fields_copy(fields, &task, sizeof task);
@@ -172,7 +173,7 @@ bool perfdata_decode_sample(const struct perfdata_description *description, cons
     sample->context_count = 0;
     sample->ibs_count = 0;
     memset(sample->ibs, 0, sizeof sample->ibs);
-    *parts = (struct perfdata_sample_parts){0};
+    *parts = (struct perfdata_sample_parts){};
 
     take_if(&fields, type & PERF_SAMPLE_IDENTIFIER, 0);
     sample->pc = take_if(&fields, type & PERF_SAMPLE_IP, 0);

@@ -55,7 +55,7 @@ static void deliver_map(struct perfdata_delivery *delivery, struct perf_event_he
                         struct fields *fields, struct record record)
 {
     struct perfdata_mmap map;
-    struct perfdata_mmap2 more = {0};
+    struct perfdata_mmap2 more = {};
 
     fields_copy(fields, &map, sizeof map);
     if (header.type == PERF_RECORD_MMAP2)
@@ -69,7 +69,8 @@ static void deliver_map(struct perfdata_delivery *delivery, struct perf_event_he
 
     g_autofree char *path = g_strndup(name.data, name.size);
     const bool is_linux = mode == PERF_RECORD_MISC_KERNEL && perfdata_is_kernel(path);
-    g_autofree char *module = mode == PERF_RECORD_MISC_KERNEL ? perfdata_module_name(path) : NULL;
+    g_autofree char *module =
+        mode == PERF_RECORD_MISC_KERNEL ? perfdata_module_name(path) : nullptr;
 
     record.kind = RECORD_MMAP;
     record.task = (struct bp_task_id){map.pid, map.tid};

@@ -19,7 +19,7 @@ static bool text_is(struct bp_bytes text, const char *word)
 static void replace_text(char **text, struct bp_bytes value)
 {
     g_free(*text);
-    *text = value.size ? text_printable(value.data, value.size) : NULL;
+    *text = value.size ? text_printable(value.data, value.size) : nullptr;
 }
 
 static void clear_event(void *event)
@@ -32,7 +32,7 @@ void perfdata_description_init(struct perfdata_description *description, struct 
     *description = (struct perfdata_description){
         .run = run,
         .events = g_array_new(false, false, sizeof(struct perfdata_event)),
-        .counters = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+        .counters = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, nullptr),
         .build_ids =
             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref),
     };
@@ -53,7 +53,7 @@ void perfdata_description_clear(struct perfdata_description *description)
 bool perfdata_add_event(struct perfdata_description *description, struct bp_bytes attr,
                         struct bp_bytes ids, GError **error)
 {
-    struct perfdata_event event = {0};
+    struct perfdata_event event = {};
     struct fields fields = fields_of(ids);
 
     if (attr.size < PERF_ATTR_SIZE_VER0)
@@ -81,7 +81,7 @@ struct perfdata_counter *perfdata_counter(const struct perfdata_description *des
 struct bp_bytes perfdata_build_id(const struct perfdata_description *description, const char *path)
 {
     GBytes *const id = g_hash_table_lookup(description->build_ids, path);
-    struct bp_bytes bytes = {0};
+    struct bp_bytes bytes = {};
 
     if (id)
         bytes.data = g_bytes_get_data(id, &bytes.size);
@@ -138,16 +138,17 @@ static void read_version(struct perfdata_description *description, struct fields
 {
     const struct bp_bytes bytes = fields_string(fields);
     g_autofree char *text = g_strndup(bytes.data, bytes.size);
-    char *const events = text ? strstr(text, PERFDATA_VERSION_MODELLED) : NULL;
+    char *const events = text ? strstr(text, PERFDATA_VERSION_MODELLED) : nullptr;
 
     description->run->was_exact = text && strstr(text, PERFDATA_VERSION_EXACT);
     if (events) {
         g_free(description->modelled);
-        description->modelled = g_strconcat(events + strlen(PERFDATA_VERSION_MODELLED), " ", NULL);
+        description->modelled =
+            g_strconcat(events + strlen(PERFDATA_VERSION_MODELLED), " ", nullptr);
         *events = '\0';
     }
 
-    const char *const model = text ? strstr(text, PERFDATA_VERSION_MODEL) : NULL;
+    const char *const model = text ? strstr(text, PERFDATA_VERSION_MODEL) : nullptr;
 
     if (model)
         replace_text(&description->run->cpu_model,
@@ -179,7 +180,7 @@ static void read_cpuid(struct perfdata_description *description, struct fields *
 
 static void read_command_line(struct perfdata_description *description, struct fields *fields)
 {
-    g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(GString) line = g_string_new(nullptr);
 
     for (uint32_t words = fields_u32(fields); words && fields->left; words--) {
         const struct bp_bytes word = fields_string(fields);
@@ -332,7 +333,7 @@ static void settle_event(struct perfdata_description *description, struct perfda
     if (attr->sample_type & PERF_SAMPLE_CALLCHAIN)
         description->run->settings.flags |= BP_CHAINS;
 
-    g_autofree char *word = g_strconcat(" ", source->name, " ", NULL);
+    g_autofree char *word = g_strconcat(" ", source->name, " ", nullptr);
 
     run_add_event(description->run, source->name, &event)->modelled =
         description->modelled && strstr(description->modelled, word);

@@ -9,7 +9,7 @@
 
 struct perfdata_event {
     struct perf_event_attr attr; /* cut, or padded with zeros, to the size known here */
-    char *name;                  /* NULL if the file has none */
+    char *name;                  /* nullptr if the file has none */
     uint32_t ibs_unit;           /* BP_MASK_IBS_OP or _FETCH, if that is what its raw data is */
 };
 
@@ -25,8 +25,8 @@ struct perfdata_description {
     GArray *events;  /* struct perfdata_event */
     GHashTable *counters;
     GHashTable *build_ids; /* path to GBytes */
-    char *release;         /* of Linux; may be NULL */
-    char *modelled;        /* the names of such events, each between blanks; may be NULL */
+    char *release;         /* of Linux; may be nullptr */
+    char *modelled;        /* the names of such events, each between blanks; may be nullptr */
     uint32_t ibs_op_type;  /* the attr types that this machine gave them; 0 for none */
     uint32_t ibs_fetch_type;
 };
@@ -55,7 +55,7 @@ static inline struct perfdata_event *perfdata_event(const struct perfdata_descri
     return &g_array_index(description->events, struct perfdata_event, index);
 }
 
-/* NULL for an unknown id. */
+/* nullptr for an unknown id. */
 struct perfdata_counter *perfdata_counter(const struct perfdata_description *description,
                                           uint64_t id);
 

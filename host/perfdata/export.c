@@ -34,7 +34,7 @@ struct map_key {
 
 /* The map that the last frame was in, as the next nearly always is. */
 struct last_map {
-    const struct image *image; /* NULL once maps may have changed */
+    const struct image *image; /* nullptr once maps may have changed */
     const struct segment *segment;
     uint64_t bias;
     uint32_t pid;
@@ -99,20 +99,20 @@ static void write_segment(struct exporter *exporter, const struct record *moment
                                     bytes_of(file->path)});
 }
 
-/* NULL unless there is a file with its code. */
+/* nullptr unless there is a file with its code. */
 static const struct segment *segment_of(const struct place *place)
 {
     struct image *const image = place->image;
 
     if (!image || !image_find_files(image) || !image->code)
-        return NULL;
+        return nullptr;
     for (uint32_t i = 0; i < image->segments->len; i++) {
         const struct segment *const segment = &g_array_index(image->segments, struct segment, i);
 
         if (place->address - segment->address < segment->size)
             return segment;
     }
-    return NULL;
+    return nullptr;
 }
 
 static uint64_t bias_of(const struct frame *frame)
@@ -130,7 +130,7 @@ static uint64_t place_in_kernel(struct exporter *exporter, const struct record *
 {
     const struct image *const image = frame->place->image;
     const struct perfdata_module *module = perfdata_module_find(exporter->modules, image);
-    const struct segment *const segment = module ? NULL : segment_of(frame->place);
+    const struct segment *const segment = module ? nullptr : segment_of(frame->place);
 
     if (segment) {
         /* From outside, its boot code is often seen first, and away from where it is linked. */
@@ -189,7 +189,7 @@ static uint64_t place_frame(struct exporter *exporter, const struct record *mome
 
 static void forget_maps(struct exporter *exporter, uint32_t pid)
 {
-    exporter->last.image = NULL;
+    exporter->last.image = nullptr;
     g_hash_table_insert(exporter->epochs, GUINT_TO_POINTER(pid),
                         GUINT_TO_POINTER(++exporter->epoch_count));
 }
@@ -336,14 +336,15 @@ static bool begin(const struct viewing *viewing, struct sink *sink, GError **err
     *exporter = (struct exporter){
         .input = viewing->input,
         .path = viewing->output->path,
-        .comms = g_hash_table_new(NULL, NULL),
-        .epochs = g_hash_table_new(NULL, NULL),
+        .comms = g_hash_table_new(nullptr, nullptr),
+        .epochs = g_hash_table_new(nullptr, nullptr),
         .maps = intern_new(0),
         .modules = g_array_new(false, false, sizeof(struct perfdata_module)),
     };
     setvbuf(file, exporter->buffer, _IOFBF, sizeof exporter->buffer);
     perfdata_builder_begin(&exporter->builder, file, viewing->input->run);
     *sink = (struct sink){exporter, add_sample, add_record, .chains = true, .all_records = true};
+    /* cppcheck-suppress memleak ; the sink has it */
     return true;
 }
 

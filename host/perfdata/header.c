@@ -21,17 +21,17 @@ static bool is_inside(const struct sections *sections, struct perfdata_section s
            section.size <= sections->file_size - section.offset;
 }
 
-/* NULL unless all of it is there. */
+/* nullptr unless all of it is there. */
 static void *load(const struct sections *sections, struct perfdata_section section)
 {
     if (!is_inside(sections, section) || section.size > SECTION_SIZE_MAX ||
         fseeko(sections->file, section.offset, SEEK_SET))
-        return NULL;
+        return nullptr;
 
     g_autofree void *bytes = g_malloc(section.size + 1);
 
     if (fread(bytes, 1, section.size, sections->file) != section.size)
-        return NULL;
+        return nullptr;
     return g_steal_pointer(&bytes);
 }
 
@@ -87,7 +87,7 @@ static bool read_features(const struct sections *sections, const struct perfdata
         entry.offset += entry.size;
         whole &= is_inside(sections, *place);
 
-        g_autofree void *body = perfdata_wants_feature(feature) ? load(sections, *place) : NULL;
+        g_autofree void *body = perfdata_wants_feature(feature) ? load(sections, *place) : nullptr;
 
         if (body)
             perfdata_add_feature(description, feature, (struct fields){body, place->size});

@@ -43,9 +43,9 @@ static void close_list(struct object *object)
 
 static void read_list(struct object *object, GArray *symbols)
 {
-    char *rest = NULL;
+    char *rest = nullptr;
 
-    g_file_get_contents(object->path, &rest, NULL, NULL);
+    (void)g_file_get_contents(object->path, &rest, nullptr, nullptr);
     object->state = rest;
     while (rest) {
         struct object_symbol symbol;
@@ -59,7 +59,7 @@ struct object *kallsyms_open(const char *path)
 {
     static const struct object_format format = {open_list, close_list, read_list};
 
-    return object_open_as(path, &format, NULL);
+    return object_open_as(path, &format, nullptr);
 }
 
 struct part {
@@ -84,7 +84,7 @@ static void read_part(struct object *object, GArray *symbols)
 struct object *kallsyms_open_part(struct object *list, uint64_t start, uint64_t size)
 {
     static const struct object_format format = {open_list, close_list, read_part};
-    struct object *const object = object_open_as(list->path, &format, NULL);
+    struct object *const object = object_open_as(list->path, &format, nullptr);
 
     if (object)
         object->state = g_memdup2(&(struct part){list, start, size}, sizeof(struct part));
@@ -101,10 +101,10 @@ static struct bp_bytes take_padded(struct fields *fields, uint32_t size)
 
 struct build_id running_kernel_build_id(void)
 {
-    g_autofree char *notes = NULL;
+    g_autofree char *notes = nullptr;
     size_t size = 0;
 
-    g_file_get_contents("/sys/kernel/notes", &notes, &size, NULL);
+    (void)g_file_get_contents("/sys/kernel/notes", &notes, &size, nullptr);
     for (struct fields fields = {(const uint8_t *)notes, size}; fields.left;) {
         Elf64_Nhdr header;
 
@@ -117,5 +117,5 @@ struct build_id running_kernel_build_id(void)
             !memcmp(owner.data, ELF_NOTE_GNU, owner.size))
             return build_id_of(body);
     }
-    return (struct build_id){0};
+    return (struct build_id){};
 }

@@ -4,7 +4,7 @@
 
 #include "host/symbols/object.h"
 
-/* The text of /proc/kallsyms, which is read only once an address needs a name. May be NULL. */
+/* The text of /proc/kallsyms, which is read only once an address needs a name. May be nullptr. */
 struct object *kallsyms_open(const char *path);
 
 /* The symbols of one module. `list` must outlive their use. */

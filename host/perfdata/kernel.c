@@ -14,15 +14,15 @@ bool perfdata_is_kernel(const char *path)
 char *perfdata_module_name(const char *path)
 {
     if (path[0] == '[')
-        return perfdata_is_kernel(path) ? NULL : g_strdup(path);
+        return perfdata_is_kernel(path) ? nullptr : g_strdup(path);
 
     g_autofree char *name = g_path_get_basename(path);
     char *const suffix = g_strrstr(name, ".ko");
 
     if (!suffix || (suffix[strlen(".ko")] && suffix[strlen(".ko")] != '.'))
-        return NULL;
+        return nullptr;
     *suffix = '\0';
-    return g_strconcat("[", g_strdelimit(name, "-", '_'), "]", NULL);
+    return g_strconcat("[", g_strdelimit(name, "-", '_'), "]", nullptr);
 }
 
 static bool is_running(const struct perfdata_kernel *kernel, const struct build_id *id)
@@ -44,8 +44,8 @@ static void use_kallsyms(struct perfdata_kernel *kernel, struct image *image, co
 {
     g_autofree char *cached = perf_cache_path(&image->build_id, "kallsyms");
     const char *const lists[] = {cached,
-                                 is_running(kernel, &image->build_id) ? "/proc/kallsyms" : NULL};
-    const char *best = NULL;
+                                 is_running(kernel, &image->build_id) ? "/proc/kallsyms" : nullptr};
+    const char *best = nullptr;
     uint64_t listed = 0;
 
     for (size_t i = 0; i < G_N_ELEMENTS(lists) && listed != recorded; i++) {
@@ -57,13 +57,13 @@ static void use_kallsyms(struct perfdata_kernel *kernel, struct image *image, co
         }
     }
 
-    struct object *const names = best ? kallsyms_open(best) : NULL;
+    struct object *const names = best ? kallsyms_open(best) : nullptr;
 
     if (!names)
         return;
     image_adopt(image, names);
     map->offset = map->start + listed - recorded;
-    kernel->module_names = listed == recorded ? names : NULL;
+    kernel->module_names = listed == recorded ? names : nullptr;
 }
 
 /* The anchor shares its address with other symbols, so object_symbols() may have dropped it. */
@@ -108,7 +108,7 @@ void perfdata_place_module(const struct perfdata_kernel *kernel, struct mmap_rec
 {
     struct object *const names =
         kernel->module_names ? kallsyms_open_part(kernel->module_names, map->start, map->length)
-                             : NULL;
+                             : nullptr;
 
     map->offset = map->start;
     if (names)

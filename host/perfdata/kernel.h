@@ -7,13 +7,13 @@
 
 struct perfdata_kernel {
     struct images *images;
-    const char *release;         /* as the file gives it, or NULL */
-    struct object *module_names; /* a list that was made in the recorded boot, or NULL */
+    const char *release;         /* as the file gives it, or nullptr */
+    struct object *module_names; /* a list that was made in the recorded boot, or nullptr */
 };
 
 bool perfdata_is_kernel(const char *path);
 
-/* "[name]", as perf shows a module; or NULL if it is none. Free it with g_free(). */
+/* "[name]", as perf shows a module; or nullptr if it is none. Free it with g_free(). */
 char *perfdata_module_name(const char *path);
 
 /* Each finds symbols for a map, and sets it up so that the stream reaches them. */

@@ -3,7 +3,7 @@
 
 #include <gelf.h>
 
-#define FAR (UINT64_C(1) << 40)
+constexpr uint64_t FAR = UINT64_C(1) << 40;
 
 /* Leaves `part` alone unless the file is ELF, and has a .text section. */
 static void find_text_section(struct object *object, struct segment *part)
@@ -13,7 +13,7 @@ static void find_text_section(struct object *object, struct segment *part)
     size_t names = 0;
 
     elf_getshdrstrndx(elf, &names);
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+    for (Elf_Scn *section = nullptr; (section = elf_nextscn(elf, section));) {
         GElf_Shdr header;
 
         if (gelf_getshdr(section, &header) &&
@@ -29,7 +29,7 @@ const struct perfdata_module *perfdata_module_find(const GArray *modules, const 
         if (g_array_index(modules, struct perfdata_module, i).image == image)
             return &g_array_index(modules, struct perfdata_module, i);
     }
-    return NULL;
+    return nullptr;
 }
 
 const struct perfdata_module *perfdata_module_add(GArray *modules, const struct image *image,

@@ -26,7 +26,7 @@ static void close_stretch(struct perfdata_order *order)
     for (; hole && is_before(&order->growing, &heap[(hole - 1) / 2]); hole = (hole - 1) / 2)
         heap[hole] = heap[(hole - 1) / 2];
     heap[hole] = order->growing;
-    order->growing = (struct perfdata_stretch){0};
+    order->growing = (struct perfdata_stretch){};
 }
 
 static void sink_first(struct perfdata_order *order)
@@ -62,7 +62,7 @@ void perfdata_order_add(struct perfdata_order *order, const uint8_t *record, uin
 const uint8_t *perfdata_order_first(struct perfdata_order *order, uint64_t limit)
 {
     close_stretch(order);
-    return order->heap->len && stretches(order)->time <= limit ? stretches(order)->next : NULL;
+    return order->heap->len && stretches(order)->time <= limit ? stretches(order)->next : nullptr;
 }
 
 void perfdata_order_drop_first(struct perfdata_order *order)

@@ -31,7 +31,7 @@ void perfdata_order_clear(struct perfdata_order *order);
 void perfdata_order_add(struct perfdata_order *order, const uint8_t *record, uint64_t time,
                         struct perfdata_chunk *chunk);
 
-/* The earliest record unless it is after `limit`, or NULL. It is good until it is dropped. */
+/* The earliest record unless it is after `limit`, or nullptr. It is good until it is dropped. */
 const uint8_t *perfdata_order_first(struct perfdata_order *order, uint64_t limit);
 void perfdata_order_drop_first(struct perfdata_order *order);
 

@@ -49,7 +49,7 @@ static bool take(struct reader *reader, const uint8_t *record, struct perfdata_c
     } else if (type == PERFDATA_RECORD_FINISHED_ROUND) {
         memmove(reader->latest + 1, reader->latest, ROUNDS_HELD * sizeof *reader->latest);
     } else {
-        perfdata_add_header_record(&reader->description, record, NULL);
+        perfdata_add_header_record(&reader->description, record, nullptr);
     }
     return type == PERFDATA_RECORD_FINISHED_ROUND;
 }

@@ -42,12 +42,12 @@ static void put_sample(struct perfdata_builder *builder, uint64_t time)
                               1};
 
     perfdata_put(builder, words, sizeof words);
-    perfdata_end_record(builder, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, NULL);
+    perfdata_end_record(builder, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, nullptr);
 }
 
 static struct file make_file(void)
 {
-    struct file file = {0};
+    struct file file = {};
     struct run *run = run_new();
     struct perfdata_builder builder;
     FILE *stream = tmpfile();
@@ -59,11 +59,11 @@ static struct file make_file(void)
     perfdata_put(&builder, &(struct perfdata_mmap){7, 0, 0x1000, 0x1000},
                  sizeof(struct perfdata_mmap));
     perfdata_put_text(&builder, bytes_of("[vdso]"));
-    perfdata_end_record(&builder, PERF_RECORD_MMAP, PERF_RECORD_MISC_USER, &(struct record){0});
+    perfdata_end_record(&builder, PERF_RECORD_MMAP, PERF_RECORD_MISC_USER, &(struct record){});
     for (uint64_t time = SAMPLES; time; time--)
         put_sample(&builder, time);
     perfdata_builder_finish(&builder);
-    rewind(stream);
+    assert_int_equal(fseek(stream, 0, SEEK_SET), 0);
     file.size = fread(file.bytes, 1, sizeof file.bytes, stream);
     file.header = builder.header;
     fclose(stream);
@@ -97,12 +97,12 @@ static struct reading read_bytes(uint8_t *bytes, size_t size)
     struct input *input = g_new(struct input, 1);
 
     *input = (struct input){"test", fmemopen(bytes, size, "r"), &perfdata_format,
-                            .images = images_new(NULL, NULL)};
+                            .images = images_new(nullptr, nullptr)};
     fseek(input->file, INPUT_MAGIC_SIZE, SEEK_SET);
-    reading.opened = perfdata_format.open(input, NULL);
+    reading.opened = perfdata_format.open(input, nullptr);
     if (reading.opened) {
         assert_true(
-            input_read(input, &(struct sink){&reading, count_sample, .chains = true}, NULL));
+            input_read(input, &(struct sink){&reading, count_sample, .chains = true}, nullptr));
         reading.complete = totals_complete(stream_totals(input->stream));
     }
     input_close(input);
@@ -189,5 +189,5 @@ int main(void)
         cmocka_unit_test(no_spoiled_byte_leads_outside_the_file),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

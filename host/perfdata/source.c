@@ -119,7 +119,7 @@ static inline const uint8_t *cut_record(struct window *window)
         window->in_damage = false;
         return record;
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool read_more(struct perfdata_source *source)
@@ -176,7 +176,7 @@ static bool ends_inside_record(const struct window *window)
 const uint8_t *perfdata_source_next(struct perfdata_source *source, struct perfdata_chunk **chunk)
 {
     for (;;) {
-        const uint8_t *record = source->zstd ? cut_record(&source->unpacked) : NULL;
+        const uint8_t *record = source->zstd ? cut_record(&source->unpacked) : nullptr;
 
         if (record) {
             *chunk = source->unpacked.chunk;
@@ -201,7 +201,7 @@ const uint8_t *perfdata_source_next(struct perfdata_source *source, struct perfd
     if (ends_inside_record(&source->plain) || ends_inside_record(&source->unpacked) ||
         (source->size != PERFDATA_UNTIL_END && source->done < source->size))
         source->totals->cut = true;
-    return NULL;
+    return nullptr;
 }
 
 uint64_t perfdata_source_bytes_read(const struct perfdata_source *source)

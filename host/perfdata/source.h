@@ -9,7 +9,7 @@
 
 #include "host/stream/totals.h"
 
-#define PERFDATA_UNTIL_END UINT64_MAX
+constexpr uint64_t PERFDATA_UNTIL_END = UINT64_MAX;
 
 struct perfdata_chunk;
 
@@ -19,7 +19,8 @@ struct perfdata_source *perfdata_source_new(FILE *file, uint64_t size, struct to
 /* Every chunk must have been released. */
 void perfdata_source_free(struct perfdata_source *source);
 
-/* The next record, or NULL at the end. It is good until the next call, or while `chunk` is held. */
+/* The next record, or nullptr at the end. It is good until the next call, or while `chunk` is held.
+ */
 const uint8_t *perfdata_source_next(struct perfdata_source *source, struct perfdata_chunk **chunk);
 
 uint64_t perfdata_source_bytes_read(const struct perfdata_source *source);

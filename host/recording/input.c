@@ -22,15 +22,16 @@ const struct option_spec input_options[] = {
     OPTION("input", 'i', OPTION_TEXT, struct input_choice, path, "FILE",
            "the recording or perf.data to read (default " RECORDING_DEFAULT_PATH ")"),
     OPTION("image", 0, OPTION_TEXTS, struct input_choice, images, "FILE[@ADDRESS]", IMAGE_HELP),
-    OPTION("vmlinux", 'k', OPTION_TEXTS, struct input_choice, images, "FILE", NULL),
-    OPTION("unlimited", 0, OPTION_SET, struct input_choice, unlimited, NULL, UNLIMITED_HELP),
-    {0},
+    OPTION("vmlinux", 'k', OPTION_TEXTS, struct input_choice, images, "FILE", nullptr),
+    OPTION("unlimited", 0, OPTION_SET, struct input_choice, unlimited, nullptr, UNLIMITED_HELP),
+    {},
 };
 
 static bool choose_path(struct input *input, const struct input_choice *choice,
                         const struct operands *operands, GError **error)
 {
-    char **const lists[] = {operands ? operands->words : NULL, operands ? operands->rest : NULL};
+    char **const lists[] = {operands ? operands->words : nullptr,
+                            operands ? operands->rest : nullptr};
 
     input->path = choice->path;
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
@@ -52,17 +53,17 @@ static bool refuse_unreadable(const struct input *input, GError **error)
                   errno == ENOENT ? " (make one with bareperf record, or name another)" : "");
 }
 
-/* NULL if the file has none of the magics. */
+/* nullptr if the file has none of the magics. */
 static const struct input_format *read_format(FILE *file, bool *empty)
 {
-    char magic[INPUT_MAGIC_SIZE] = {0};
+    char magic[INPUT_MAGIC_SIZE] = {};
 
     *empty = fread(magic, 1, sizeof magic, file) == 0;
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
         if (memcmp(magic, formats[i]->magic, sizeof magic) == 0)
             return formats[i];
     }
-    return NULL;
+    return nullptr;
 }
 
 bool input_may_be(const char *path)
@@ -111,7 +112,7 @@ struct input *input_open(const struct input_choice *choice, const struct operand
     if (!input->images || !choose_path(input, choice, operands, error) ||
         !open_file(input, error)) {
         input_close(input);
-        return NULL;
+        return nullptr;
     }
     if (input->run->origin == RUN_PERF)
         images_trust_paths(input->images);

@@ -30,7 +30,7 @@ static void put_bytes(GByteArray *content, const void *bytes, size_t size)
 
 static void put_text(GByteArray *content, const char *text, size_t limit)
 {
-    put_bytes(content, text, text ? strnlen(text, limit) : 0);
+    put_bytes(content, text ?: "", strnlen(text ?: "", limit));
 }
 
 void names_put_image(GByteArray *content, const struct image *image)
@@ -98,7 +98,7 @@ bool names_get_image(struct names_reader *reader, struct bp_bytes content)
     if (image->segments)
         return true;
     image->state = IMAGE_UNSOUGHT;
-    image->file = file.size != 0 ? images_intern(reader->images, file) : NULL;
+    image->file = file.size != 0 ? images_intern(reader->images, file) : nullptr;
     image->identity = build_id_of(identity);
     image->fixed = fixed;
     image->segments = g_steal_pointer(&segments);
@@ -114,7 +114,7 @@ static uint64_t image_base(const struct image *image)
 
 void names_put_symbol(GByteArray *content, const struct symbol *symbol, bool with_hints)
 {
-    const GArray *hints = with_hints ? symbol_hints(symbol) : NULL;
+    const GArray *hints = with_hints ? symbol_hints(symbol) : nullptr;
     const guint hint_count = hints ? hints->len : 0;
     uint32_t offset = 0;
 
@@ -134,7 +134,7 @@ void names_put_symbol(GByteArray *content, const struct symbol *symbol, bool wit
 static GArray *get_hints(struct cursor *cursor, uint32_t count)
 {
     GArray *hints = g_array_sized_new(false, false, sizeof(struct hint_range), count);
-    struct hint_range range = {0};
+    struct hint_range range = {};
 
     for (uint32_t i = 0; i < count; i++) {
         const uint64_t code = cursor_number(cursor);

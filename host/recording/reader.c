@@ -31,7 +31,7 @@ static bool open_recording(struct input *input, GError **error)
 
     input->state = reader;
     reader->scanner = chunk_scanner_new(input->file);
-    reader->names = (struct names_reader){input->images, g_hash_table_new(NULL, NULL)};
+    reader->names = (struct names_reader){input->images, g_hash_table_new(nullptr, nullptr)};
     if (fread(&version, sizeof version, 1, input->file) == 1 && version != RECORDING_VERSION)
         return refuse(error, "%s has format version %u, and bareperf %s reads version %d (%s)",
                       input->path, version, BAREPERF_VERSION, RECORDING_VERSION,
@@ -48,7 +48,7 @@ static bool open_recording(struct input *input, GError **error)
         g_prefix_error(error, "%s: ", input->path);
     else if (input->run->code)
         kept_code_offer(input->run->code, input->images);
-    return input->run != NULL;
+    return input->run != nullptr;
 }
 
 static void read_end(struct run *run, struct bp_bytes content)

@@ -36,21 +36,21 @@ static char *path;
 static struct images *program(void)
 {
     const struct segment segment = {START, FUNCTIONS * 16, 0, FUNCTIONS * 16};
-    struct images *images = images_new(NULL, NULL);
+    struct images *images = images_new(nullptr, nullptr);
     struct image *image = images_get(images, (struct bp_bytes){"a", 1}, (struct bp_bytes){"id", 2});
 
     image->segments = g_array_append_val(g_array_new(false, false, sizeof segment), segment);
     for (int i = 0; i < FUNCTIONS; i++) {
         g_autofree char *name = g_strdup_printf("function%d", i);
 
-        image_add_symbol(image, &(struct object_symbol){START + 16 * i, 16, .name = name}, NULL);
+        image_add_symbol(image, &(struct object_symbol){START + 16 * i, 16, .name = name}, nullptr);
     }
     return images;
 }
 
 static void add_block(void *recording, const void *block, size_t size)
 {
-    assert_true(recording_add_block(recording, block, size, NULL));
+    assert_true(recording_add_block(recording, block, size, nullptr));
 }
 
 static GBytes *record(uint64_t samples, uint64_t flush)
@@ -67,7 +67,7 @@ static GBytes *record(uint64_t samples, uint64_t flush)
     assert_int_equal(lseek(file, 0, SEEK_SET), 0);
     fake_writer_start(&writer, 2, 4 * BP_RING_MIN);
 
-    struct recording *recording = recording_create(path, writer.run, images, NULL, NULL);
+    struct recording *recording = recording_create(path, writer.run, images, nullptr, nullptr);
 
     assert_true(bp_buffer_record(&writer.buffers[0], &map, BP_RANK_RESERVED));
     for (uint64_t i = 0; i < samples; i++) {
@@ -79,11 +79,11 @@ static GBytes *record(uint64_t samples, uint64_t flush)
             bp_buffer_flush(&writer.buffers[i % 2], sample.time);
         fake_writer_pull(&writer, i % 2, i + 2 >= samples, add_block, recording);
     }
-    assert_true(recording_finish(recording, NULL));
+    assert_true(recording_finish(recording, nullptr));
     recording_free(recording);
     images_free(images);
     fake_writer_clear(&writer);
-    assert_true(g_file_get_contents(path, &bytes, &size, NULL));
+    assert_true(g_file_get_contents(path, &bytes, &size, nullptr));
     return g_bytes_new_take(bytes, size);
 }
 
@@ -95,19 +95,19 @@ static void check_sample(void *context, const struct sample *sample)
 
     /* Damage may take a name away, and never give a wrong one. */
     if (symbol)
-        assert_int_equal(g_ascii_strtoull(symbol->raw_name + strlen("function"), NULL, 10),
+        assert_int_equal(g_ascii_strtoull(symbol->raw_name + strlen("function"), nullptr, 10),
                          (pc - START) / 16);
     outcome->samples++;
-    outcome->named += symbol != NULL;
+    outcome->named += symbol != nullptr;
 }
 
 static struct outcome read_file(GError **error)
 {
-    struct input *input = input_open(&(struct input_choice){path}, NULL, error);
-    struct outcome outcome = {.opened = input != NULL};
+    struct input *input = input_open(&(struct input_choice){path}, nullptr, error);
+    struct outcome outcome = {.opened = input != nullptr};
 
     if (input) {
-        assert_true(input_read(input, &(struct sink){&outcome, check_sample}, NULL));
+        assert_true(input_read(input, &(struct sink){&outcome, check_sample}, nullptr));
         outcome.complete = totals_complete(stream_totals(input->stream));
     }
     input_close(input);
@@ -123,7 +123,7 @@ static void a_recording_names_its_samples_with_no_other_file(void **state)
 {
     g_autoptr(GBytes) first = record(5000, 1000);
     g_autoptr(GBytes) second = record(5000, 1000);
-    const struct outcome outcome = read_file(NULL);
+    const struct outcome outcome = read_file(nullptr);
 
     (void)state;
     assert_true(outcome.complete);
@@ -140,7 +140,7 @@ static void every_prefix_reads_with_names_and_says_that_it_is_cut(void **state)
     for (size_t size = g_bytes_get_size(bytes); size-- > 0;) {
         assert_int_equal(ftruncate(file, (off_t)size), 0);
 
-        const struct outcome outcome = read_file(NULL);
+        const struct outcome outcome = read_file(nullptr);
 
         assert_false(outcome.complete);
         assert_true(outcome.samples <= samples);
@@ -157,7 +157,7 @@ static void a_cut_at_three_quarters_keeps_seven_tenths(void **state)
 
     (void)state;
     assert_int_equal(ftruncate(file, (off_t)(g_bytes_get_size(bytes) * 3 / 4)), 0);
-    assert_in_range(read_file(NULL).named, 35000, 40000);
+    assert_in_range(read_file(nullptr).named, 35000, 40000);
 }
 
 static void no_single_bit_changes_a_result_silently_or_costs_more_than_its_chunk(void **state)
@@ -173,19 +173,19 @@ static void no_single_bit_changes_a_result_silently_or_costs_more_than_its_chunk
 
         put_byte(offset, good[offset] ^ 1 << g_rand_int_range(random, 0, 8));
 
-        const struct outcome outcome = read_file(NULL);
+        const struct outcome outcome = read_file(nullptr);
 
         assert_false(outcome.complete);
         assert_int_equal(outcome.opened, offset >= MAGIC_AND_VERSION);
         assert_true(!outcome.opened || outcome.samples >= 100);
         put_byte(offset, good[offset]);
     }
-    assert_true(read_file(NULL).complete);
+    assert_true(read_file(nullptr).complete);
 }
 
 static void a_newer_version_is_refused_by_name(void **state)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
 
     (void)state;
     g_bytes_unref(record(10, 20));
@@ -197,9 +197,9 @@ static void a_newer_version_is_refused_by_name(void **state)
 /* With room for the magic and no more, as on a disk that is all but full. */
 static void fail_to_create(const char *name)
 {
-    struct images *images = images_new(NULL, NULL);
+    struct images *images = images_new(nullptr, nullptr);
     struct run *run = run_new();
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     struct rlimit usual;
 
     signal(SIGXFSZ, SIG_IGN);
@@ -207,7 +207,7 @@ static void fail_to_create(const char *name)
     assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){MAGIC_AND_VERSION, usual.rlim_max}),
                      0);
 
-    const struct recording *recording = recording_create(name, run, images, NULL, &error);
+    const struct recording *recording = recording_create(name, run, images, nullptr, &error);
 
     assert_int_equal(setrlimit(RLIMIT_FSIZE, &usual), 0);
     assert_null(recording);
@@ -218,16 +218,16 @@ static void fail_to_create(const char *name)
 
 static void a_recording_that_cannot_begin_leaves_the_folder_as_it_was(void **state)
 {
-    g_autofree char *folder = g_dir_make_tmp(NULL, NULL);
-    g_autofree char *name = g_build_filename(folder, "data", NULL);
-    g_autofree char *kept = NULL;
+    g_autofree char *folder = g_dir_make_tmp(nullptr, nullptr);
+    g_autofree char *name = g_build_filename(folder, "data", nullptr);
+    g_autofree char *kept = nullptr;
 
     (void)state;
     fail_to_create(name);
     assert_false(g_file_test(name, G_FILE_TEST_EXISTS));
-    assert_true(g_file_set_contents(name, "earlier", -1, NULL));
+    assert_true(g_file_set_contents(name, "earlier", -1, nullptr));
     fail_to_create(name);
-    assert_true(g_file_get_contents(name, &kept, NULL, NULL));
+    assert_true(g_file_get_contents(name, &kept, nullptr, nullptr));
     assert_string_equal(kept, "earlier");
     assert_int_equal(unlink(name), 0);
     assert_int_equal(rmdir(folder), 0);
@@ -246,5 +246,5 @@ int main(void)
 
     file = memfd_create("recording", 0);
     path = g_strdup_printf("/proc/self/fd/%d", file);
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -28,7 +28,7 @@ struct recording {
     char *real_path; /* where its links lead */
     int file;
     bool created;   /* no file had the path, or that one was moved aside */
-    char *old_path; /* where it was moved to; else NULL */
+    char *old_path; /* where it was moved to; else nullptr */
     bool begun;     /* the description is written, so the file is readable */
     uint64_t size;
     const struct run *run;
@@ -80,7 +80,7 @@ char *recording_old_path(const char *path)
 {
     g_autofree char *real = path_follow(path);
 
-    return g_strconcat(real, RECORDING_OLD_SUFFIX, NULL);
+    return g_strconcat(real, RECORDING_OLD_SUFFIX, nullptr);
 }
 
 bool recording_keeps_earlier(const char *path)
@@ -211,7 +211,7 @@ static void ignore_record(void *context, const struct record *record, const char
 /* A sink for which a stream resolves everything that a reader could want. */
 static struct sink thorough(const struct sink *wanted)
 {
-    struct sink sink = wanted ? *wanted : (struct sink){0};
+    struct sink sink = wanted ? *wanted : (struct sink){};
 
     sink.sample = sink.sample ? sink.sample : ignore_sample;
     sink.record = sink.record ? sink.record : ignore_record;
@@ -224,7 +224,7 @@ struct recording *recording_create(const char *path, const struct run *run, stru
                                    const struct sink *sink, GError **error)
 {
     struct recording *recording = g_new0(struct recording, 1);
-    const struct sink silent = thorough(NULL);
+    const struct sink silent = thorough(nullptr);
     const struct sink watched = thorough(sink);
 
     recording->path = g_strdup(path);
@@ -234,14 +234,14 @@ struct recording *recording_create(const char *path, const struct run *run, stru
     recording->at_once = stream_new(run, images, &silent);
     recording->in_order = stream_new(run, images, &watched);
     recording->merge = merge_new(recording->in_order);
-    recording->written_images = g_hash_table_new(NULL, NULL);
+    recording->written_images = g_hash_table_new(nullptr, nullptr);
     recording->packer = chunk_packer_new();
     recording->pending = g_byte_array_new();
     if (open_file(recording, error) && write_start(recording, error))
         return recording;
     undo_opening(recording);
     recording_free(recording);
-    return NULL;
+    return nullptr;
 }
 
 static void add_image(struct recording *recording, struct image *image)

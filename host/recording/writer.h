@@ -14,7 +14,7 @@ char *recording_old_path(const char *path);
 
 /*
  * Keeps an existing file as PATH.old, and writes the description; if that fails, it is put back.
- * "-" is standard output. `run` and `images` must outlive the writer. `sink`, which may be NULL,
+ * "-" is standard output. `run` and `images` must outlive the writer. `sink`, which may be nullptr,
  * sees the records in time order.
  */
 struct recording *recording_create(const char *path, const struct run *run, struct images *images,

@@ -6,7 +6,7 @@
 static bool begin(void *context, struct run *run, struct images *images, GError **error)
 {
     struct decoding *decoding = context;
-    struct sink sink = {0};
+    struct sink sink = {};
 
     if (!decoding->begin(decoding->context, run, &sink, error))
         return false;
@@ -15,7 +15,7 @@ static bool begin(void *context, struct run *run, struct images *images, GError 
     return true;
 }
 
-static bool take_block(void *context, const struct bp_block *block, GError **error G_GNUC_UNUSED)
+static bool take_block(void *context, const struct bp_block *block, GError **)
 {
     const struct decoding *decoding = context;
 

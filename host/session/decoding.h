@@ -10,8 +10,8 @@ struct decoding {
     void *context;
     /* Sets `sink` to what takes this run's records. */
     bool (*begin)(void *context, const struct run *run, struct sink *sink, GError **error);
-    bool (*pulse)(void *context); /* may be NULL */
-    /* Every record has been passed on, and the stream has its totals. May be NULL. */
+    bool (*pulse)(void *context); /* may be nullptr */
+    /* Every record has been passed on, and the stream has its totals. May be nullptr. */
     bool (*end)(void *context, struct stream *stream, GError **error);
 
     /* Private. */

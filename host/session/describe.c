@@ -10,13 +10,13 @@ enum {
     CPUID_SIGNATURE_LEAF = 1
 };
 
-/* NULL for real hardware. */
+/* nullptr for real hardware. */
 static char *model_name(const struct bp_pmu_report *pmu)
 {
     g_autofree char *brand = text_printable(pmu->brand, sizeof pmu->brand);
 
     if (!g_str_has_prefix(brand, VPMU_BRAND))
-        return NULL;
+        return nullptr;
     return g_strdup(g_strstrip(brand + strlen(VPMU_BRAND)));
 }
 
@@ -29,8 +29,8 @@ struct vpmu_cpu_model *describe_model(const struct bp_pmu_report *pmu,
 
     /* A target's brand is never taken as a path. */
     if (!name || !(given.cpu_model || g_strv_contains((const char *const *)shipped, name)))
-        return NULL;
-    return vpmu_load_model(given.cpu_model ? given.cpu_model : name, given.overrides, NULL);
+        return nullptr;
+    return vpmu_load_model(given.cpu_model ? given.cpu_model : name, given.overrides, nullptr);
 }
 
 struct bp_pmu_report describe_pmu(const struct vpmu_cpu_model *model)

@@ -7,7 +7,7 @@
 
 /*
  * The model that a virtual PMU imitates: that of the options, or else the shipped one that the
- * brand names. NULL for real hardware, and for a model that the host does not have.
+ * brand names. nullptr for real hardware, and for a model that the host does not have.
  */
 struct vpmu_cpu_model *describe_model(const struct bp_pmu_report *pmu,
                                       const struct machine_options *options);

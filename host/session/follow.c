@@ -55,7 +55,7 @@ static bool serve_input(struct follower *follower, GError **error)
     const struct bp_bytes bytes = {feed->bytes, feed->size};
 
     feed_clear(feed);
-    return target_send(follower->target, BP_REQUEST_INPUT, bytes, (struct bp_bytes){0}, error);
+    return target_send(follower->target, BP_REQUEST_INPUT, bytes, (struct bp_bytes){}, error);
 }
 
 /* A run that is broken off will not repeat anyway, so this does not wait for a hold. */
@@ -71,7 +71,7 @@ static bool press_for_end(struct follower *follower, GError **error)
     if (target->asking)
         return true;
     follower->stop_sent_at = target->watchdog.waited;
-    return target_send(target, BP_REQUEST_STOP, (struct bp_bytes){0}, (struct bp_bytes){0}, error);
+    return target_send(target, BP_REQUEST_STOP, (struct bp_bytes){}, (struct bp_bytes){}, error);
 }
 
 static bool has_ended(const struct follower *follower)
@@ -128,7 +128,7 @@ enum run_end follow_run(struct target *target, struct run *run, struct images *i
         .run_number = target->control.state.run,
         .stop_sent_at = -1,
     };
-    GError *failure = NULL;
+    GError *failure = nullptr;
 
     if (!sink->begin(sink->context, run, images, error))
         return RUN_FAILED;
@@ -139,11 +139,11 @@ enum run_end follow_run(struct target *target, struct run *run, struct images *i
 
     /* The open blocks hold the last records and the last loss counts, after a crash too. */
     if (!follower.sink_failed && target->control.state.run == follower.run_number)
-        take_blocks(&follower, LINK_ALL, failure ? NULL : &failure);
+        take_blocks(&follower, LINK_ALL, failure ? nullptr : &failure);
     if (failure && !run->outcome && !follower.sink_failed)
         run->outcome = g_strdup(failure->message);
 
-    const bool ended = sink->end(sink->context, failure ? NULL : &failure);
+    const bool ended = sink->end(sink->context, failure ? nullptr : &failure);
 
     if (!failure)
         return follower.stopping ? RUN_STOPPED : RUN_FINISHED;

@@ -15,7 +15,7 @@ struct inputs {
 static char *path_in(const struct inputs *inputs, const char *path)
 {
     return inputs->folder && !g_path_is_absolute(path)
-               ? g_build_filename(inputs->folder, path, NULL)
+               ? g_build_filename(inputs->folder, path, nullptr)
                : g_strdup(path);
 }
 
@@ -30,14 +30,14 @@ static const char *model_file(const char *model)
 {
     g_auto(GStrv) shipped = vpmu_list_models();
 
-    return model && !g_strv_contains((const char *const *)shipped, model) ? model : NULL;
+    return model && !g_strv_contains((const char *const *)shipped, model) ? model : nullptr;
 }
 
 /* Whether what follows it is a log, or no file at all. */
 static bool leads_to_no_input(const char *piece)
 {
     static const char *const leads[] = {"-D",  "-name", "-append", "-display", "-serial",
-                                        "tee", "path",  "logfile", NULL};
+                                        "tee", "path",  "logfile", nullptr};
 
     return g_str_has_suffix(piece, ">") || g_strv_contains(leads, piece);
 }
@@ -64,7 +64,7 @@ static void add_command(const struct inputs *inputs, char **command)
             !leads_to_no_input(before))
             add(inputs, *piece);
         before = **piece ? *piece : before;
-        in_qemu |= strstr(*piece, "qemu-system") != NULL;
+        in_qemu |= strstr(*piece, "qemu-system") != nullptr;
     }
 }
 
@@ -77,19 +77,19 @@ bool measure_spares_inputs_in(const char *folder, const char *standard_input,
     const struct inputs inputs = {paths, folder};
 
     add(&inputs, standard_input);
-    add(&inputs, target->link ? link_file(target->link) : NULL);
+    add(&inputs, target->link ? link_file(target->link) : nullptr);
     add(&inputs, model_file(target->machine.cpu_model));
     add(&inputs, target->machine.qemu);
     add(&inputs, options->outside.input);
     add(&inputs, options->outside.control);
     if (options->outside.vm && command)
         add_command(&inputs, command);
-    g_ptr_array_add(paths, NULL);
+    g_ptr_array_add(paths, nullptr);
     return output_spares(output, (const char *const *)paths->pdata, error);
 }
 
 bool measure_spares_inputs(const struct measure_options *options, char **command,
                            const char *output, GError **error)
 {
-    return measure_spares_inputs_in(NULL, NULL, options, command, output, error);
+    return measure_spares_inputs_in(nullptr, nullptr, options, command, output, error);
 }

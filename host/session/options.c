@@ -9,14 +9,14 @@
 
 const struct option_spec selection_option_table[] = {
     ROW("event", 'e', OPTION_TEXTS, events, "EVENTS", "events, with commas; see bareperf list"),
-    ROW("all-cpus", 'a', OPTION_SET, all_cpus, NULL, "whatever runs, on every CPU"),
+    ROW("all-cpus", 'a', OPTION_SET, all_cpus, nullptr, "whatever runs, on every CPU"),
     ROW("cpu", 'C', OPTION_NUMBERS, cpus, "LIST", "whatever runs on these CPUs, such as 0,2-3",
         .maximum = BP_MAX_CPUS - 1),
     ROW("pid", 'p', OPTION_NUMBERS, pids, "LIST", "every thread of these running processes"),
     ROW("tid", 't', OPTION_NUMBERS, tids, "LIST", "these running threads"),
     ROW("duration", 0, OPTION_SECONDS, duration, "SECONDS",
         "end after this much of the target's time"),
-    {0},
+    {},
 };
 
 const struct option_spec sampling_option_table[] = {
@@ -29,12 +29,12 @@ const struct option_spec sampling_option_table[] = {
         .minimum = 1, .maximum = UINT32_MAX),
     RING_SIZE_OPTION(struct measure_options, ring_size,
                      "each CPU's ring, such as 64K, rounded down to a power of two"),
-    {0},
+    {},
 };
 
 char **measure_command(const struct operands *operands)
 {
-    return operands->rest && operands->rest[0] ? operands->rest : NULL;
+    return operands->rest && operands->rest[0] ? operands->rest : nullptr;
 }
 
 static guint length_of(const GArray *list)
@@ -44,8 +44,8 @@ static guint length_of(const GArray *list)
 
 bool measure_options_check(const struct measure_options *options, char **command, GError **error)
 {
-    const char *const tasks = options->pids ? "-p" : options->tids ? "-t" : NULL;
-    const char *const cpus = options->all_cpus ? "-a" : options->cpus ? "-C" : NULL;
+    const char *const tasks = options->pids ? "-p" : options->tids ? "-t" : nullptr;
+    const char *const cpus = options->all_cpus ? "-a" : options->cpus ? "-C" : nullptr;
 
     if (options->period && options->frequency)
         return refuse(error, "-c and -F conflict (give a period or a rate, not both)");
@@ -80,13 +80,14 @@ static void append_list(GString *text, const char *title, const GArray *list)
 
 char *measure_options_subject(const struct measure_options *options, char **command)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
 
     append_list(text, "process id '", options->pids);
     append_list(text, "thread id '", options->tids);
     append_list(text, "'CPU(s) ", options->cpus);
     if (text->len == 0) {
-        g_autofree char *program = command && !options->all_cpus ? g_strjoinv(" ", command) : NULL;
+        g_autofree char *program =
+            command && !options->all_cpus ? g_strjoinv(" ", command) : nullptr;
 
         g_string_printf(text, "'%s'", program ? program : "system wide");
     }

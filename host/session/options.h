@@ -23,8 +23,8 @@ struct measure_options {
     uint64_t ring_size;
 
     /* Each command sets these itself, or from options that are its own. */
-    const char *program_name; /* what the target calls a PROGRAM that is a file; NULL: its own */
-    const char *more_events;  /* after those of -e, or the usual ones; may be NULL */
+    const char *program_name; /* what the target calls a PROGRAM that is a file; nullptr: its own */
+    const char *more_events;  /* after those of -e, or the usual ones; may be nullptr */
     bool counting;            /* take no samples */
     bool inherit;
     bool one_group;
@@ -54,10 +54,10 @@ extern const struct option_spec sampling_option_table[];
     "[OPTION...] -- PROGRAM [ARG...]\n[OPTION...] --vm -- COMMAND...\n" \
     "[OPTION...] --target LINK [-- PROGRAM [ARG...]]"
 
-/* The program and its arguments, or NULL if there is none. */
+/* The program and its arguments, or nullptr if there is none. */
 char **measure_command(const struct operands *operands);
 
-/* Refuses options that conflict. `command` is what follows them, or NULL. */
+/* Refuses options that conflict. `command` is what follows them, or nullptr. */
 bool measure_options_check(const struct measure_options *options, char **command, GError **error);
 
 /* Whether a PROGRAM would be what is measured, as they choose no other tasks and no CPUs. */

@@ -1,12 +1,14 @@
 /* Shares a slow line between samples, flushes and the protocol. */
 #include "host/session/pace.h"
 
+#include <inttypes.h>
+
 #include "host/base/error.h"
 #include "host/events/names.h"
 
 /* The rest of the line is for frames, polling, retries and the console. */
-#define SAMPLES_SHARE 0.6
-#define FLUSHES_SHARE 0.15
+constexpr double SAMPLES_SHARE = 0.6;
+constexpr double FLUSHES_SHARE = 0.15;
 
 /* Typical sizes, in bytes. */
 enum {
@@ -59,7 +61,7 @@ struct pace pace_for_link(struct pace usual, struct link_demand demand,
 
     if (round * (double)usual.frequency > SAMPLES_SHARE * bytes_per_second) {
         pace.frequency = (uint64_t)MAX(SAMPLES_SHARE * bytes_per_second / round, 1);
-        note("the link carries %u bytes a second, so -F is %" G_GUINT64_FORMAT
+        note("the link carries %u bytes a second, so -F is %" PRIu64
              " (with more, samples queue in the target)",
              bytes_per_second, pace.frequency);
     }

@@ -8,8 +8,8 @@
 #define COUNTED_BY_DEFAULT                                                        \
     "task-clock,context-switches,cpu-migrations,page-faults,cycles,instructions," \
     "cache-references,cache-misses"
-#define DEFAULT_FLUSH 0.25
-#define NANOSECOND 1e-9
+constexpr double DEFAULT_FLUSH = 0.25;
+constexpr double NANOSECOND = 1e-9;
 
 enum {
     DEFAULT_FREQUENCY = 4000,

@@ -92,7 +92,7 @@ static bool read_file(struct program *program, GError **error)
 /* What someone who is used to perf, or who forgot --vm, may have meant by a host's command. */
 static char *advice_for(const char *word, GStrv workloads)
 {
-    g_autofree char *on_host = strchr(word, '/') ? NULL : g_find_program_in_path(word);
+    g_autofree char *on_host = strchr(word, '/') ? nullptr : g_find_program_in_path(word);
     struct nearest nearest = {.word = word};
 
     if (g_str_equal(word, "sleep"))
@@ -156,7 +156,7 @@ struct program *program_open(char **command, const char *name, GError **error)
             return program;
     }
     program_free(program);
-    return NULL;
+    return nullptr;
 }
 
 void program_free(struct program *program)

@@ -7,13 +7,13 @@
 struct program {
     char *name;            /* in the target */
     char *path;            /* on the host */
-    GBytes *file;          /* what the loader needs of it; NULL for a built-in workload */
+    GBytes *file;          /* what the loader needs of it; nullptr for a built-in workload */
     GByteArray *arguments; /* the body of BP_REQUEST_SPAWN */
 };
 
 /*
  * `command` starts with the path of an ELF file from bareperf cc, or with a workload's name.
- * `name` is NULL, or what such a file is called in the target.
+ * `name` is nullptr, or what such a file is called in the target.
  */
 struct program *program_open(char **command, const char *name, GError **error);
 void program_free(struct program *program);

@@ -27,7 +27,7 @@ static char *summary(const struct recording *recording)
 bool recorder_check_path(const char *path, const struct measure_options *options, char **command,
                          GError **error)
 {
-    g_autofree char *old = recording_keeps_earlier(path) ? recording_old_path(path) : NULL;
+    g_autofree char *old = recording_keeps_earlier(path) ? recording_old_path(path) : nullptr;
 
     if (isatty(path_descriptor(path)))
         return refuse(error, "a recording is not text (give -o a file, or use a pipe)");
@@ -47,7 +47,7 @@ static char *choose_file(const struct recorder *recorder, GError **error)
         return g_strdup_printf("%s.%u", path, recorder->runs);
     (void)refuse(error, "%s takes only one machine's recording (give -o FILE)",
                  g_str_equal(path, "-") ? "standard output" : path);
-    return NULL;
+    return nullptr;
 }
 
 static bool begin(void *context, struct run *run, struct images *images, GError **error)
@@ -68,7 +68,7 @@ static bool begin(void *context, struct run *run, struct images *images, GError 
         recording_create(recorder->file, run, images, &(struct sink){.record = note_fault}, error);
     if (!recorder->recording)
         g_clear_pointer(&recorder->file, g_free);
-    return recorder->recording != NULL;
+    return recorder->recording != nullptr;
 }
 
 static bool add_block(void *context, const struct bp_block *block, GError **error)
@@ -103,7 +103,7 @@ static bool is_too_short(const struct recorder *recorder)
     if (run->event_count == 0 || !run->events->event.frequency || run->outcome)
         return false;
     /* From outside, the verdict says why there are none. --exact needs the virtual PMU. */
-    if (run->origin == RUN_OUTSIDE ? totals->samples == 0 : run->unrepeatable != NULL)
+    if (run->origin == RUN_OUTSIDE ? totals->samples == 0 : run->unrepeatable != nullptr)
         return false;
     return totals->samples - totals->halted_samples < FEW_SAMPLES;
 }

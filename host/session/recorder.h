@@ -7,7 +7,7 @@
 
 struct recorder {
     const char *path;
-    const char *command_line; /* for the description; may be NULL */
+    const char *command_line; /* for the description; may be nullptr */
     bool quiet;
     bool wants_addresses; /* the user asked for data addresses */
 

@@ -28,7 +28,7 @@ const char *refusal_text(uint32_t status)
 
 static char *group_around(const struct event_list *list, uint32_t member)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
 
     for (uint32_t i = 0; i < list->count; i++) {
         if (list->events[i].flags & BP_EVENT_GROUPED)

@@ -15,7 +15,7 @@
 static void withdraw(struct target *target)
 {
     if (!target->machine && target->control.state.agent && !target->asking)
-        target_ask(target, BP_REQUEST_STOP, (struct bp_bytes){0}, (struct bp_bytes){0}, NULL);
+        target_ask(target, BP_REQUEST_STOP, (struct bp_bytes){}, (struct bp_bytes){}, nullptr);
 }
 
 static struct run *start(struct target *target, const struct measure_options *options,
@@ -30,16 +30,16 @@ static struct run *start(struct target *target, const struct measure_options *op
 
     if (!plan_make(&plan, options, &target->control.target, error) ||
         (program && !spawn_program(program, target, &pid, error)))
-        return NULL;
+        return nullptr;
     if (follows_program)
         plan_follow_program(&plan, options, pid);
     if (!target_ask(target, BP_REQUEST_START,
                     (struct bp_bytes){&plan.settings, sizeof plan.settings},
                     (struct bp_bytes){plan.sent, plan.chosen.count * sizeof *plan.sent}, error))
-        return NULL;
+        return nullptr;
     if (target->reply.status != BP_OK) {
         refusal_explain(&target->reply, &plan.chosen, pmu, error);
-        return NULL;
+        return nullptr;
     }
 
     struct run *run = describe_run(&target->control, &options->target.machine);
@@ -59,7 +59,7 @@ static struct run *adopt(struct target *target, const struct measure_options *op
             error,
             "%s has no agent, so its kernel alone chooses what is measured (give only --target)",
             target->link->name);
-        return NULL;
+        return nullptr;
     }
     return describe_run(&target->control, &options->target.machine);
 }
@@ -114,7 +114,7 @@ static int measure(const struct measure_options *options, const struct program *
     const enum run_end end = follow_run(target, run, images, sink, &feed, error);
     const int status = exit_status(target, program && (end == RUN_FINISHED || interrupt_signal()));
 
-    if (end == RUN_FAILED || !target_check_timeout(target, NULL))
+    if (end == RUN_FAILED || !target_check_timeout(target, nullptr))
         withdraw(target);
 
     /* Where one NMI can serve two events, the second NMI is always late, and that is no news. */
@@ -129,13 +129,15 @@ static int measure(const struct measure_options *options, const struct program *
 int source_run(const struct measure_options *options, char **command, const struct run_sink *sink,
                GError **error)
 {
-    g_autoptr(Program) program = NULL;
+    g_autoptr(Program) program = nullptr;
     int status = STATUS_BAD_INPUT;
 
     if (outside_is_chosen(&options->outside))
-        return outside_run(options, command, sink, NULL, error);
-    if (!measure_options_check(options, command, error) ||
-        (command && !(program = program_open(command, options->program_name, error))))
+        return outside_run(options, command, sink, nullptr, error);
+    if (!measure_options_check(options, command, error))
+        return status;
+    program = command ? program_open(command, options->program_name, error) : nullptr;
+    if (command && !program)
         return status;
 
     struct images *images = images_new_live(options->images, error);

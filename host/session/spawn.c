@@ -4,7 +4,7 @@
 #include "host/base/error.h"
 #include "host/session/refusal.h"
 
-#define LOAD_OVERHEAD 1.3 /* bytes on a slow line, for each of the file */
+constexpr double LOAD_OVERHEAD = 1.3; /* bytes on a slow line, for each of the file */
 
 enum {
     PIECE_MAX = BP_MESSAGE_MAX - sizeof(struct bp_request) - sizeof(struct bp_load)
@@ -49,7 +49,7 @@ bool spawn_program(const struct program *program, struct target *target, uint32_
     const struct bp_bytes arguments = {program->arguments->data, program->arguments->len};
 
     if ((program->file && !load(program, target, error)) ||
-        !target_ask(target, BP_REQUEST_SPAWN, arguments, (struct bp_bytes){0}, error))
+        !target_ask(target, BP_REQUEST_SPAWN, arguments, (struct bp_bytes){}, error))
         return false;
     *pid = target->reply.value;
     return check_reply(program, target, error);

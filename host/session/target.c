@@ -25,7 +25,7 @@ const struct option_spec target_option_table[] = {
            "tcp:HOST:PORT or usb[:VID:PID]"),
     OPTION("timeout", 0, OPTION_SECONDS, struct target_options, timeout, "SECONDS",
            "after this much of the host's time, the target counts as hung"),
-    {0},
+    {},
 };
 
 bool target_is_steady(const struct target *target)
@@ -109,19 +109,19 @@ static bool report_panic(struct target *target, GError **error)
 {
     const int64_t end = target->watchdog.waited + LAST_WORDS;
 
-    while (target->machine && target->watchdog.waited < end && pass_time(target, NULL))
+    while (target->machine && target->watchdog.waited < end && pass_time(target, nullptr))
         continue;
     return lose_target(error, "the kernel panicked (its console says why)");
 }
 
 bool target_wait(struct target *target, GError **error)
 {
-    g_autoptr(GError) failure = NULL;
+    g_autoptr(GError) failure = nullptr;
 
     /* The reply comes first, so that `control` is never older than it. */
     if (pass_time(target, &failure) && target->asking && target_is_steady(target))
         collect_reply(target, &failure);
-    target->link->type->read_control(target->link, &target->control, failure ? NULL : &failure);
+    target->link->type->read_control(target->link, &target->control, failure ? nullptr : &failure);
     if (target->control.state.crashed)
         return report_panic(target, error);
     if (!failure)
@@ -143,7 +143,7 @@ static bool await_boot(struct target *target, GError **error)
             !check_interrupt(error))
             return false;
         if (target_is_steady(target) || target->watchdog.waited > ATTACH_PATIENCE)
-            target->link->type->read_control(target->link, &target->control, NULL);
+            target->link->type->read_control(target->link, &target->control, nullptr);
         if (target->control.state.crashed)
             return report_panic(target, error);
         if (target->watchdog.waited > BOOT_PATIENCE)
@@ -159,8 +159,8 @@ static bool await_attachment(struct target *target, GError **error)
 
     for (;;) {
         const bool last = target->watchdog.waited > ATTACH_PATIENCE;
-        const bool found =
-            target->link->type->read_control(target->link, &target->control, last ? error : NULL);
+        const bool found = target->link->type->read_control(target->link, &target->control,
+                                                            last ? error : nullptr);
 
         if (found && state->crashed)
             return lose_target(error, "the kernel has panicked (bareperf pull saves its buffers)");
@@ -210,7 +210,7 @@ struct target *target_open(const struct target_options *options, const struct ma
     interrupt_catch();
     if (!(options->link ? attach(target, error) : start_machine(target, setup, error))) {
         target_close(target);
-        return NULL;
+        return nullptr;
     }
     forgive_silence(&target->watchdog);
     return target;

@@ -16,7 +16,7 @@
 #include "kernel/counter/status.h"
 
 struct target_options {
-    const char *link; /* NULL starts a machine */
+    const char *link; /* nullptr starts a machine */
     double timeout;
     struct machine_options machine;
 };
@@ -41,7 +41,7 @@ struct watchdog {
 
 struct target {
     struct link *link;
-    struct machine *machine;   /* NULL for one that a link names */
+    struct machine *machine;   /* nullptr for one that a link names */
     struct bp_control control; /* as of the last wait */
     bool asking;               /* a request has no reply yet */
     struct bp_reply reply;     /* to the last request */

@@ -69,7 +69,7 @@ struct ledger *ledger_new(const struct run *run)
     ledger->run = run;
     ledger->cpus = g_ptr_array_new_with_free_func(free_account);
     ledger->threads = g_ptr_array_new_with_free_func(free_account);
-    ledger->living = g_hash_table_new(NULL, NULL);
+    ledger->living = g_hash_table_new(nullptr, nullptr);
     for (uint32_t cpu = 0; cpu < run->machine.cpus; cpu++)
         add_account(ledger, ledger->cpus, cpu)->name = g_strdup_printf("CPU%u", cpu);
     return ledger;
@@ -147,7 +147,7 @@ void ledger_take(struct ledger *ledger, const struct record *record, const char 
 
 bool ledger_interval_is_due(const struct ledger *ledger, const struct record *next)
 {
-    const struct counts_record *counts = next->kind == RECORD_COUNTS ? &next->counts : NULL;
+    const struct counts_record *counts = next->kind == RECORD_COUNTS ? &next->counts : nullptr;
 
     if (!ledger->interval_open)
         return false;
@@ -173,7 +173,7 @@ static void report_span(const struct ledger *ledger, enum scope scope, enum read
     const struct run *run = ledger->run;
     const GPtrArray *accounts = scope == SCOPE_THREAD ? ledger->threads : ledger->cpus;
     struct event_counts span[BP_EVENT_CODES];
-    struct event_counts sums[BP_EVENT_CODES] = {0};
+    struct event_counts sums[BP_EVENT_CODES] = {};
 
     for (guint n = 0; n < accounts->len; n++) {
         struct account *account = accounts->pdata[n];
@@ -188,10 +188,10 @@ static void report_span(const struct ledger *ledger, enum scope scope, enum read
         /* An interval leaves out the threads that slept through it, or had ended before it. */
         if (scope == SCOPE_CPU ? is_chosen(&run->settings, n)
                                : scope == SCOPE_THREAD && (ran || from == READING_NONE))
-            results_add(results, run, scope, account->name, span, NULL);
+            results_add(results, run, scope, account->name, span, nullptr);
     }
     if (scope == SCOPE_ALL)
-        results_add(results, run, scope, "", sums, NULL);
+        results_add(results, run, scope, "", sums, nullptr);
     mean_add(&results->elapsed, ledger->times[to] - MIN(ledger->times[to], ledger->times[from]));
 }
 

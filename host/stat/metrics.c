@@ -67,7 +67,7 @@ static struct metric ratio_of(const struct results *results, const struct sectio
                 .modelled = results->events[other].modelled,
             };
     }
-    return (struct metric){0};
+    return (struct metric){};
 }
 
 static struct metric rate_of(const struct bp_event *event, double per_nanosecond)
@@ -91,7 +91,7 @@ struct metric metric_of(const struct results *results, const struct section *sec
     const double count = (double)section->figures[event].count.value;
 
     if (section->figures[event].count.runs == 0)
-        return (struct metric){0};
+        return (struct metric){};
     if (event_is_clock(what) && section->scope != SCOPE_REGION && results->elapsed.value > 0)
         return (struct metric){"CPUs utilized", count / (double)results->elapsed.value, 3};
 

@@ -5,7 +5,7 @@
 #include "host/stat/results.h"
 
 struct metric {
-    const char *unit; /* NULL if there is no figure; it starts with '%' for a share */
+    const char *unit; /* nullptr if there is no figure; it starts with '%' for a share */
     double value;
     int decimals;
     bool modelled; /* what the event is set against is modelled */

@@ -1,6 +1,7 @@
 /* The three layouts of stat. */
 #include "host/stat/print.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "host/base/text.h"
@@ -10,8 +11,8 @@
 #include "host/stream/json.h"
 
 #define MODELLED " [modelled]"
-#define MILLISECOND 1e6L
-#define SECOND 1e9L
+constexpr long double MILLISECOND = 1e6L;
+constexpr long double SECOND = 1e9L;
 
 enum {
     PERCENT = 100,
@@ -26,7 +27,7 @@ struct line {
     const struct run_event *event;
     const struct figure *figure;
     struct metric metric;
-    const char *time; /* of an interval's end; "summary" for the totals after them; else NULL */
+    const char *time; /* of an interval's end; "summary" for the totals after them; else nullptr */
 };
 
 struct widths {
@@ -71,7 +72,7 @@ static char *name_text(const struct run_event *event)
 {
     g_autofree char *name = text_printable(event->name, -1);
 
-    return g_strconcat(name, event->modelled ? MODELLED : "", NULL);
+    return g_strconcat(name, event->modelled ? MODELLED : "", nullptr);
 }
 
 static char *metric_text(const struct line *line)
@@ -88,7 +89,7 @@ static char *metric_text(const struct line *line)
 static void print_text(const struct stat_printer *printer, const struct line *line,
                        struct widths widths)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     /* A region may well take less than the usual two decimals show. */
     g_autofree char *value =
         text_group_digits(value_text(line, line->section->scope == SCOPE_REGION ? 6 : 2));
@@ -130,7 +131,7 @@ static void print_columns(const struct stat_printer *printer, const struct line 
     const bool in_region = line->section->scope == SCOPE_REGION;
     g_autofree char *value = value_text(line, 6);
     g_autofree char *name =
-        g_strconcat(line->event->name, in_region ? "@" : NULL, line->section->name, NULL);
+        g_strconcat(line->event->name, in_region ? "@" : nullptr, line->section->name, nullptr);
 
     if (line->time)
         print_field(printer, line->time);
@@ -154,7 +155,7 @@ static void print_columns(const struct stat_printer *printer, const struct line 
 static void add_number(json_object *object, const char *key, const char *digits)
 {
     json_object_object_add(object, key,
-                           json_object_new_double_s(g_ascii_strtod(digits, NULL), digits));
+                           json_object_new_double_s(g_ascii_strtod(digits, nullptr), digits));
 }
 
 static void add_real(json_object *object, const char *key, long double value, int decimals)
@@ -183,7 +184,7 @@ static void print_json(const struct stat_printer *printer, const struct line *li
     if (is_counted(line))
         add_number(object, "value", value);
     else
-        json_object_object_add(object, "value", NULL);
+        json_object_object_add(object, "value", nullptr);
     json_put_text(object, "unit", unit_of(line));
     json_put_text(object, "event", line->event->name);
     json_put_flag(object, "modelled", line->event->modelled);
@@ -293,13 +294,13 @@ static void print_footer(const struct stat_printer *printer, const struct result
 void stat_print_totals(struct stat_printer *printer, const struct results *results)
 {
     if (!is_for_people(printer)) {
-        print_sections(printer, results, printer->begun ? "summary" : NULL);
+        print_sections(printer, results, printer->begun ? "summary" : nullptr);
         return;
     }
     fprintf(printer->file, "\n Performance counter stats for %s", printer->subject);
     if (results->elapsed.runs > 1)
-        fprintf(printer->file, " (%" G_GUINT64_FORMAT " runs)", results->elapsed.runs);
+        fprintf(printer->file, " (%" PRIu64 " runs)", results->elapsed.runs);
     fputs(":\n\n", printer->file);
-    print_sections(printer, results, NULL);
+    print_sections(printer, results, nullptr);
     print_footer(printer, results);
 }

@@ -8,7 +8,7 @@
 
 struct stat_printer {
     FILE *file;
-    const char *separator; /* of columns; NULL for none */
+    const char *separator; /* of columns; nullptr for none */
     bool json;
     const char *subject; /* what was measured, for the heading */
     bool spreads;        /* there are to be several runs */

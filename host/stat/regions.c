@@ -24,7 +24,7 @@ struct region {
 /* A region that a task is in. */
 struct visit {
     struct visit *outer;
-    struct region *region; /* NULL for one that measures the cost */
+    struct region *region; /* nullptr for one that measures the cost */
     enum bp_mark_origin origin;
     uint64_t nested[ORIGINS];
     struct event_counts counts[]; /* at its beginning; once it has ended, since then */
@@ -67,7 +67,7 @@ struct regions *regions_new(uint32_t event_count)
     regions->event_count = MIN(event_count, BP_EVENT_CODES);
     regions->list = g_ptr_array_new_with_free_func(free_region);
     regions->by_name = g_hash_table_new(g_str_hash, g_str_equal);
-    regions->innermost = g_hash_table_new_full(NULL, NULL, NULL, free_visits);
+    regions->innermost = g_hash_table_new_full(nullptr, nullptr, nullptr, free_visits);
     memset(regions->costs, UINT8_MAX, sizeof regions->costs);
     return regions;
 }
@@ -113,7 +113,7 @@ static void begin_visit(struct regions *regions, const struct record *record)
     struct visit *visit = g_malloc0(sizeof *visit + regions->event_count * sizeof *visit->counts);
 
     visit->outer = g_hash_table_lookup(regions->innermost, owner_of(record));
-    visit->region = record->counts.name.size ? find_region(regions, record->counts.name) : NULL;
+    visit->region = record->counts.name.size ? find_region(regions, record->counts.name) : nullptr;
     visit->origin = record->counts.serial == BP_MARK_USER ? BP_MARK_USER : BP_MARK_KERNEL;
     set_innermost(regions, owner_of(record), visit);
     regions->begun++;
@@ -217,7 +217,7 @@ void regions_report(const struct regions *regions, const struct run *run, struct
 {
     for (guint n = 0; n < regions->list->len; n++) {
         const struct region *region = regions->list->pdata[n];
-        uint64_t overheads[BP_EVENT_CODES];
+        uint64_t overheads[BP_EVENT_CODES] = {};
 
         for (uint32_t i = 0; i < regions->event_count; i++)
             overheads[i] = overhead_of(regions, region, i);

@@ -22,7 +22,7 @@ struct results *results_new(const struct run *run, bool scaled)
         results->events[i].name = g_strdup(run->events[i].name);
     results->cpu_model = g_strdup(run->cpu_model);
     results->sections = g_ptr_array_new_with_free_func(free_section);
-    results->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    results->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     return results;
 }
 

@@ -37,7 +37,7 @@ struct results {
     bool scaled;
     uint32_t event_count;
     struct run_event *events;
-    char *cpu_model; /* NULL on real hardware */
+    char *cpu_model; /* nullptr on real hardware */
     struct mean elapsed;
     GPtrArray *sections; /* in the order of their first use */
     GHashTable *by_name;
@@ -48,8 +48,8 @@ struct results *results_new(const struct run *run, bool scaled);
 void results_free(struct results *results);
 
 /*
- * Adds one run's counts to a section. `overheads` is NULL, or has for each event what to take off
- * its count once that is scaled.
+ * Adds one run's counts to a section. `overheads` is nullptr, or has for each event what to take
+ * off its count once that is scaled.
  */
 struct section *results_add(struct results *results, const struct run *run, enum scope scope,
                             const char *name, const struct event_counts *counts,

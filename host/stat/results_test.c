@@ -64,7 +64,7 @@ static void take(struct bench *bench, struct record record)
     regions_take(bench->regions, &record);
 }
 
-/* A NULL name ends a region. */
+/* A nullptr name ends a region. */
 static void mark(struct bench *bench, const char *name, uint64_t count)
 {
     struct record record =
@@ -96,7 +96,7 @@ static void scaling_does_not_overflow(void **state)
 
 static void the_spread_is_the_standard_error_of_the_mean(void **state)
 {
-    struct mean mean = {0};
+    struct mean mean = {};
 
     (void)state;
     mean_add(&mean, 90);
@@ -145,15 +145,15 @@ static void regions_lose_the_cost_of_their_own_marks_and_of_those_inside(void **
     for (uint64_t interrupt = 1; interrupt <= 2; interrupt++) {
         mark(bench, "", 0);
         mark(bench, "", 10);
-        mark(bench, NULL, interrupt == 1 ? 520 : 20);
-        mark(bench, NULL, interrupt == 1 ? 530 : 30);
+        mark(bench, nullptr, interrupt == 1 ? 520 : 20);
+        mark(bench, nullptr, interrupt == 1 ? 530 : 30);
     }
     mark(bench, "outer", 1000);
     mark(bench, "inner", 1000 + 10 + 50);
     mark(bench, "inner", 1060 + 10 + 3);
-    mark(bench, NULL, 1073 + 10 + 4);
-    mark(bench, NULL, 1087 + 10);
-    mark(bench, NULL, 1097 + 10);
+    mark(bench, nullptr, 1073 + 10 + 4);
+    mark(bench, nullptr, 1087 + 10);
+    mark(bench, nullptr, 1097 + 10);
     regions_report(bench->regions, bench->run, bench->results);
     assert_int_equal(count_at(bench, 0), 50 + 3 + 4);
     assert_int_equal(count_at(bench, 1), 3 + 4);
@@ -167,7 +167,7 @@ static void a_region_across_a_loss_is_left_out(void **state)
 
     mark(bench, "broken", 0);
     take(bench, (struct record){.kind = RECORD_LOSS, .loss.other_records = 1});
-    mark(bench, NULL, 99);
+    mark(bench, nullptr, 99);
     regions_report(bench->regions, bench->run, bench->results);
     assert_int_equal(section_at(bench, 0)->figures[0].count.runs, 0);
     assert_int_equal(regions_unended(bench->regions), 1);
@@ -186,5 +186,5 @@ int main(void)
         BENCH_TEST(a_region_across_a_loss_is_left_out),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -260,11 +260,11 @@ static bool read_lone_record(const struct run *run, struct cursor *section, stru
 static bool read_record(struct block_decoder *decoder, struct record *record)
 {
     struct cursor section = {decoder->cursor.at, decoder->cursor.at, false};
-    struct pending pending = {0};
+    struct pending pending = {};
     uint64_t mask = 0;
     bool known = true;
 
-    record->sample = (struct sample_record){0};
+    record->sample = (struct sample_record){};
     if (*decoder->cursor.at == BP_ESCAPE) {
         decoder->cursor.at++;
         mask = cursor_number(&decoder->cursor);

@@ -1,4 +1,5 @@
 /* The decoder and the merge: on blocks written out from the format, and against the encoder. */
+#include <inttypes.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -247,11 +248,11 @@ static void take_block(void *merge, const void *block, size_t size)
 /* Returns how many samples were lost. */
 static uint64_t run_trial(uint32_t seed)
 {
-    struct trial trial = {g_rand_new_with_seed(seed), .written = g_string_new(NULL),
-                          .read = g_string_new(NULL)};
+    struct trial trial = {g_rand_new_with_seed(seed), .written = g_string_new(nullptr),
+                          .read = g_string_new(nullptr)};
     const int cpus = g_rand_int_range(trial.random, 1, FAKE_WRITER_CPUS + 1);
     const int pace = 1 << g_rand_int_range(trial.random, 1, 10);
-    struct images *images = images_new(NULL, NULL);
+    struct images *images = images_new(nullptr, nullptr);
 
     fake_writer_start(&trial.writer, (uint32_t)cpus, BP_RING_MIN << seed % 4);
 
@@ -304,12 +305,12 @@ static void a_silent_cpu_does_not_hold_everything_back(void **state)
         SAMPLES = 1352
     }; /* of three zero bytes each: 41 MB in all */
     struct fixture *fixture = *state;
-    struct images *images = images_new(NULL, NULL);
+    struct images *images = images_new(nullptr, nullptr);
     g_autofree struct bp_block *block = g_malloc0(BP_BLOCK_MAX);
 
     fixture->writer.run->machine.cpus = 2;
 
-    struct stream *stream = stream_new(fixture->writer.run, images, NULL);
+    struct stream *stream = stream_new(fixture->writer.run, images, nullptr);
     struct merge *merge = merge_new(stream);
 
     for (uint32_t i = 0; i < BLOCKS; i++) {
@@ -335,5 +336,5 @@ int main(void)
         TEST(a_silent_cpu_does_not_hold_everything_back),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -5,7 +5,7 @@
 #include "hal/x86/caps.h"
 #include "hal/x86/registers.h"
 
-#define WHOLE BP_BITS(63, 0)
+constexpr uint64_t WHOLE = BP_BITS(63, 0);
 
 enum {
     FAMILY_BULLDOZER = 0x15,
@@ -44,18 +44,12 @@ struct field_spec {
     enum condition condition;
 };
 
-#define FETCH(label, name, mask, ...)                                 \
-    {                                                                 \
-        label, name, BP_FETCH_CTL, BP_IBS_FETCH_##mask, ##__VA_ARGS__ \
-    }
-#define CTL(label, name, mask, ...)                             \
-    {                                                           \
-        label, name, BP_OP_CTL, BP_IBS_OP_##mask, ##__VA_ARGS__ \
-    }
-#define DATA(n, label, name, mask, ...)                                    \
-    {                                                                      \
-        label, name, BP_OP_DATA##n, BP_IBS_DATA##n##_##mask, ##__VA_ARGS__ \
-    }
+#define FETCH(label, name, mask, ...) \
+    {label, name, BP_FETCH_CTL, BP_IBS_FETCH_##mask __VA_OPT__(, ) __VA_ARGS__}
+#define CTL(label, name, mask, ...) \
+    {label, name, BP_OP_CTL, BP_IBS_OP_##mask __VA_OPT__(, ) __VA_ARGS__}
+#define DATA(n, label, name, mask, ...) \
+    {label, name, BP_OP_DATA##n, BP_IBS_DATA##n##_##mask __VA_OPT__(, ) __VA_ARGS__}
 
 static const struct field_spec specs[IBS_FIELDS] = {
     [IBS_FETCH_PERIOD] = FETCH("MaxCnt", "period", MAX_COUNT),

@@ -112,7 +112,7 @@ bool ibs_field_is_flag(enum ibs_field field);
 /* Its index in the sample. */
 unsigned ibs_field_register(enum ibs_field field);
 
-/* Where a load found its data, as "L1", "L2" or "DRAM". NULL if the sample is no load. */
+/* Where a load found its data, as "L1", "L2" or "DRAM". nullptr if the sample is no load. */
 const char *ibs_load_source(const struct ibs_cpu *cpu, const struct sample_record *sample);
 
 /* A line for each register: its name, its raw value and the fields that it has. Free it. */

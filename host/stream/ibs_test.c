@@ -168,5 +168,5 @@ int main(void)
         cmocka_unit_test(errata_go_by_the_cpu),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

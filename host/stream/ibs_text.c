@@ -36,7 +36,7 @@ static const char *source_name(const struct ibs_cpu *cpu, uint64_t source)
     case BP_IBS_SOURCE_PEER_MEMORY:
         return "peer memory";
     default:
-        return NULL;
+        return nullptr;
     }
 }
 
@@ -45,7 +45,7 @@ const char *ibs_load_source(const struct ibs_cpu *cpu, const struct sample_recor
     uint64_t l2_miss;
 
     if (!ibs_value(cpu, sample, IBS_OP_LOAD))
-        return NULL;
+        return nullptr;
     if (ibs_value(cpu, sample, IBS_OP_UNCACHEABLE))
         return "uncached";
     if (!ibs_value(cpu, sample, IBS_OP_CACHE_MISS))
@@ -97,7 +97,7 @@ static void describe_field(GString *text, const struct ibs_cpu *cpu, enum ibs_fi
 char *ibs_describe(const struct ibs_cpu *cpu, const struct sample_record *sample)
 {
     const char *const *names = sample->parts & BP_MASK_IBS_FETCH ? fetch_registers : op_registers;
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     unsigned described = BP_OP_REGISTERS;
 
     for (enum ibs_field field = 0; field < IBS_FIELDS; field++) {

@@ -24,7 +24,7 @@ void json_put_flag(json_object *object, const char *key, bool value)
 
 void json_put_real(json_object *object, const char *key, double value)
 {
-    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    char text[G_ASCII_DTOSTR_BUF_SIZE] = "";
 
     put(object, key,
         json_object_new_double_s(value, g_ascii_formatd(text, sizeof text, "%.2f", value)));
@@ -40,9 +40,9 @@ void json_put_hex(json_object *object, const char *key, uint64_t value)
 
 void json_put_text(json_object *object, const char *key, const char *text)
 {
-    g_autofree char *safe = text ? text_printable(text, -1) : NULL;
+    g_autofree char *safe = text ? text_printable(text, -1) : nullptr;
 
-    put(object, key, safe ? json_object_new_string(safe) : NULL);
+    put(object, key, safe ? json_object_new_string(safe) : nullptr);
 }
 
 json_object *json_put_object(json_object *object, const char *key)
@@ -75,7 +75,7 @@ static json_object *get(json_object *object, const char *key, json_type type)
 {
     json_object *value = json_object_object_get(object, key);
 
-    return json_object_is_type(value, type) ? value : NULL;
+    return json_object_is_type(value, type) ? value : nullptr;
 }
 
 uint64_t json_get_number(json_object *object, const char *key)
@@ -87,7 +87,7 @@ uint64_t json_get_hex(json_object *object, const char *key)
 {
     const char *text = json_object_get_string(get(object, key, json_type_string));
 
-    return text ? g_ascii_strtoull(text, NULL, 16) : 0;
+    return text ? g_ascii_strtoull(text, nullptr, 16) : 0;
 }
 
 bool json_get_flag(json_object *object, const char *key)
@@ -99,7 +99,7 @@ char *json_get_text(json_object *object, const char *key)
 {
     const char *text = json_object_get_string(get(object, key, json_type_string));
 
-    return text ? text_printable(text, -1) : NULL;
+    return text ? text_printable(text, -1) : nullptr;
 }
 
 size_t json_length(json_object *array)

@@ -1,10 +1,9 @@
-/* Short forms of json-c's calls. Reading gives 0, false or NULL for what is absent. */
+/* Short forms of json-c's calls. Reading gives 0, false or nullptr for what is absent. */
 #ifndef HOST_STREAM_JSON_H
 #define HOST_STREAM_JSON_H
 
 #include <glib.h>
 #include <json-c/json.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
@@ -18,7 +17,7 @@ void json_put_real(json_object *object, const char *key, double value);
 /* As "0x1f": many readers of JSON keep only 53 bits of a number. */
 void json_put_hex(json_object *object, const char *key, uint64_t value);
 
-/* Made printable, and so valid UTF-8. NULL gives null. */
+/* Made printable, and so valid UTF-8. nullptr gives null. */
 void json_put_text(json_object *object, const char *key, const char *text);
 
 /* Each adds an empty one, and returns it. */

@@ -82,7 +82,7 @@ static bool take_loss(const struct merge *merge, struct lane *lane, struct loss_
         .task = lane->decoder.task,
         .loss = *loss,
     };
-    *loss = (struct loss_record){0};
+    *loss = (struct loss_record){};
     return true;
 }
 

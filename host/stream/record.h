@@ -5,7 +5,7 @@
 #include "kernel/counter/buffer.h"
 
 /* Of a sample from a source that does not say. */
-#define RECORD_NO_CPU UINT32_MAX
+constexpr uint32_t RECORD_NO_CPU = UINT32_MAX;
 
 enum record_kind {
     RECORD_SAMPLE,

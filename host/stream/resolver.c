@@ -78,7 +78,7 @@ static struct image *unmapped_image(const struct resolver *resolver, uint64_t ad
 
     /* From outside, all that matches has a map. With no code to match, the address must do. */
     if (resolver->run->origin == RUN_OUTSIDE)
-        return resolver->run->code ? NULL : images_at(resolver->images, address, true);
+        return resolver->run->code ? nullptr : images_at(resolver->images, address, true);
     if (!kernel || mapped || resolver->run->machine.build_id_size == 0)
         return images_at(resolver->images, address, !mapped);
 
@@ -152,9 +152,9 @@ static const struct symbol *variable_in(const struct space *space, uint64_t addr
             return variable_at(map->image, own, offset);
         if (map->image->segments && address <= map->last)
             break;
-        map = map->start != 0 ? space_floor(space, map->start - 1) : NULL;
+        map = map->start != 0 ? space_floor(space, map->start - 1) : nullptr;
     }
-    return NULL;
+    return nullptr;
 }
 
 const struct symbol *resolver_data(struct resolver *resolver, uint64_t address, uint64_t *offset)
@@ -169,5 +169,5 @@ const struct symbol *resolver_data(struct resolver *resolver, uint64_t address, 
 
     struct image *image = unmapped_image(resolver, address, kernel);
 
-    return image ? variable_at(image, address - image->bias, offset) : NULL;
+    return image ? variable_at(image, address - image->bias, offset) : nullptr;
 }

@@ -7,7 +7,7 @@
 #include "host/events/names.h"
 #include "host/match/kept.h"
 
-#define NANOSECONDS UINT64_C(1000000000)
+constexpr uint64_t NANOSECONDS = 1'000'000'000;
 
 struct run *run_new(void)
 {
@@ -27,7 +27,7 @@ struct run *run_from_control(const struct bp_control *control)
     run->machine.build_id_size = MIN(run->machine.build_id_size, BP_BUILD_ID_MAX);
     run->settings = control->settings;
     for (uint32_t i = 0; i < MIN(run->settings.event_count, BP_EVENT_CODES); i++)
-        (void)run_add_event(run, NULL, &control->events[i]);
+        (void)run_add_event(run, nullptr, &control->events[i]);
     return run;
 }
 
@@ -64,7 +64,7 @@ static bool is_short_for(const char *word, const char *name)
 
 int run_find_event(const struct run *run, const char *name, GError **error)
 {
-    g_autoptr(GString) names = g_string_new(NULL);
+    g_autoptr(GString) names = g_string_new(nullptr);
     unsigned matches = 0;
     int found = -1;
 

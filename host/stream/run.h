@@ -25,21 +25,22 @@ struct run_event {
     bool unsupported; /* it was optional, and the CPU lacks it */
 };
 
-/* The run owns its strings, and any of them may be NULL. None holds a temporary or output path. */
+/* The run owns its strings, and any of them may be nullptr. None holds a temporary or output path.
+ */
 struct run {
     enum run_origin origin;
     char *target;       /* "reference kernel", or a link as --target names it */
     char *command_line; /* less -o FILE, which would make two recordings of one command differ */
-    char *cpu_model;    /* of the virtual PMU; NULL on real hardware */
-    char *unrepeatable; /* why another run would give other bytes; NULL if it would not */
-    char *outcome;      /* known at the end: NULL, or what went wrong, as "the kernel panicked" */
-    bool was_exact;     /* it is a perf.data file that was exported from an exact recording */
-    bool agentless;     /* its kernel chose the settings. A recording does not keep this */
+    char *cpu_model;    /* of the virtual PMU; nullptr on real hardware */
+    char *unrepeatable; /* why another run would give other bytes; nullptr if it would not */
+    char *outcome;  /* known at the end: nullptr, or what went wrong, as "the kernel panicked" */
+    bool was_exact; /* it is a perf.data file that was exported from an exact recording */
+    bool agentless; /* its kernel chose the settings. A recording does not keep this */
     struct bp_target machine;
     struct bp_settings settings;
     uint32_t event_count;
     struct run_event *events;
-    struct kept_code *code; /* from outside: what was no image's; NULL if that is not kept */
+    struct kept_code *code; /* from outside: what was no image's; nullptr if that is not kept */
 };
 
 /* An empty run of one CPU, whose clock counts nanoseconds. */

@@ -1,4 +1,5 @@
 /* A run's description as JSON, which is how a recording holds it and how `info` shows it. */
+#include <inttypes.h>
 #include <string.h>
 
 #include "host/base/error.h"
@@ -22,10 +23,8 @@ struct field {
     size_t size;
 };
 
-#define FIELD(key, kind, type, member)                                    \
-    {                                                                     \
-        key, kind, offsetof(type, member), sizeof(((type *)NULL)->member) \
-    }
+#define FIELD(key, kind, type, member) \
+    {key, kind, offsetof(type, member), sizeof(((type *)nullptr)->member)}
 
 static const struct field run_fields[] = {
     FIELD("target", FIELD_STRING, struct run, target),
@@ -33,7 +32,7 @@ static const struct field run_fields[] = {
     FIELD("cpu_model", FIELD_STRING, struct run, cpu_model),
     FIELD("unrepeatable", FIELD_STRING, struct run, unrepeatable),
     FIELD("outcome", FIELD_STRING, struct run, outcome),
-    {0},
+    {},
 };
 
 static const struct field machine_fields[] = {
@@ -48,7 +47,7 @@ static const struct field machine_fields[] = {
     FIELD("fixed_counters", FIELD_NUMBER, struct bp_target, pmu.fixed_counters),
     FIELD("counter_width", FIELD_NUMBER, struct bp_target, pmu.counter_width),
     FIELD("findings", FIELD_HEX, struct bp_target, pmu.findings),
-    {0},
+    {},
 };
 
 static const struct field settings_fields[] = {
@@ -57,7 +56,7 @@ static const struct field settings_fields[] = {
     FIELD("flush", FIELD_NUMBER, struct bp_settings, flush),
     FIELD("interval", FIELD_NUMBER, struct bp_settings, interval),
     FIELD("duration", FIELD_NUMBER, struct bp_settings, duration),
-    {0},
+    {},
 };
 
 static const struct field event_fields[] = {
@@ -69,7 +68,7 @@ static const struct field event_fields[] = {
     FIELD("frequency", FIELD_NUMBER, struct run_event, event.frequency),
     FIELD("modelled", FIELD_FLAG, struct run_event, modelled),
     FIELD("unsupported", FIELD_FLAG, struct run_event, unsupported),
-    {0},
+    {},
 };
 
 static const char *const origins[] = {
@@ -79,7 +78,8 @@ static void put_fields(json_object *json, const struct field *fields, const void
 {
     for (const struct field *field = fields; field->key; field++) {
         const void *value = (const char *)values + field->offset;
-        g_autofree char *chars = field->kind == FIELD_CHARS ? g_strndup(value, field->size) : NULL;
+        g_autofree char *chars =
+            field->kind == FIELD_CHARS ? g_strndup(value, field->size) : nullptr;
         uint64_t number = 0;
 
         memcpy(&number, value, MIN(field->size, sizeof number));
@@ -197,7 +197,7 @@ struct run *run_from_json(json_object *json, GError **error)
     if (cpus == 0 || cpus > RUN_CPUS_MAX || json_length(events) > RUN_EVENTS_MAX) {
         (void)refuse(error, "its description must have 1 to %d CPUs, and at most %d events",
                      RUN_CPUS_MAX, RUN_EVENTS_MAX);
-        return NULL;
+        return nullptr;
     }
 
     struct run *run = run_new();
@@ -214,12 +214,11 @@ struct run *run_from_json(json_object *json, GError **error)
     get_fields(settings, settings_fields, &run->settings);
     get_choices(settings, &run->settings);
     for (size_t i = 0; i < json_length(events); i++) {
-        struct run_event *event = run_add_event(run, NULL, &(struct bp_event){0});
+        struct run_event *event = run_add_event(run, nullptr, &(struct bp_event){});
 
         get_fields(json_object_array_get_idx(events, i), event_fields, event);
         if (!event->name)
-            event->name = g_strdup_printf("%u:0x%" G_GINT64_MODIFIER "x", event->event.type,
-                                          event->event.config);
+            event->name = g_strdup_printf("%u:0x%" PRIx64, event->event.type, event->event.config);
     }
     run->settings.event_count = run->event_count;
     return run;

@@ -206,7 +206,7 @@ static void add_loss(struct loss_record *sum, const struct loss_record *loss)
 
 static void pass_other(struct stream *stream, const struct record *record)
 {
-    const struct place *place = NULL;
+    const struct place *place = nullptr;
 
     if (record->kind == RECORD_COUNTS)
         update_counts(stream, record);

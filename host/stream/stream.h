@@ -26,16 +26,16 @@ struct sample {
     uint64_t own_address;        /* of the first, as in its place; exact even for a coarse sink */
     bool has_data;               /* it has a valid data address: IBS's, or a page fault's */
     uint64_t data_address;
-    const struct symbol *data_symbol; /* NULL if unknown, or if the sink did not ask */
+    const struct symbol *data_symbol; /* nullptr if unknown, or if the sink did not ask */
     uint64_t data_offset;             /* within that symbol */
-    const struct place *target;       /* of a branch that IBS saw taken; NULL as the symbol is */
+    const struct place *target;       /* of a branch that IBS saw taken; nullptr as the symbol is */
 };
 
-/* Either function may be NULL. */
+/* Either function may be nullptr. */
 struct sink {
     void *context;
     void (*sample)(void *context, const struct sample *sample);
-    /* Every other kind, after it took effect. `place` is that of a fault's pc, and else NULL. */
+    /* Every other kind, after it took effect. `place` is that of a fault's pc, and else nullptr. */
     void (*record)(void *context, const struct record *record, const char *comm,
                    const struct place *place);
     bool chains;      /* resolve every frame, not only the first */

@@ -20,7 +20,7 @@ enum {
     ENTRY = 0x9000, /* the kernel's, with no map */
 };
 
-#define TAKEN (BP_IBS_DATA_BRANCH | BP_IBS_DATA_TAKEN)
+constexpr uint64_t TAKEN = BP_IBS_DATA_BRANCH | BP_IBS_DATA_TAKEN;
 
 static struct {
     struct run *run;
@@ -61,7 +61,7 @@ static void map(uint32_t pid, uint64_t start, uint64_t length, const char *path)
 
 static struct image *image_named(const char *path)
 {
-    return images_get(world.images, (struct bp_bytes){path, strlen(path)}, (struct bp_bytes){0});
+    return images_get(world.images, (struct bp_bytes){path, strlen(path)}, (struct bp_bytes){});
 }
 
 static int set_up(void **state)
@@ -73,11 +73,11 @@ static int set_up(void **state)
     (void)state;
     world.run = run_new();
     world.run->machine.pmu.ibs_capabilities = BP_IBS_CAP_BRANCH_TARGET;
-    run_add_event(world.run, "e", &(struct bp_event){0});
-    world.images = images_new(NULL, NULL);
+    run_add_event(world.run, "e", &(struct bp_event){});
+    world.images = images_new(nullptr, nullptr);
     world.stream =
         stream_new(world.run, world.images, &(struct sink){.sample = note_path, .chains = true});
-    world.path = g_string_new(NULL);
+    world.path = g_string_new(nullptr);
 
     struct image *image = image_named("a");
 
@@ -287,5 +287,5 @@ int main(void)
         TEST(an_exact_sample_keeps_its_callers_whatever_ran_before_the_interrupt),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -84,8 +84,8 @@ struct tasks *tasks_new(struct images *images)
     struct tasks *tasks = g_new0(struct tasks, 1);
 
     tasks->images = images;
-    tasks->by_tid = g_hash_table_new_full(NULL, NULL, NULL, free_task);
-    tasks->by_pid = g_hash_table_new(NULL, NULL);
+    tasks->by_tid = g_hash_table_new_full(nullptr, nullptr, nullptr, free_task);
+    tasks->by_pid = g_hash_table_new(nullptr, nullptr);
     tasks->kernel = new_space(tasks, g_array_new(false, false, sizeof(struct map)));
     tasks->empty = new_space(tasks, g_array_new(false, false, sizeof(struct map)));
     return tasks;
@@ -100,13 +100,13 @@ void tasks_free(struct tasks *tasks)
     g_free(tasks);
 }
 
-/* Replaces any task that had this tid. NULL past the limit. */
+/* Replaces any task that had this tid. nullptr past the limit. */
 static struct task *new_task(struct tasks *tasks, struct bp_task_id id)
 {
     struct process *process = g_hash_table_lookup(tasks->by_pid, GUINT_TO_POINTER(id.pid));
 
     if (g_hash_table_size(tasks->by_tid) >= TASKS_MAX)
-        return NULL;
+        return nullptr;
     if (!process) {
         process = g_new(struct process, 1);
         *process = (struct process){id.pid, 0, tasks->empty, tasks};
@@ -126,7 +126,7 @@ static struct task *known_task(const struct tasks *tasks, struct bp_task_id id)
 {
     struct task *task = g_hash_table_lookup(tasks->by_tid, GUINT_TO_POINTER(id.tid));
 
-    return task && task->process->pid == id.pid ? task : NULL;
+    return task && task->process->pid == id.pid ? task : nullptr;
 }
 
 static struct task *get_task(struct tasks *tasks, struct bp_task_id id)
@@ -149,7 +149,7 @@ struct task_view tasks_find(struct tasks *tasks, struct bp_task_id id)
 
     if (task)
         return (struct task_view){task->comm, &task->process->shared->space};
-    return (struct task_view){NULL, &space_of(tasks, id.pid)->space};
+    return (struct task_view){nullptr, &space_of(tasks, id.pid)->space};
 }
 
 const struct space *tasks_kernel_space(const struct tasks *tasks)

@@ -25,8 +25,8 @@ struct space {
 
 /* What is known of a task. */
 struct task_view {
-    const char *comm;          /* NULL if unknown */
-    const struct space *space; /* never NULL */
+    const char *comm;          /* nullptr if unknown */
+    const struct space *space; /* never nullptr */
 };
 
 struct tasks *tasks_new(struct images *images);
@@ -42,7 +42,7 @@ const struct space *tasks_kernel_space(const struct tasks *tasks);
 /* Whether any task has ever had a map. */
 bool tasks_have_maps(const struct tasks *tasks);
 
-/* The last map that starts at or below `address`, or NULL. It may end below it too. */
+/* The last map that starts at or below `address`, or nullptr. It may end below it too. */
 const struct map *space_floor(const struct space *space, uint64_t address);
 
 /* Of the first map that starts above `address`, or UINT64_MAX. */

@@ -157,7 +157,7 @@ void unwind_images(struct resolver *resolver, const struct sample_record *sample
         if (context->flags & STACK_WORDS) {
             const struct frame interrupted = frame_at(resolver, context->pc, kernel, false);
 
-            (void)hidden_caller(resolver, context, &interrupted, &(struct frame){0});
+            (void)hidden_caller(resolver, context, &interrupted, &(struct frame){});
         }
         (void)resolver_image(resolver, context->pc, kernel);
         for (uint32_t j = 0; j < context->return_count; j++)

@@ -14,7 +14,7 @@ void fake_writer_start(struct fake_writer *writer, uint32_t cpus, uint32_t ring_
     bp_control_assign(writer->control, &settings, events);
     writer->run = run_from_control(writer->control);
     for (uint32_t cpu = 0; cpu < cpus; cpu++)
-        bp_buffer_reset(&writer->buffers[cpu], writer->control, cpu, 0, NULL);
+        bp_buffer_reset(&writer->buffers[cpu], writer->control, cpu, 0, nullptr);
 }
 
 void fake_writer_clear(struct fake_writer *writer)

@@ -38,7 +38,7 @@ static bool expand(const char *name, struct expansion *expansion)
 
 char *demangle(const char *name)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     struct expansion expansion = {.text = text};
     const char *suffix = name + strcspn(name, "@"); /* "@plt", or a version */
     g_autofree char *stem = g_strndup(name, suffix - name);

@@ -50,7 +50,7 @@ static void survey_sections(struct object *object, struct elf_file *file)
 
     (void)elf_getshdrstrndx(file->elf, &names);
     object->has_code = true;
-    for (Elf_Scn *section = elf_nextscn(file->elf, NULL); gelf_getshdr(section, &header);
+    for (Elf_Scn *section = elf_nextscn(file->elf, nullptr); gelf_getshdr(section, &header);
          section = elf_nextscn(file->elf, section)) {
         const char *name = elf_strptr(file->elf, names, header.sh_name);
 
@@ -77,7 +77,7 @@ static bool open_elf(struct object *object, int descriptor)
     object->state = file;
     file->stub_names = g_string_chunk_new(BUFSIZ);
     (void)elf_version(EV_CURRENT);
-    file->elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
+    file->elf = elf_begin(descriptor, ELF_C_READ_MMAP, nullptr);
     if (fstat(descriptor, &file->status) != 0 || !gelf_getehdr(file->elf, &header) ||
         elf_cntl(file->elf, ELF_C_FDREAD) != 0 ||
         (header.e_machine != EM_X86_64 && header.e_machine != EM_386) ||
@@ -145,8 +145,8 @@ static void read_symbols(struct object *object, GArray *symbols)
     if (!gelf_getshdr(file->symbol_table, &table))
         return;
 
-    Elf_Data *data = elf_getdata(file->symbol_table, NULL);
-    Elf_Data *far_indexes = elf_getdata(file->far_indexes, NULL);
+    Elf_Data *data = elf_getdata(file->symbol_table, nullptr);
+    Elf_Data *far_indexes = elf_getdata(file->far_indexes, nullptr);
 
     for (int i = 0; gelf_getsymshndx(data, far_indexes, i, &raw, &far_index); i++) {
         struct object_symbol symbol = {.name = elf_strptr(file->elf, table.sh_link, raw.st_name)};
@@ -172,7 +172,7 @@ static Dwarf *begin_dwarf(const struct object *object, const struct elf_file *fi
         dwarf = dwarf_begin(descriptor, DWARF_C_READ);
         (void)elf_cntl(dwarf_getelf(dwarf), ELF_C_FDREAD);
     } else {
-        dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+        dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, nullptr);
     }
     if (descriptor >= 0)
         close(descriptor);
@@ -200,7 +200,7 @@ static Dwarf_Frame *frame_at(struct object *object, uint64_t address)
     if (dwarf_cfi_addrframe(file->unwind, address, &frame) == 0 ||
         dwarf_cfi_addrframe(dwarf_getcfi(dwarf_of(object)), address, &frame) == 0)
         return frame;
-    return NULL;
+    return nullptr;
 }
 
 /* The return address lies just below the CFA. If that follows the stack pointer, so does it. */
@@ -232,7 +232,7 @@ static bool return_hint(struct object *object, uint64_t address, enum return_hin
     if (!frame)
         return false;
 
-    const int return_register = dwarf_frame_info(frame, NULL, end, NULL);
+    const int return_register = dwarf_frame_info(frame, nullptr, end, nullptr);
 
     *hint = hint_of(frame, return_register);
     free(frame);
@@ -242,7 +242,7 @@ static bool return_hint(struct object *object, uint64_t address, enum return_hin
 static struct bp_bytes contents(struct object *object)
 {
     const struct elf_file *file = object->state;
-    struct bp_bytes bytes = {0};
+    struct bp_bytes bytes = {};
 
     bytes.data = elf_rawfile(file->elf, &bytes.size);
     return bytes;

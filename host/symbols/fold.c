@@ -14,9 +14,9 @@ char *fold_function_name(const char *name)
 
     if (!unstable)
         unstable = g_regex_new("(?<=.)" SUFFIXES "$|" DEMANGLED_SUFFIXES "|" RUST_HASHES,
-                               G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
+                               G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, nullptr);
 
-    char *const folded = g_regex_replace_literal(unstable, name, -1, 0, "", 0, NULL);
+    char *const folded = g_regex_replace_literal(unstable, name, -1, 0, "", 0, nullptr);
 
     if (!folded) /* the name is past what the matcher takes */
         return g_strdup(name);

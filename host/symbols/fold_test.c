@@ -59,5 +59,5 @@ int main(void)
         cmocka_unit_test(other_names_stay),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

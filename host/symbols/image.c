@@ -92,7 +92,7 @@ struct symbol *image_add_symbol(struct image *image, const struct object_symbol 
     if (symbol->size == 0 || g_tree_search(image->symbols, locate_range, symbol)) {
         if (hints)
             g_array_unref(hints);
-        return NULL;
+        return nullptr;
     }
 
     struct symbol *added = g_new(struct symbol, 1);
@@ -125,7 +125,7 @@ static struct symbol *search_symbol(struct image *image, uint64_t address)
     /* A separate debug file does not know the stubs. */
     if (!found && image->code && image->code != image->names)
         found = object_symbol_at(image->code, address);
-    return found ? image_add_symbol(image, found, NULL) : NULL;
+    return found ? image_add_symbol(image, found, nullptr) : nullptr;
 }
 
 struct symbol *image_symbol_at(struct image *image, uint64_t address)

@@ -47,10 +47,10 @@ struct image {
     bool mapped;              /* the target has named it in a map */
 
     /* What a recording keeps of its file. */
-    bool recorded;            /* all this comes from one */
-    const char *file;         /* on the host; NULL for one of bareperf's own, or if never found */
+    bool recorded;    /* all this comes from one */
+    const char *file; /* on the host; nullptr for one of bareperf's own, or if never found */
     struct build_id identity; /* the file's build id, or else a checksum of its code */
-    GArray *segments;         /* struct segment; NULL while unknown */
+    GArray *segments;         /* struct segment; nullptr while unknown */
     bool fixed;               /* it runs at the addresses that it was linked at */
     enum placement {
         PLACED_BY_MAPS,
@@ -61,9 +61,9 @@ struct image {
 
     /* Use image_find_files() first. */
     enum image_state state;
-    struct object *code;  /* has the instructions; may be NULL even when found */
+    struct object *code;  /* has the instructions; may be nullptr even when found */
     struct object *names; /* has the best symbol table */
-    struct object *debug; /* has line numbers; may be NULL */
+    struct object *debug; /* has line numbers; may be nullptr */
     const char *stranger; /* the file that IMAGE_REBUILT is about */
     struct object *adopted;
     GTree *symbols;
@@ -90,10 +90,10 @@ void image_place(struct image *image, enum placement placement, uint64_t bias);
 /* Whether one of its own addresses is in a segment. */
 bool image_contains(struct image *image, uint64_t address);
 
-/* The function or variable at one of its own addresses, or NULL. */
+/* The function or variable at one of its own addresses, or nullptr. */
 struct symbol *image_symbol_at(struct image *image, uint64_t address);
 
-/* Adds a symbol from a recording or a list, and takes `hints`. NULL if it overlaps another. */
+/* Adds a symbol from a recording or a list, and takes `hints`. nullptr if it overlaps another. */
 struct symbol *image_add_symbol(struct image *image, const struct object_symbol *symbol,
                                 GArray *hints);
 

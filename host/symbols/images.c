@@ -22,7 +22,7 @@ struct place_key {
 
 const struct option_spec image_options[] = {
     {"image", .kind = OPTION_TEXTS, .value_name = "FILE[@ADDRESS]", IMAGE_HELP},
-    {0},
+    {},
 };
 
 static void free_image(void *data)
@@ -58,19 +58,19 @@ static struct images *new_images(const GPtrArray *given, uint64_t copy_allowance
 
     images->copy_allowance = copy_allowance;
     images->list = g_ptr_array_new_with_free_func(free_image);
-    images->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    images->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     images->placed = g_ptr_array_new();
     images->symbols = g_ptr_array_new_with_free_func(free_symbol);
     images->places = intern_new(sizeof(struct place *));
     images->strings = g_string_chunk_new(BUFSIZ);
-    images->kept = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    images->kept = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     images->recent = g_new0(struct symbol *, RECENT_SYMBOLS);
     images->offers = g_array_new(false, false, sizeof(struct offer));
     images->objects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, close_object);
     for (guint i = 0; given && i < given->len; i++) {
         if (!images_offer(images, given->pdata[i], error)) {
             images_free(images);
-            return NULL;
+            return nullptr;
         }
     }
     return images;
@@ -146,7 +146,7 @@ struct image *images_get(struct images *images, struct bp_bytes path, struct bp_
     const struct build_id id = build_id_of(build_id);
     g_autofree char *id_text = build_id_text(&id);
     g_autofree char *raw_path = g_strndup(path.size ? path.data : "", path.size);
-    g_autofree char *key = g_strconcat(id_text, " ", raw_path, NULL);
+    g_autofree char *key = g_strconcat(id_text, " ", raw_path, nullptr);
     struct image *image = g_hash_table_lookup(images->by_name, key);
 
     if (image)
@@ -225,7 +225,7 @@ static const struct place *find_place(struct images *images, struct image *image
 
 const struct place *images_place(struct images *images, struct image *image, uint64_t address)
 {
-    return find_place(images, image, address, image != NULL);
+    return find_place(images, image, address, image != nullptr);
 }
 
 const struct place *images_mapped_place(struct image *image, uint64_t address, uint64_t offset)
@@ -240,7 +240,7 @@ const struct place *images_mapped_function(struct image *image, uint64_t address
                                            uint64_t *own)
 {
     const bool nameable = image_address(image, address, offset, own);
-    struct symbol *symbol = nameable ? image_symbol_at(image, *own) : NULL;
+    struct symbol *symbol = nameable ? image_symbol_at(image, *own) : nullptr;
 
     if (!nameable)
         *own = offset;
@@ -259,11 +259,11 @@ static int claim_of(const struct image *image)
 
 struct image *images_at(struct images *images, uint64_t address, bool linked)
 {
-    struct image *best = NULL;
+    struct image *best = nullptr;
     bool ambiguous = false;
 
     if (images->maps_only)
-        return NULL;
+        return nullptr;
     registry_adopt_offers(images, linked);
     for (guint i = 0; i < images->placed->len; i++) {
         struct image *image = images->placed->pdata[i];
@@ -278,7 +278,7 @@ struct image *images_at(struct images *images, uint64_t address, bool linked)
             ambiguous |= !build_id_equal(&image->identity, &best->identity);
         }
     }
-    return ambiguous ? NULL : best;
+    return ambiguous ? nullptr : best;
 }
 
 static enum return_hint hint_at(const struct symbol *symbol, uint64_t offset)

@@ -12,8 +12,8 @@
 struct place {
     uint32_t id;           /* dense, from 0 */
     uint8_t hint;          /* private: see place_return_hint() */
-    struct image *image;   /* NULL if no image holds it */
-    struct symbol *symbol; /* NULL if it has no name */
+    struct image *image;   /* nullptr if no image holds it */
+    struct symbol *symbol; /* nullptr if it has no name */
     uint64_t address;      /* as the image was linked; else the file offset; else as sampled */
     const struct source_line *line;   /* private: see place_line() */
     const struct source_line *source; /* private: see place_source() */
@@ -24,7 +24,7 @@ struct place {
 /* The --image option: a group whose struct is one GPtrArray *. */
 extern const struct option_spec image_options[];
 
-/* `given` has the values of --image, as FILE, FILE@ADDRESS or FOLDER, and may be NULL. */
+/* `given` has the values of --image, as FILE, FILE@ADDRESS or FOLDER, and may be nullptr. */
 struct images *images_new(const GPtrArray *given, GError **error);
 
 /* The same for a run that is under way, during which the files may well be built again. */
@@ -76,14 +76,14 @@ const struct place *images_mapped_function(struct image *image, uint64_t address
 
 /*
  * For an address that no map covers: the one image that was put there by @ADDRESS or, with
- * `linked`, that was given and is linked there. NULL if there is none, or several.
+ * `linked`, that was given and is linked there. nullptr if there is none, or several.
  */
 struct image *images_at(struct images *images, uint64_t address, bool linked);
 
 /* A printable copy of a name from a target. Equal names give the same pointer. */
 const char *images_intern(struct images *images, struct bp_bytes name);
 
-/* A file in perf's build-id cache, which may not exist; NULL with no id. Free it. */
+/* A file in perf's build-id cache, which may not exist; nullptr with no id. Free it. */
 char *perf_cache_path(const struct build_id *id, const char *name);
 
 /* Names each image in use whose file is missing, stripped or rebuilt. */
@@ -97,7 +97,8 @@ void images_warn_of_lines(struct images *images);
 
 enum return_hint place_return_hint(const struct place *place);
 
-/* The line at a place; and, at several times the cost, with what is inlined there. Never NULL. */
+/* The line at a place; and, at several times the cost, with what is inlined there. Never nullptr.
+ */
 const struct source_line *place_line(const struct place *place);
 const struct source_line *place_source(const struct place *place);
 

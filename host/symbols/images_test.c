@@ -26,13 +26,13 @@ static const char *name_at(struct images *images, uint64_t address, bool linked)
 
 static void a_given_image_serves_where_it_was_linked_only_without_maps(void **state)
 {
-    struct images *images = images_new(NULL, NULL);
-    struct object *self = object_open("/proc/self/exe", NULL);
+    struct images *images = images_new(nullptr, nullptr);
+    struct object *self = object_open("/proc/self/exe", nullptr);
     const uint64_t address =
         g_array_index(self->segments, struct segment, 0).address + offset_of_main();
 
     (void)state;
-    assert_true(images_offer(images, "/proc/self/exe", NULL));
+    assert_true(images_offer(images, "/proc/self/exe", nullptr));
     assert_string_equal(name_at(images, address, true), "main");
     assert_string_equal(name_at(images, address, false), "[unknown]");
     object_close(self);
@@ -41,11 +41,11 @@ static void a_given_image_serves_where_it_was_linked_only_without_maps(void **st
 
 static void an_image_with_an_address_serves_there(void **state)
 {
-    struct images *images = images_new(NULL, NULL);
+    struct images *images = images_new(nullptr, nullptr);
 
     (void)state;
-    assert_false(images_offer(images, "/proc/self/exe@high", NULL));
-    assert_true(images_offer(images, "/proc/self/exe@0x70000000", NULL));
+    assert_false(images_offer(images, "/proc/self/exe@high", nullptr));
+    assert_true(images_offer(images, "/proc/self/exe@0x70000000", nullptr));
     assert_string_equal(name_at(images, 0x70000000 + offset_of_main(), false), "main");
     assert_string_equal(name_at(images, offset_of_main(), true), "[unknown]");
     images_free(images);
@@ -76,5 +76,5 @@ int main(void)
         cmocka_unit_test(a_name_that_expands_without_bound_stays_mangled),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -78,7 +78,7 @@ static const char *text_of(Dwarf_Die *die, unsigned name)
 /* libdw opens whatever debug data names, and would hang on a FIFO. `within` may be relative. */
 static bool is_safe_to_open(const struct object *object, const char *within, const char *name)
 {
-    g_autofree char *real = realpath(object->path, NULL);
+    g_autofree char *real = realpath(object->path, nullptr);
     g_autofree char *beside = g_path_get_dirname(real ? real : object->path);
     g_autofree char *folder = g_canonicalize_filename(within, beside);
     g_autofree char *path = g_canonicalize_filename(name, folder);
@@ -98,7 +98,7 @@ static Dwarf_Die *die_at(const GArray *spans, uint64_t address)
 {
     struct span *span = sorted_floor(spans, struct span, start, address);
 
-    return span && address < span->end ? &span->die : NULL;
+    return span && address < span->end ? &span->die : nullptr;
 }
 
 static Dwarf *dwarf_of(struct object *object)
@@ -109,7 +109,7 @@ static Dwarf *dwarf_of(struct object *object)
 
     if (dwarf && dwelf_dwarf_gnu_debugaltlink(dwarf, &shared, &id) > 0 &&
         !is_safe_to_open(object, ".", shared))
-        return NULL;
+        return nullptr;
     return dwarf;
 }
 
@@ -117,7 +117,8 @@ bool lines_are_readable(struct object *object)
 {
     Dwarf_CU *unit;
 
-    return dwarf_get_units(dwarf_of(object), NULL, &unit, NULL, NULL, NULL, NULL) == 0;
+    return dwarf_get_units(dwarf_of(object), nullptr, &unit, nullptr, nullptr, nullptr, nullptr) ==
+           0;
 }
 
 static void free_span_list(void *list)
@@ -130,15 +131,15 @@ static struct lines *index_units(struct object *object)
 {
     Dwarf *dwarf = dwarf_of(object);
     struct lines *lines = g_new(struct lines, 1);
-    Dwarf_CU *unit = NULL;
+    Dwarf_CU *unit = nullptr;
     Dwarf_Die die;
 
     lines->object = object;
     lines->units = g_array_new(false, false, sizeof(struct span));
-    lines->functions = g_hash_table_new_full(NULL, NULL, NULL, free_span_list);
+    lines->functions = g_hash_table_new_full(nullptr, nullptr, nullptr, free_span_list);
     lines->found = g_ptr_array_new_with_free_func(g_free);
     lines->strings = g_string_chunk_new(BUFSIZ);
-    while (dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0)
+    while (dwarf_get_units(dwarf, unit, &unit, nullptr, nullptr, &die, nullptr) == 0)
         (void)add_spans(&die, &(struct span_list){object, lines->units});
     g_array_sort(lines->units, compare_spans);
     return lines;
@@ -152,7 +153,9 @@ static Dwarf_Die unit_of_functions(const struct object *object, Dwarf_Die *unit)
 
     if (name && is_safe_to_open(object, ".", name) &&
         is_safe_to_open(object, text_of(unit, DW_AT_comp_dir) ?: ".", name) &&
-        dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 && split.addr)
+        dwarf_cu_info(unit->cu, nullptr, nullptr, nullptr, &split, nullptr, nullptr, nullptr) ==
+            0 &&
+        split.addr)
         return split;
     return *unit;
 }
@@ -215,7 +218,7 @@ static char *whole_path(Dwarf_Die *unit, const char *path)
     if (!folder || g_path_is_absolute(path) ||
         (g_str_has_prefix(path, folder) && path[strlen(folder)] == '/'))
         return g_strdup(path);
-    return g_build_filename(folder, path, NULL);
+    return g_build_filename(folder, path, nullptr);
 }
 
 static void set_position(struct lines *lines, struct source_line *line, Dwarf_Die *unit,
@@ -240,10 +243,10 @@ static void set_call_site(struct lines *lines, struct source_line *line, Dwarf_D
     Dwarf_Word file;
     Dwarf_Word number;
 
-    if (dwarf_getsrcfiles(unit, &files, NULL) == 0 &&
+    if (dwarf_getsrcfiles(unit, &files, nullptr) == 0 &&
         dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &file) == 0 &&
         dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &number) == 0)
-        set_position(lines, line, unit, dwarf_filesrc(files, file, NULL, NULL), number);
+        set_position(lines, line, unit, dwarf_filesrc(files, file, nullptr, nullptr), number);
 }
 
 const char *lines_function_name(Dwarf_Die *function)
@@ -268,7 +271,7 @@ static struct source_line *new_line(struct lines *lines, const struct source_lin
 static struct source_line *follow_inlining(struct lines *lines, Dwarf_Die *unit, uint64_t address)
 {
     const Dwarf_Die *function = die_at(functions_of(lines, unit)->spans, address);
-    struct source_line *line = new_line(lines, NULL);
+    struct source_line *line = new_line(lines, nullptr);
 
     if (!function)
         return line;
@@ -297,12 +300,13 @@ const struct source_line *lines_find(struct object *object, uint64_t address)
     if (!unit)
         return &unknown_line;
 
-    struct source_line *line = new_line(object->lines, NULL);
+    struct source_line *line = new_line(object->lines, nullptr);
     Dwarf_Line *row = dwarf_getsrc_die(unit, address);
     int number;
 
     if (dwarf_lineno(row, &number) == 0 && !rows_are_mixed(object->lines, unit, address))
-        set_position(object->lines, line, unit, dwarf_linesrc(row, NULL, NULL), (uint64_t)number);
+        set_position(object->lines, line, unit, dwarf_linesrc(row, nullptr, nullptr),
+                     (uint64_t)number);
     return line;
 }
 

@@ -7,7 +7,7 @@
 /* The line of an address that has none. */
 extern const struct source_line unknown_line;
 
-/* It lasts as long as the object, which may be NULL. Equal strings are the same pointer. */
+/* It lasts as long as the object, which may be nullptr. Equal strings are the same pointer. */
 const struct source_line *lines_find(struct object *object, uint64_t address);
 
 /* What lines_find() gave for that address, with the functions that are inlined there. */
@@ -17,7 +17,7 @@ const struct source_line *lines_add_inlining(struct object *object, uint64_t add
 /* Whether libdw makes anything of the object's debug sections. */
 bool lines_are_readable(struct object *object);
 
-/* As the linker has it, and so mangled; NULL if it has none. */
+/* As the linker has it, and so mangled; nullptr if it has none. */
 const char *lines_function_name(Dwarf_Die *function);
 
 void lines_free(struct lines *lines);

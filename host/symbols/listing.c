@@ -60,7 +60,7 @@ bool listing_parse_line(char *line, struct object_symbol *symbol)
 /* A folder of images may hold large files of any kind. */
 static bool looks_like_a_listing(int file)
 {
-    char start[GLANCE_SIZE + 1] = {0};
+    char start[GLANCE_SIZE + 1] = {};
     const ssize_t size = pread(file, start, GLANCE_SIZE, 0);
 
     return size > 0 && strlen(start) == (size_t)size &&
@@ -99,7 +99,7 @@ static bool open_listing(struct object *object, int file)
     object->state = listing;
     listing->symbols = g_array_new(false, false, sizeof(struct object_symbol));
     listing->file =
-        looks_like_a_listing(file) ? g_mapped_file_new_from_fd(file, false, NULL) : NULL;
+        looks_like_a_listing(file) ? g_mapped_file_new_from_fd(file, false, nullptr) : nullptr;
     if (!listing->file)
         return false;
     listing->text = g_strndup(g_mapped_file_get_contents(listing->file),

@@ -22,31 +22,31 @@ static struct object *open_as(const struct object_format *format, const char *pa
     struct object *object = g_new0(struct object, 1);
 
     object->format = format;
-    object->path = g_canonicalize_filename(path, NULL);
+    object->path = g_canonicalize_filename(path, nullptr);
     object->segments = g_array_new(false, false, sizeof(struct segment));
     if (format->open(object, file))
         return object;
     object_close(object);
-    return NULL;
+    return nullptr;
 }
 
 static struct object *open_as_any(const char *path, const struct object_format *const *choices,
                                   size_t count, GError **error)
 {
-    struct object *object = NULL;
+    struct object *object = nullptr;
     struct stat status;
 
     /* A recording may name any path, and merely opening a device or a FIFO can act, or hang. */
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
         (void)refuse(error, "%s is not a regular file (give an ELF file)", path);
-        return NULL;
+        return nullptr;
     }
 
     const int file = open(path, O_RDONLY | O_CLOEXEC);
 
     if (file < 0) {
         (void)refuse(error, "cannot open %s: %s", path, g_strerror(errno));
-        return NULL;
+        return nullptr;
     }
     for (size_t i = 0; !object && i < count; i++)
         object = open_as(choices[i], path, file);
@@ -83,7 +83,7 @@ struct object *object_detach(struct object *object, uint64_t *allowance)
 {
     const struct bp_bytes bytes = object->format->contents(object);
     const int file = bytes.size <= *allowance ? memfd_create("image", MFD_CLOEXEC) : -1;
-    struct object *copy = NULL;
+    struct object *copy = nullptr;
 
     if (file < 0)
         return object;
@@ -152,13 +152,13 @@ const struct object_symbol *object_symbol_at(struct object *object, uint64_t add
     const struct object_symbol *symbol =
         sorted_floor(object_symbols(object), struct object_symbol, start, address);
 
-    return symbol && address - symbol->start < symbol->size ? symbol : NULL;
+    return symbol && address - symbol->start < symbol->size ? symbol : nullptr;
 }
 
 struct bp_bytes object_bytes_at(struct object *object, uint64_t address)
 {
     if (!object->has_code)
-        return (struct bp_bytes){0};
+        return (struct bp_bytes){};
 
     const struct bp_bytes file = object->format->contents(object);
 
@@ -171,7 +171,7 @@ struct bp_bytes object_bytes_at(struct object *object, uint64_t address)
             return (struct bp_bytes){(const uint8_t *)file.data + segment->offset + within,
                                      segment->file_size - within};
     }
-    return (struct bp_bytes){0};
+    return (struct bp_bytes){};
 }
 
 struct build_id object_identity(struct object *object)
@@ -194,7 +194,7 @@ struct build_id object_identity(struct object *object)
 uint32_t object_checksum(struct object *object)
 {
     const struct bp_bytes file =
-        object->format->contents ? object->format->contents(object) : (struct bp_bytes){0};
+        object->format->contents ? object->format->contents(object) : (struct bp_bytes){};
 
     return (uint32_t)crc32_z(0, file.data, file.size);
 }
@@ -216,7 +216,7 @@ bool build_id_equal(const struct build_id *a, const struct build_id *b)
 
 char *build_id_text(const struct build_id *id)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
 
     for (uint32_t i = 0; i < id->size; i++)
         g_string_append_printf(text, "%02x", id->bytes[i]);

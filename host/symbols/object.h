@@ -38,8 +38,8 @@ enum return_hint {
 
 /* A line of source. In inlined code, `outer` is the line that it was inlined at. */
 struct source_line {
-    const char *function; /* that was inlined; NULL in the outermost, which is the symbol's */
-    const char *path;     /* of the source file, byte for byte; NULL if unknown */
+    const char *function; /* that was inlined; nullptr in the outermost, which is the symbol's */
+    const char *path;     /* of the source file, byte for byte; nullptr if unknown */
     const char *text;     /* printable: "file.c:12", or "??:0" */
     uint32_t line;
     const struct source_line *outer;
@@ -57,13 +57,13 @@ struct object {
     bool has_code;
     bool has_names; /* a full symbol table, not just the exported ones */
     bool has_lines;
-    const char *debug_link; /* the name of its separate debug file, or NULL */
+    const char *debug_link; /* the name of its separate debug file, or nullptr */
     uint32_t debug_link_checksum;
     GArray *symbols;     /* private: see object_symbols() */
     struct lines *lines; /* private: see lines.h */
 };
 
-/* `return_hint` may be NULL; so may `contents` with no code, and `dwarf` with no lines. */
+/* `return_hint` may be nullptr; so may `contents` with no code, and `dwarf` with no lines. */
 struct object_format {
     /* Fills in the object if `file` is of this kind. The descriptor is closed afterwards. */
     bool (*open)(struct object *object, int file);

@@ -95,7 +95,7 @@ static void add_section(struct object *object, struct pe_file *file,
                                     MIN(MIN(size, section->file_size), file->bytes.size - offset)};
 
     if (name[0] == '/')
-        name = long_name(file, g_ascii_strtoull(name + 1, NULL, 10));
+        name = long_name(file, g_ascii_strtoull(name + 1, nullptr, 10));
     if (g_str_has_prefix(name, ".debug_"))
         loose_sections_add(
             file->debug, name,
@@ -139,7 +139,7 @@ static bool open_pe(struct object *object, int descriptor)
     if (pread(descriptor, magic, sizeof magic, 0) != sizeof magic ||
         memcmp(magic, "MZ", sizeof magic) != 0)
         return false;
-    file->mapped = g_mapped_file_new_from_fd(descriptor, false, NULL);
+    file->mapped = g_mapped_file_new_from_fd(descriptor, false, nullptr);
     if (!file->mapped)
         return false;
     file->bytes = (struct bp_bytes){g_mapped_file_get_contents(file->mapped),

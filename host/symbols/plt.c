@@ -49,16 +49,16 @@ static bool get_relocation(Elf_Data *data, int index, GElf_Rela *relocation)
 static void read_slots(struct plt *plt, Elf_Scn *section, const GElf_Shdr *header)
 {
     Elf_Scn *symbols = elf_getscn(plt->elf, header->sh_link);
-    Elf_Data *data = elf_getdata(section, NULL);
+    Elf_Data *data = elf_getdata(section, nullptr);
     GElf_Shdr table;
     GElf_Rela relocation;
     GElf_Sym symbol;
 
     for (int i = 0; gelf_getshdr(symbols, &table) && get_relocation(data, i, &relocation); i++) {
         const int index = (int)GELF_R_SYM(relocation.r_info);
-        const char *name = index != 0 && gelf_getsym(elf_getdata(symbols, NULL), index, &symbol)
+        const char *name = index != 0 && gelf_getsym(elf_getdata(symbols, nullptr), index, &symbol)
                                ? elf_strptr(plt->elf, table.sh_link, symbol.st_name)
-                               : NULL;
+                               : nullptr;
 
         /* A function of the same file that is chosen at run time has only an address. */
         if (!name && GELF_R_TYPE(relocation.r_info) != R_X86_64_IRELATIVE)
@@ -88,14 +88,14 @@ static const char *name_stub(const struct plt *plt, const uint8_t *code, uint64_
 
         return g_hash_table_lookup(plt->slots, GSIZE_TO_POINTER(slot));
     }
-    return NULL;
+    return nullptr;
 }
 
 static void read_stubs(const struct plt *plt, Elf_Scn *section, const GElf_Shdr *header,
                        GArray *symbols)
 {
     const size_t size = header->sh_entsize == SHORT_STUB_SIZE ? SHORT_STUB_SIZE : STUB_SIZE;
-    const Elf_Data *data = elf_getdata(section, NULL);
+    const Elf_Data *data = elf_getdata(section, nullptr);
 
     for (size_t at = 0; data && data->d_buf && at + size <= data->d_size; at += size) {
         const uint64_t start = header->sh_addr + at;
@@ -112,11 +112,11 @@ static void read_stubs(const struct plt *plt, Elf_Scn *section, const GElf_Shdr 
 
 void plt_read_symbols(Elf *elf, GStringChunk *strings, GArray *symbols)
 {
-    g_autoptr(GHashTable) slots = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(GHashTable) slots = g_hash_table_new_full(nullptr, nullptr, nullptr, g_free);
     struct plt plt = {elf, strings, .slots = slots};
     GElf_Shdr header;
 
-    for (Elf_Scn *section = elf_nextscn(elf, NULL); gelf_getshdr(section, &header);
+    for (Elf_Scn *section = elf_nextscn(elf, nullptr); gelf_getshdr(section, &header);
          section = elf_nextscn(elf, section)) {
         const char *name = section_name(elf, &header);
 
@@ -126,7 +126,7 @@ void plt_read_symbols(Elf *elf, GStringChunk *strings, GArray *symbols)
         if (g_str_equal(name, ".got.plt") || (g_str_equal(name, ".got") && plt.table == 0))
             plt.table = header.sh_addr;
     }
-    for (Elf_Scn *section = elf_nextscn(elf, NULL); gelf_getshdr(section, &header);
+    for (Elf_Scn *section = elf_nextscn(elf, nullptr); gelf_getshdr(section, &header);
          section = elf_nextscn(elf, section)) {
         if (g_str_has_prefix(section_name(elf, &header), ".plt"))
             read_stubs(&plt, section, &header, symbols);

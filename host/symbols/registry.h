@@ -32,7 +32,7 @@ struct images {
     GHashTable *kept;      /* see registry_keep() */
     GArray *offers;
     guint adopted_offers[2]; /* how many images_at() has seen, without and with `linked` */
-    GHashTable *objects;     /* from a path to its struct object, or to NULL */
+    GHashTable *objects;     /* from a path to its struct object, or to nullptr */
     uint64_t copy_allowance; /* bytes of files that may still be copied as they are opened */
     bool trust_paths;
     struct symbol **recent; /* by address: it saves most searches of a tree */
@@ -40,7 +40,7 @@ struct images {
     bool maps_only;
 };
 
-/* Each path is opened once. NULL if it is no object file. */
+/* Each path is opened once. nullptr if it is no object file. */
 struct object *registry_open(struct images *images, const char *path);
 
 /* Makes images of the offers that images_at() may use. */

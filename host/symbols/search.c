@@ -15,15 +15,15 @@ static struct object *open_object(struct images *images, const char *path, GErro
 {
     struct object *object = object_open(path, error);
 
-    return object ? object_detach(object, &images->copy_allowance) : NULL;
+    return object ? object_detach(object, &images->copy_allowance) : nullptr;
 }
 
 struct object *registry_open(struct images *images, const char *path)
 {
     void *object;
 
-    if (!g_hash_table_lookup_extended(images->objects, path, NULL, &object)) {
-        object = open_object(images, path, NULL);
+    if (!g_hash_table_lookup_extended(images->objects, path, nullptr, &object)) {
+        object = open_object(images, path, nullptr);
         g_hash_table_insert(images->objects, g_strdup(path), object);
     }
     return object;
@@ -36,12 +36,12 @@ static int compare_paths(const void *a, const void *b)
 
 static void offer_folder(struct images *images, const char *folder, int depth)
 {
-    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, nullptr);
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
 
     for (const char *name; entries && (name = g_dir_read_name(entries));) {
         if (name[0] != '.')
-            g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
+            g_ptr_array_add(paths, g_build_filename(folder, name, nullptr));
     }
     g_ptr_array_sort(paths, compare_paths); /* so that every run chooses the same file */
     for (guint i = 0; i < paths->len; i++) {
@@ -59,15 +59,16 @@ static bool parse_address(const char *text, uint64_t *address)
 {
     const bool prefixed = g_ascii_strncasecmp(text, "0x", 2) == 0;
 
-    return g_ascii_string_to_unsigned(prefixed ? text + 2 : text, 16, 0, UINT64_MAX, address, NULL);
+    return g_ascii_string_to_unsigned(prefixed ? text + 2 : text, 16, 0, UINT64_MAX, address,
+                                      nullptr);
 }
 
 bool images_offer(struct images *images, const char *given, GError **error)
 {
-    const char *at = g_file_test(given, G_FILE_TEST_EXISTS) ? NULL : strrchr(given, '@');
+    const char *at = g_file_test(given, G_FILE_TEST_EXISTS) ? nullptr : strrchr(given, '@');
     struct offer offer = {
         .path = registry_keep(images, at ? g_strndup(given, at - given) : g_strdup(given)),
-        .has_address = at != NULL,
+        .has_address = at != nullptr,
     };
 
     if (at && !parse_address(at + 1, &offer.address))
@@ -172,7 +173,7 @@ static void try_offers(struct image *image)
 static void try_usual_places(struct image *image)
 {
     g_autofree char *base = g_path_get_basename(image->raw_path);
-    g_autofree char *workload = g_build_filename("workloads", base, NULL);
+    g_autofree char *workload = g_build_filename("workloads", base, nullptr);
 
     if (!image->code && image->file)
         (void)try_path(image, image->file, false);
@@ -188,11 +189,11 @@ char *perf_cache_path(const struct build_id *id, const char *name)
 {
     const char *chosen = g_getenv("PERF_BUILDID_DIR");
     g_autofree char *cache =
-        chosen ? g_strdup(chosen) : g_build_filename(g_get_home_dir(), ".debug", NULL);
+        chosen ? g_strdup(chosen) : g_build_filename(g_get_home_dir(), ".debug", nullptr);
     g_autofree char *text = build_id_text(id);
 
     return id->size > 1 ? g_strdup_printf("%s/.build-id/%.2s/%s/%s", cache, text, text + 2, name)
-                        : NULL;
+                        : nullptr;
 }
 
 /* perf keeps a copy of each file that it has sampled. */
@@ -227,7 +228,7 @@ static void try_debug_files(struct image *image)
 
     for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
         g_autofree char *path =
-            g_build_filename(places[i][0], places[i][1], image->code->debug_link, NULL);
+            g_build_filename(places[i][0], places[i][1], image->code->debug_link, nullptr);
         struct object *object = registry_open(image->owner, path);
 
         if (object && build_id_equal(&object->build_id, &image->code->build_id) &&
@@ -247,7 +248,7 @@ static void learn_from_file(struct image *image)
     if (!image->segments)
         image->segments = g_array_copy(object->segments);
     /* Where bareperf is installed is no fact of the run. */
-    image->file = g_str_has_prefix(object->path, library) ? NULL : object->path;
+    image->file = g_str_has_prefix(object->path, library) ? nullptr : object->path;
 }
 
 bool image_find_files(struct image *image)
@@ -304,7 +305,7 @@ GArray *images_given(struct images *images)
     for (guint i = 0; i < images->offers->len; i++) {
         const struct offer *offer = &g_array_index(images->offers, struct offer, i);
         struct object *object = registry_open(images, offer->path);
-        const struct given_image found = {object ? image_of_offer(images, offer, object) : NULL,
+        const struct given_image found = {object ? image_of_offer(images, offer, object) : nullptr,
                                           !offer->in_folder};
 
         if (object && image_find_files(found.image) && !is_given(given, found.image))

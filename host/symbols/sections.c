@@ -18,7 +18,7 @@ struct loose_section {
 struct loose_sections {
     GArray *list;
     size_t size;
-    GByteArray *file; /* NULL until it is needed */
+    GByteArray *file; /* nullptr until it is needed */
     Elf *elf;
     Dwarf *dwarf;
 };
@@ -89,7 +89,8 @@ Dwarf *loose_sections_dwarf(struct loose_sections *sections)
         (void)elf_version(EV_CURRENT);
         sections->file = wrap_in_elf(sections->list);
         sections->elf = elf_memory((char *)sections->file->data, sections->file->len);
-        sections->dwarf = sections->elf ? dwarf_begin_elf(sections->elf, DWARF_C_READ, NULL) : NULL;
+        sections->dwarf =
+            sections->elf ? dwarf_begin_elf(sections->elf, DWARF_C_READ, nullptr) : nullptr;
     }
     return sections->dwarf;
 }
@@ -112,9 +113,9 @@ static int add_function(Dwarf_Die *function, void *symbols)
 void loose_sections_read_functions(struct loose_sections *sections, GArray *symbols)
 {
     Dwarf *dwarf = loose_sections_dwarf(sections);
-    Dwarf_CU *unit = NULL;
+    Dwarf_CU *unit = nullptr;
     Dwarf_Die root;
 
-    while (dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &root, NULL) == 0)
+    while (dwarf && dwarf_get_units(dwarf, unit, &unit, nullptr, nullptr, &root, nullptr) == 0)
         (void)dwarf_getfuncs(&root, add_function, symbols, 0);
 }

@@ -10,7 +10,7 @@ void loose_sections_free(struct loose_sections *sections);
 /* The name and the bytes must outlast `sections`. Add them all before asking for anything. */
 void loose_sections_add(struct loose_sections *sections, const char *name, struct bp_bytes bytes);
 
-/* NULL if they hold none. */
+/* nullptr if they hold none. */
 Dwarf *loose_sections_dwarf(struct loose_sections *sections);
 
 /* Appends a struct object_symbol for each function that has code. */

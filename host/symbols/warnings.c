@@ -62,7 +62,7 @@ static bool has_unreadable_lines(struct image *image)
 static void warn_of_all(const struct images *images, bool (*lacks)(struct image *image),
                         const char *what, const char *advice)
 {
-    g_autoptr(GString) paths = g_string_new(NULL);
+    g_autoptr(GString) paths = g_string_new(nullptr);
     unsigned count = 0;
 
     for (guint i = 0; i < images->list->len; i++) {

@@ -9,8 +9,8 @@
 #include "host/session/notes.h"
 
 /* What is left of a sample after each refresh, as in perf. */
-#define DECAY (7.0 / 8)
-#define SECOND 1e9
+constexpr double DECAY = 7.0 / 8;
+constexpr double SECOND = 1e9;
 
 enum {
     PERCENT = 100,
@@ -110,7 +110,7 @@ void dashboard_take_record(void *context, const struct record *record, const cha
         dashboard->lost += record->loss.samples;
     else if (record->kind == RECORD_THROTTLE)
         dashboard->throttled = record->throttle > 0;
-    note_fault(NULL, record, comm, place);
+    note_fault(nullptr, record, comm, place);
 }
 
 static struct picture_row *copy_row(const struct dashboard *dashboard, const struct row *row,
@@ -166,7 +166,7 @@ static GString *rate_line(const struct dashboard *dashboard)
     const struct window *window = &dashboard->shown;
     const struct run_event *event = &dashboard->run->events[dashboard->choice->event];
     g_autofree char *name = text_printable(event->name, -1);
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
 
     g_string_printf(text, "%.0f samples/s  kernel: %.1f%%  lost: %" PRIu64 "%s  event: %s%s",
                     (double)window->samples * SECOND / (double)MAX(window->end - window->start, 1),
@@ -223,7 +223,7 @@ static bool is_wanted(const struct dashboard_choice *choice, const struct pictur
     if (row->tallies[choice->event].samples < MAX(choice->minimum, 1))
         return false;
     return strpbrk(filter, "*?") ? g_pattern_match_simple(filter, row->function)
-                                 : strstr(row->function, filter) != NULL;
+                                 : strstr(row->function, filter) != nullptr;
 }
 
 /* Also gives the weight of all rows, wanted or not. */
@@ -259,7 +259,7 @@ static void add_table(GArray *lines, const struct dashboard *dashboard)
     uint64_t weight;
     g_autoptr(GPtrArray) rows = choose_rows(dashboard, &weight);
     GString *titles = g_string_new("Overhead   Samples");
-    int widths[KEYS] = {0};
+    int widths[KEYS] = {};
 
     for (uint32_t i = 0; i < keys->count; i++) {
         widths[i] = text_columns(key_title(keys->keys[i]));
@@ -275,7 +275,7 @@ static void add_table(GArray *lines, const struct dashboard *dashboard)
         const struct picture_row *row = rows->pdata[n];
         const struct tally *tally = &row->tallies[dashboard->choice->event];
         const double share = (double)tally->weight / (double)MAX(weight, 1);
-        GString *text = g_string_new(NULL);
+        GString *text = g_string_new(nullptr);
 
         g_string_printf(text, "%7.2f%% %9" PRIu64, share * PERCENT, tally->samples);
         for (uint32_t i = 0; i < keys->count; i++)
@@ -296,7 +296,7 @@ GArray *dashboard_lines(const struct dashboard *dashboard)
     g_array_set_clear_func(lines, clear_line);
     add_line(lines, rate_line(dashboard), 0);
     add_line(lines, subject_line(dashboard), 0);
-    add_line(lines, g_string_new(NULL), 0);
+    add_line(lines, g_string_new(nullptr), 0);
     add_table(lines, dashboard);
     return lines;
 }

@@ -11,8 +11,8 @@
 
 #define HELP_LINE "q quit  s sort  / filter  z zero  e event  arrows scroll"
 /* Shares from which a row stands out, as in perf. */
-#define HOT_SHARE 0.05
-#define WARM_SHARE 0.005
+constexpr double HOT_SHARE = 0.05;
+constexpr double WARM_SHARE = 0.005;
 
 enum {
     PAIR_HOT = 1,
@@ -87,7 +87,7 @@ struct screen *screen_open(struct dashboard *dashboard, struct dashboard_choice 
                            uint32_t event_count)
 {
     if (!isatty(STDOUT_FILENO) || g_strcmp0(g_getenv("TERM"), "dumb") == 0)
-        return NULL;
+        return nullptr;
 
     struct screen *screen = g_new(struct screen, 1);
 
@@ -102,10 +102,10 @@ struct screen *screen_open(struct dashboard *dashboard, struct dashboard_choice 
     };
     setlocale(LC_CTYPE, "");
     if (screen->keyboard && screen->display && screen->kept >= 0)
-        screen->terminal = newterm(NULL, screen->display, screen->keyboard);
+        screen->terminal = newterm(nullptr, screen->display, screen->keyboard);
     if (!screen->terminal) {
         free_screen(screen);
-        return NULL;
+        return nullptr;
     }
     set_modes();
     keep_output(screen);

@@ -5,7 +5,7 @@
 #include "host/top/dashboard.h"
 
 /*
- * Takes the terminal over; NULL if standard output is none, or cannot be drawn on. What else is
+ * Takes the terminal over; nullptr if standard output is none, or cannot be drawn on. What else is
  * printed to it meanwhile is kept, and shown by screen_close().
  */
 struct screen *screen_open(struct dashboard *dashboard, struct dashboard_choice *choice,

@@ -41,7 +41,7 @@ static char *plugin_path(unsigned api)
 
 static void add_identity(GChecksum *sum, const char *path)
 {
-    GStatBuf file = {0};
+    GStatBuf file = {};
 
     g_stat(path, &file);
     const uint64_t identity[] = {file.st_dev, file.st_ino, file.st_size, file.st_ctim.tv_sec,
@@ -58,7 +58,7 @@ static char *certificate_path(const char *qemu, const char *plugin)
     add_identity(sum, qemu);
     add_identity(sum, plugin);
     return g_build_filename(g_get_user_cache_dir(), "bareperf", "admitted",
-                            g_checksum_get_string(sum), NULL);
+                            g_checksum_get_string(sum), nullptr);
 }
 
 /* Where it cannot be written, the test only runs again. */
@@ -68,7 +68,7 @@ static void remember(const char *qemu, const char *plugin)
     g_autofree char *folder = g_path_get_dirname(path);
 
     g_mkdir_with_parents(folder, S_IRWXU);
-    g_file_set_contents(path, "", 0, NULL);
+    (void)g_file_set_contents(path, "", 0, nullptr);
 }
 
 static bool check_results(const struct selftest_result *results, size_t count, GError **error)
@@ -92,7 +92,7 @@ static bool check_results(const struct selftest_result *results, size_t count, G
 static GPtrArray *selftest_command(const char *qemu, const char *plugin, int results_fd,
                                    GError **error)
 {
-    g_autoptr(VpmuCpuModel) model = vpmu_load_model(SELFTEST_MODEL, NULL, error);
+    g_autoptr(VpmuCpuModel) model = vpmu_load_model(SELFTEST_MODEL, nullptr, error);
     g_autofree char *guest = path_in_library(SELFTEST_GUEST);
     g_autofree char *console = g_strdup_printf("file:/dev/fd/%d", results_fd);
     g_auto(GStrv) machine = g_strsplit(SELFTEST_MACHINE, " ", 0);
@@ -100,14 +100,14 @@ static GPtrArray *selftest_command(const char *qemu, const char *plugin, int res
                                  "-kernel", guest,    "-debugcon",      console};
 
     if (!model)
-        return NULL;
+        return nullptr;
     GPtrArray *command = g_ptr_array_new_null_terminated(0, g_free, true);
 
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
         g_ptr_array_add(command, g_strdup(words[i]));
     for (char **word = machine; *word; word++)
         g_ptr_array_add(command, g_strdup(*word));
-    vpmu_append_arguments(command, plugin, model, &(struct vpmu_options){0});
+    vpmu_append_arguments(command, plugin, model, &(struct vpmu_options){});
     return command;
 }
 
@@ -128,15 +128,15 @@ static enum verdict run_selftest(const char *qemu, const char *plugin, int resul
 {
     g_autoptr(GPtrArray) command = selftest_command(qemu, plugin, results_fd, error);
     g_autofree char *results_path = g_strdup_printf("/dev/fd/%d", results_fd);
-    g_autofree char *messages = NULL;
-    g_autofree char *results = NULL;
+    g_autofree char *messages = nullptr;
+    g_autofree char *results = nullptr;
     size_t size;
     int status;
 
-    if (!command || !g_spawn_sync(NULL, (char **)command->pdata, NULL,
+    if (!command || !g_spawn_sync(nullptr, (char **)command->pdata, nullptr,
                                   G_SPAWN_SEARCH_PATH | G_SPAWN_LEAVE_DESCRIPTORS_OPEN |
                                       G_SPAWN_STDOUT_TO_DEV_NULL,
-                                  NULL, NULL, NULL, &messages, &status, error))
+                                  nullptr, nullptr, nullptr, &messages, &status, error))
         return FAILED;
     if (strstr(messages, OTHER_API))
         return OTHER_PORT;
@@ -156,7 +156,7 @@ static char *find_remembered(const char *qemu)
         if (g_file_test(certificate, G_FILE_TEST_EXISTS))
             return g_steal_pointer(&plugin);
     }
-    return NULL;
+    return nullptr;
 }
 
 static char *find_by_test(const char *qemu, GError **error)
@@ -168,14 +168,14 @@ static char *find_by_test(const char *qemu, GError **error)
 
         close(results_fd);
         if (verdict == FAILED)
-            return NULL;
+            return nullptr;
         if (verdict == PASSED) {
             remember(qemu, plugin);
             return g_steal_pointer(&plugin);
         }
     }
     (void)refuse(error, "its plugin API is newer than this bareperf");
-    return NULL;
+    return nullptr;
 }
 
 char *vpmu_admit(const char *qemu, GError **error)
@@ -184,7 +184,7 @@ char *vpmu_admit(const char *qemu, GError **error)
 
     if (!binary) {
         (void)refuse(error, "cannot find %s (install qemu-system-x86, or give --qemu PATH)", qemu);
-        return NULL;
+        return nullptr;
     }
     char *plugin = find_remembered(binary);
 

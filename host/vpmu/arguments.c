@@ -24,7 +24,7 @@ static void append_values(GString *text, const char *key, const char *const *val
 static char *plugin_argument(const char *plugin, const struct vpmu_cpu_model *model,
                              const struct vpmu_options *options)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
 
     append_value(text, "file=", plugin);
     append_value(text, ",model=", model->path);

@@ -26,22 +26,22 @@ struct vpmu_leaf vpmu_cpu_model_leaf(const struct vpmu_cpu_model *model, uint32_
         if (given->leaf == leaf && given->subleaf == subleaf)
             return *given;
     }
-    return (struct vpmu_leaf){0};
+    return (struct vpmu_leaf){};
 }
 
 static uint32_t hex_group(const GMatchInfo *match, int group)
 {
     g_autofree char *digits = g_match_info_fetch(match, group);
 
-    return g_ascii_strtoull(digits, NULL, 16);
+    return g_ascii_strtoull(digits, nullptr, 16);
 }
 
 static bool add_leaf(struct vpmu_cpu_model *model, const char *key, const char *value,
                      GError **error)
 {
-    g_autoptr(GRegex) pattern = g_regex_new(LEAF_PATTERN, G_REGEX_RAW, 0, NULL);
-    g_autofree char *line = g_strconcat(key, "=", value, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
+    g_autoptr(GRegex) pattern = g_regex_new(LEAF_PATTERN, G_REGEX_RAW, 0, nullptr);
+    g_autofree char *line = g_strconcat(key, "=", value, nullptr);
+    g_autoptr(GMatchInfo) match = nullptr;
 
     if (!g_regex_match(pattern, line, 0, &match))
         return refuse(error, "'%s' is not LEAF[.SUBLEAF]=EAX EBX ECX EDX, in hexadecimal", line);
@@ -70,13 +70,13 @@ static bool read_key(struct vpmu_cpu_model *model, const char *group, const char
 
 static bool read_groups(struct vpmu_cpu_model *model, GKeyFile *file, GError **error)
 {
-    g_auto(GStrv) groups = g_key_file_get_groups(file, NULL);
+    g_auto(GStrv) groups = g_key_file_get_groups(file, nullptr);
 
     for (char **group = groups; *group; group++) {
-        g_auto(GStrv) keys = g_key_file_get_keys(file, *group, NULL, NULL);
+        g_auto(GStrv) keys = g_key_file_get_keys(file, *group, nullptr, nullptr);
 
         for (char **key = keys; *key; key++) {
-            g_autofree char *value = g_key_file_get_value(file, *group, *key, NULL);
+            g_autofree char *value = g_key_file_get_value(file, *group, *key, nullptr);
 
             if (!read_key(model, *group, *key, value, error))
                 return false;
@@ -129,7 +129,7 @@ static struct vpmu_cpu_model *new_model(const char *path)
 {
     struct vpmu_cpu_model *model = g_new0(struct vpmu_cpu_model, 1);
 
-    model->path = g_canonicalize_filename(path, NULL);
+    model->path = g_canonicalize_filename(path, nullptr);
     model->name = g_path_get_basename(path);
     if (g_str_has_suffix(model->name, VPMU_MODEL_SUFFIX))
         *strrchr(model->name, '.') = '\0';
@@ -142,16 +142,16 @@ static struct vpmu_cpu_model *new_model(const char *path)
 /* A CPUID dump becomes a model's file first. */
 static GKeyFile *load_model_or_dump(const char *path, GError **error)
 {
-    g_autofree char *text = NULL;
+    g_autofree char *text = nullptr;
     GStatBuf status;
 
     if (g_stat(path, &status) == 0 &&
         (!S_ISREG(status.st_mode) || status.st_size > MAX_FILE_SIZE)) {
         (void)refuse(error, "%s is no CPU model: give a plain file of at most 16 MiB", path);
-        return NULL;
+        return nullptr;
     }
-    if (!g_file_get_contents(path, &text, NULL, error))
-        return NULL;
+    if (!g_file_get_contents(path, &text, nullptr, error))
+        return nullptr;
 
     g_autoptr(GArray) leaves = vpmu_dump_parse(text);
 
@@ -164,15 +164,15 @@ static GKeyFile *load_model_or_dump(const char *path, GError **error)
     if (!vpmu_dump_is_whole(leaves)) {
         (void)refuse(error, "CPU model %s: the dump is cut short (save all of `cpuid -r -1`)",
                      path);
-        return NULL;
+        return nullptr;
     }
 
-    g_autofree char *model = vpmu_dump_to_model(leaves, NULL);
+    g_autofree char *model = vpmu_dump_to_model(leaves, nullptr);
     g_autoptr(GKeyFile) file = g_key_file_new();
 
     return g_key_file_load_from_data(file, model, -1, G_KEY_FILE_NONE, error)
                ? g_steal_pointer(&file)
-               : NULL;
+               : nullptr;
 }
 
 struct vpmu_cpu_model *vpmu_cpu_model_read(const char *path, const char *const *overrides,
@@ -182,11 +182,11 @@ struct vpmu_cpu_model *vpmu_cpu_model_read(const char *path, const char *const *
     g_autoptr(VpmuCpuModel) model = new_model(path);
 
     if (!file)
-        return NULL;
+        return nullptr;
     if (!read_groups(model, file, error) || !read_caps(model, error) ||
         !apply_overrides(&model->geometry, overrides, error)) {
         g_prefix_error(error, "CPU model %s: ", model->name);
-        return NULL;
+        return nullptr;
     }
     return g_steal_pointer(&model);
 }

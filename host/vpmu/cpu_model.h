@@ -6,7 +6,6 @@
 #define HOST_VPMU_CPU_MODEL_H
 
 #include <glib.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "hal/x86/caps.h"
@@ -34,7 +33,7 @@ struct vpmu_cpu_model {
 };
 
 /*
- * Reads a model's file, and applies `overrides`: NULL, or a vector of KEY=VALUE with keys of the
+ * Reads a model's file, and applies `overrides`: nullptr, or a vector of KEY=VALUE with keys of the
  * [geometry] group. launch.h finds a shipped model by its name.
  */
 struct vpmu_cpu_model *vpmu_cpu_model_read(const char *path, const char *const *overrides,

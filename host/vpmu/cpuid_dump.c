@@ -1,6 +1,7 @@
 /* Reads CPUID dumps, and writes CPU models. */
 #include "host/vpmu/cpuid_dump.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -38,7 +39,7 @@ static bool parse_cpuid_tool(const char *line, struct vpmu_leaf *leaf)
 /* Older versions do not number subleaves, so `leaf` comes in as the line before. */
 static bool parse_aida(const char *line, struct vpmu_leaf *leaf)
 {
-    struct vpmu_leaf read = {0};
+    struct vpmu_leaf read = {};
     const int fields =
         sscanf(line, " CPUID %8x%*[: \t]%8x%*[- ]%8x%*[- ]%8x%*[- ]%8x [SL %8x", &read.leaf,
                &read.eax, &read.ebx, &read.ecx, &read.edx, &read.subleaf);
@@ -82,7 +83,7 @@ GArray *vpmu_dump_parse(const char *text)
 {
     GArray *leaves = g_array_new(false, false, sizeof(struct vpmu_leaf));
     g_auto(GStrv) lines = g_strsplit_set(text + text_mark_size(text), "\r\n", -1);
-    struct vpmu_leaf last = {0};
+    struct vpmu_leaf last = {};
 
     for (char **line = lines; *line && leaves->len < MAX_LEAVES; line++) {
         struct vpmu_leaf leaf = last;
@@ -104,7 +105,7 @@ static struct vpmu_leaf leaf_of(GArray *leaves, uint32_t leaf, uint32_t subleaf)
     const struct vpmu_cpu_model model = {.leaves = leaves};
 
     if (leaf > vpmu_cpu_model_leaf(&model, leaf & BP_CPUID_EXTENDED, 0).eax)
-        return (struct vpmu_leaf){0};
+        return (struct vpmu_leaf){};
     return vpmu_cpu_model_leaf(&model, leaf, subleaf);
 }
 
@@ -171,14 +172,14 @@ static void write_cache(GString *text, const char *name, struct cache cache)
     const uint64_t ways = lines >> set_bits;
 
     if (sets > 0)
-        g_string_append_printf(text, "%s.size=%" G_GUINT64_FORMAT "K\n%s.ways=%u\n", name,
+        g_string_append_printf(text, "%s.size=%" PRIu64 "K\n%s.ways=%u\n", name,
                                (ways << set_bits) * VPMU_LINE_SIZE / KIB, name, (unsigned)ways);
 }
 
 static void write_caches(GString *text, GArray *leaves)
 {
     static const char *const names[LEVELS] = {"l1i", "l1d", "l2", "l3"};
-    struct cache caches[LEVELS] = {0};
+    struct cache caches[LEVELS] = {};
 
     if (!read_cache_list(leaves, BP_CPUID_AMD_CACHES, caches) &&
         !read_cache_list(leaves, BP_CPUID_INTEL_CACHES, caches) && !read_amd_caches(leaves, caches))
@@ -209,7 +210,7 @@ char *vpmu_dump_to_model(GArray *leaves, const struct vpmu_geometry *known)
         BP_CPUID_EXTENDED, BP_CPUID_EXTENDED_FEATURES, BP_CPUID_IBS,        BP_CPUID_AMD_PERFMON,
     };
     g_autofree char *brand = brand_of(leaves);
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
 
     g_string_append_printf(text, "[cpu]\ndescription=%s\n\n[cpuid]\n", brand);
     for (size_t i = 0; i < G_N_ELEMENTS(kept); i++) {

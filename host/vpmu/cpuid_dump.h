@@ -15,7 +15,7 @@ bool vpmu_dump_is_whole(GArray *leaves);
 
 /*
  * A model's file, with the leaves that decide the PMU. Its geometry is the `known` one or, if that
- * is NULL, the caches that the other leaves describe.
+ * is nullptr, the caches that the other leaves describe.
  */
 char *vpmu_dump_to_model(GArray *leaves, const struct vpmu_geometry *known);
 

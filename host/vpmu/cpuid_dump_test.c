@@ -12,7 +12,7 @@ static char *model_of(const char *dump)
 {
     g_autoptr(GArray) leaves = vpmu_dump_parse(dump);
 
-    return vpmu_dump_to_model(leaves, NULL);
+    return vpmu_dump_to_model(leaves, nullptr);
 }
 
 static void all_three_forms_give_one_model_of_the_first_cpu(void **state)
@@ -89,5 +89,5 @@ int main(void)
         cmocka_unit_test(other_text_is_no_dump),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -5,8 +5,8 @@
 #include "hal/x86/registers.h"
 #include "host/base/error.h"
 
-#define MAX_DELAY 100000000
-#define LAST_COUNTER BP_X86_FIXED_SLOT(BP_INTEL_FIXED_COUNTERS - 1)
+constexpr int MAX_DELAY = 100'000'000;
+constexpr int LAST_COUNTER = BP_X86_FIXED_SLOT(BP_INTEL_FIXED_COUNTERS - 1);
 
 static const struct fault {
     const char *name;
@@ -28,7 +28,7 @@ static bool switch_on(struct vpmu_faults *faults, enum vpmu_fault fault, const c
     uint64_t number = known[fault].usual;
 
     if (value && !g_ascii_string_to_unsigned(hex ? value + strlen("0x") : value, hex ? 16 : 10, 0,
-                                             known[fault].maximum, &number, NULL))
+                                             known[fault].maximum, &number, nullptr))
         return refuse(error, "the PMU fault %s cannot take '%s': give a number up to %u",
                       known[fault].name, value, known[fault].maximum);
     faults->on[fault] = true;
@@ -39,7 +39,7 @@ static bool switch_on(struct vpmu_faults *faults, enum vpmu_fault fault, const c
 bool vpmu_faults_add(struct vpmu_faults *faults, const char *text, GError **error)
 {
     g_auto(GStrv) parts = g_strsplit(text, "=", 2);
-    g_autoptr(GString) names = g_string_new(NULL);
+    g_autoptr(GString) names = g_string_new(nullptr);
 
     for (enum vpmu_fault fault = 0; fault < VPMU_FAULTS; fault++) {
         if (g_strcmp0(parts[0], known[fault].name) == 0)

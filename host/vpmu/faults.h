@@ -3,11 +3,10 @@
 #define HOST_VPMU_FAULTS_H
 
 #include <glib.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 /* As the value of a fault: every counter, or every MSR of the PMU. */
-#define VPMU_EVERY UINT32_MAX
+constexpr uint32_t VPMU_EVERY = UINT32_MAX;
 
 enum vpmu_fault {
     VPMU_FAULT_SKID,           /* each interrupt comes this many instructions late */
@@ -20,7 +19,7 @@ enum vpmu_fault {
     VPMU_FAULTS
 };
 
-#define VPMU_SLOW_DIVISOR 100
+constexpr int VPMU_SLOW_DIVISOR = 100;
 
 struct vpmu_faults {
     bool on[VPMU_FAULTS];

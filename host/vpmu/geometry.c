@@ -62,7 +62,7 @@ static bool is_power_of_two(uint64_t number)
 
 void vpmu_geometry_init(struct vpmu_geometry *geometry)
 {
-    *geometry = (struct vpmu_geometry){0};
+    *geometry = (struct vpmu_geometry){};
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
         *member_of(geometry, &keys[i]) = keys[i].initial;
 }

@@ -3,10 +3,9 @@
 #define HOST_VPMU_GEOMETRY_H
 
 #include <glib.h>
-#include <stdbool.h>
 #include <stdint.h>
 
-#define VPMU_LINE_SIZE 64U
+constexpr uint32_t VPMU_LINE_SIZE = 64;
 
 /* A cache, whose size is in bytes, or a TLB, whose size is in entries. Size 0: there is none. */
 struct vpmu_level {

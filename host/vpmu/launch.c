@@ -18,7 +18,7 @@ static int compare_names(const void *a, const void *b)
 GStrv vpmu_list_models(void)
 {
     g_autofree char *path = path_in_library(MODEL_FOLDER);
-    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    g_autoptr(GDir) folder = g_dir_open(path, 0, nullptr);
     GPtrArray *names = g_ptr_array_new();
 
     for (const char *file; folder && (file = g_dir_read_name(folder));) {
@@ -26,7 +26,7 @@ GStrv vpmu_list_models(void)
             g_ptr_array_add(names, g_strndup(file, strlen(file) - strlen(VPMU_MODEL_SUFFIX)));
     }
     g_ptr_array_sort(names, compare_names);
-    g_ptr_array_add(names, NULL);
+    g_ptr_array_add(names, nullptr);
     return (GStrv)g_ptr_array_free(names, false);
 }
 
@@ -37,7 +37,7 @@ struct vpmu_cpu_model *vpmu_load_model(const char *name_or_path, const char *con
     g_auto(GStrv) shipped = vpmu_list_models();
 
     if (g_strv_contains((const char *const *)shipped, name)) {
-        g_autofree char *file = g_strconcat(MODEL_FOLDER "/", name, VPMU_MODEL_SUFFIX, NULL);
+        g_autofree char *file = g_strconcat(MODEL_FOLDER "/", name, VPMU_MODEL_SUFFIX, nullptr);
         g_autofree char *path = path_in_library(file);
 
         return vpmu_cpu_model_read(path, overrides, error);
@@ -48,7 +48,7 @@ struct vpmu_cpu_model *vpmu_load_model(const char *name_or_path, const char *con
     g_autofree char *names = g_strjoinv(", ", shipped);
 
     (void)refuse(error, "there is no CPU model '%s' (give a file, or one of %s)", name, names);
-    return NULL;
+    return nullptr;
 }
 
 enum vpmu_support vpmu_event_support(const struct vpmu_cpu_model *model,
@@ -68,11 +68,11 @@ enum vpmu_support vpmu_event_support(const struct vpmu_cpu_model *model,
 
 struct vpmu_cpu_model *vpmu_check_options(const struct vpmu_options *options, GError **error)
 {
-    struct vpmu_faults faults = {0};
+    struct vpmu_faults faults = {};
 
     for (const char *const *fault = options->faults; fault && *fault; fault++) {
         if (!vpmu_faults_add(&faults, *fault, error))
-            return NULL;
+            return nullptr;
     }
     return vpmu_load_model(options->cpu_model, options->overrides, error);
 }
@@ -81,7 +81,7 @@ bool vpmu_add_arguments(GPtrArray *arguments, const char *qemu, const struct vpm
                         GError **error)
 {
     g_autoptr(VpmuCpuModel) model = vpmu_check_options(options, error);
-    g_autofree char *plugin = model ? vpmu_admit(qemu, error) : NULL;
+    g_autofree char *plugin = model ? vpmu_admit(qemu, error) : nullptr;
 
     if (!plugin)
         return false;

@@ -5,7 +5,7 @@
 #include "host/vpmu/cpu_model.h"
 #include "kernel/counter/event.h"
 
-/* All zeros is the default: a repeatable Zen 4 with no faults. Vectors end in NULL. */
+/* All zeros is the default: a repeatable Zen 4 with no faults. Vectors end in nullptr. */
 /*
  * May hold the number of a descriptor whose signal ends QEMU. The plugin has that sent to its own
  * process, which -daemonize or a script makes another than the one that was started.
@@ -19,10 +19,11 @@ struct vpmu_options {
     bool realtime;                /* idle time passes at the host's pace, so runs do not repeat */
     int hold_fd;                  /* a socket that QEMU inherits (boards/qemu/hold.h); 0 for none */
     const char *const *plugin_arguments; /* further KEY=VALUE, for the plugin as they are */
-    const char *qemu_cpu; /* the -cpu that gives all but the model's identity and PMU; NULL: max */
-    const char *shift;    /* of -icount; NULL is 0, which makes an instruction a nanosecond */
-    bool keep_identity;   /* the guest sees qemu_cpu's vendor, family and brand, not the model's */
-    bool steady_disks;    /* IDE, AHCI and virtio disks follow the guest's clock */
+    const char
+        *qemu_cpu;      /* the -cpu that gives all but the model's identity and PMU; nullptr: max */
+    const char *shift;  /* of -icount; nullptr is 0, which makes an instruction a nanosecond */
+    bool keep_identity; /* the guest sees qemu_cpu's vendor, family and brand, not the model's */
+    bool steady_disks;  /* IDE, AHCI and virtio disks follow the guest's clock */
 };
 
 /*
@@ -38,7 +39,7 @@ struct vpmu_cpu_model *vpmu_check_options(const struct vpmu_options *options, GE
 /* The names of the shipped models, sorted. */
 GStrv vpmu_list_models(void);
 
-/* Loads a shipped model by its name, or a file by its path. NULL is the default model. */
+/* Loads a shipped model by its name, or a file by its path. nullptr is the default model. */
 struct vpmu_cpu_model *vpmu_load_model(const char *name_or_path, const char *const *overrides,
                                        GError **error);
 

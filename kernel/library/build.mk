@@ -16,9 +16,10 @@ LIBRARY_SWITCHES := hal/amd-ibs/%:BP_WITH_IBS hal/x86/walk.c:BP_WITH_CHAINS \
 switch_of = $(firstword $(foreach row,$(LIBRARY_SWITCHES), \
 	$(if $(filter $(word 1,$(subst :, ,$(row))),$(1)),$(word 2,$(subst :, ,$(row))))))
 
+# It is C11, because it goes into other people's builds, whose cross-compilers are often old.
+LIBRARY_CFLAGS := $(filter-out -I. -O2 -std=%,$(FREESTANDING_CFLAGS)) -std=gnu11 -Os \
+	-fno-asynchronous-unwind-tables -ffunction-sections -fdata-sections
 # Position independence lets one x86-64 library link in the low or the top 2 GiB, or anywhere else.
-LIBRARY_CFLAGS := $(filter-out -I. -O2,$(FREESTANDING_CFLAGS)) -Os -fno-asynchronous-unwind-tables \
-	-ffunction-sections -fdata-sections
 LIBRARY_CFLAGS_x86_64 := -m64 -fpie
 LIBRARY_CFLAGS_i386 := -m32 -march=i586 -fno-pie
 

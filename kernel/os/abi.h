@@ -98,11 +98,11 @@ enum {
  * at USER_END - n * USER_STACK_SIZE. The first is the first thread's, and the C library hands out
  * the others. The lowest USER_STACK_GUARD bytes of each are never mapped.
  */
-#define USER_START UINT64_C(0x10000)
-#define USER_END (UINT64_C(512) << 30)
-#define USER_STACK_SIZE (UINT64_C(8) << 20)
-#define USER_STACK_GUARD (UINT64_C(64) << 10)
-#define USER_STACKS 32768
-#define USER_HEAP_END (USER_END - USER_STACKS * USER_STACK_SIZE)
+constexpr uint64_t USER_START = 0x10000;
+constexpr uint64_t USER_END = UINT64_C(512) << 30;
+constexpr uint64_t USER_STACK_SIZE = UINT64_C(8) << 20;
+constexpr uint64_t USER_STACK_GUARD = UINT64_C(64) << 10;
+constexpr int USER_STACKS = 32768;
+constexpr uint64_t USER_HEAP_END = USER_END - USER_STACKS * USER_STACK_SIZE;
 
 #endif

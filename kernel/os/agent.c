@@ -23,7 +23,7 @@ static void forget_incoming(void)
 {
     if (incoming)
         file_release(incoming);
-    incoming = NULL;
+    incoming = nullptr;
     received = 0;
 }
 
@@ -99,7 +99,7 @@ void agent_start(void)
     task->allowed_cpus = 1;
     task->urgent = true;
     spin_lock(&task_lock);
-    task_register(task, process, NULL);
+    task_register(task, process, nullptr);
     wake(task);
     spin_unlock(&task_lock);
 }

@@ -5,7 +5,7 @@
 #include "kernel/os/cpu.h"
 #include "kernel/os/trap.h"
 
-/* NULL in x2APIC mode, as the HAL likes it. */
+/* nullptr in x2APIC mode, as the HAL likes it. */
 extern volatile uint32_t *xapic_page;
 
 /* For each CPU, the boot CPU first. */

@@ -48,7 +48,7 @@ PROGRAM_CFLAGS := $(COMMON_CFLAGS) -Wno-unused-parameter
 GLUE_OBJECTS := $(patsubst %.c,$(BUILD)/obj/program/%.o,$(wildcard kernel/os/libc/*.c))
 
 $(NEWLIB)/built: kernel/os/libc/build-newlib
-	$(call step,NEWLIB) $< $(lastword $(sort $(wildcard $(NEWLIB_ARCHIVES)))) $(@D) && touch $@
+	$(call step,NEWLIB) $< $(CC) $(lastword $(sort $(wildcard $(NEWLIB_ARCHIVES)))) $(@D) && touch $@
 
 # Programs link with -lpthread and -lrt out of habit, so those exist, and are empty.
 $(SYSROOT_HEADERS): $(NEWLIB)/built kernel/counter/event.h $(call sources,kernel/os/libc/include,*.h)

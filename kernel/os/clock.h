@@ -4,9 +4,9 @@
 
 #include "boards/board.h"
 
-#define MICROSECOND UINT64_C(1000)
-#define MILLISECOND (1000 * MICROSECOND)
-#define SECOND (1000 * MILLISECOND)
+constexpr uint64_t MICROSECOND = 1000;
+constexpr uint64_t MILLISECOND = 1000 * MICROSECOND;
+constexpr uint64_t SECOND = 1000 * MILLISECOND;
 
 void clock_init(const struct board *board);
 uint64_t clock_tick_length(void);

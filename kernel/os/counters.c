@@ -134,7 +134,8 @@ static long pass_payload(enum bp_status (*take)(struct bp_cpu *, uint32_t, struc
         return -ABI_EINVAL;
     if (!space_read(current_space(), payload, address, size))
         return -ABI_EFAULT;
-    return error_of(take(this_cpu()->core, tag, (struct bp_bytes){address ? payload : NULL, size}));
+    return error_of(
+        take(this_cpu()->core, tag, (struct bp_bytes){address ? payload : nullptr, size}));
 }
 
 long mark_emit(uint32_t tag, uint64_t address, size_t size)

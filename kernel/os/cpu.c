@@ -10,17 +10,17 @@
 #include "kernel/os/string.h"
 #include "kernel/os/x86.h"
 
-_Static_assert(offsetof(struct cpu, core) == CPU_CORE, "entry.S knows this");
-_Static_assert(offsetof(struct cpu, user_sp) == CPU_USER_SP, "entry.S knows this");
-_Static_assert(offsetof(struct cpu, tss.kernel_sp) == CPU_KERNEL_SP, "entry.S knows this");
-_Static_assert(offsetof(struct trap_frame, cs) == FRAME_CS, "entry.S knows this");
+static_assert(offsetof(struct cpu, core) == CPU_CORE, "entry.S knows this");
+static_assert(offsetof(struct cpu, user_sp) == CPU_USER_SP, "entry.S knows this");
+static_assert(offsetof(struct cpu, tss.kernel_sp) == CPU_KERNEL_SP, "entry.S knows this");
+static_assert(offsetof(struct trap_frame, cs) == FRAME_CS, "entry.S knows this");
 
-#define TSS_LIMIT BP_BITS(15, 0)
-#define TSS_BASE_LOW BP_BITS(39, 16)
-#define TSS_TYPE BP_BITS(47, 40)
-#define TSS_BASE_MIDDLE BP_BITS(63, 56)
-#define STAR_KERNEL_CODE BP_BITS(47, 32)
-#define STAR_BEFORE_USER_DATA BP_BITS(63, 48)
+constexpr uint64_t TSS_LIMIT = BP_BITS(15, 0);
+constexpr uint64_t TSS_BASE_LOW = BP_BITS(39, 16);
+constexpr uint64_t TSS_TYPE = BP_BITS(47, 40);
+constexpr uint64_t TSS_BASE_MIDDLE = BP_BITS(63, 56);
+constexpr uint64_t STAR_KERNEL_CODE = BP_BITS(47, 32);
+constexpr uint64_t STAR_BEFORE_USER_DATA = BP_BITS(63, 48);
 
 enum {
     TSS_AVAILABLE = 0x89,

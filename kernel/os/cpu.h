@@ -58,12 +58,12 @@ struct cpu {
     volatile uint64_t known_stack_page; /* the user page that an NMI last found mapped */
     uint64_t stray_nmis;                /* that no PMU claimed */
 
-    _Alignas(16) uint8_t nmi_stack[CPU_STACK_SIZE];
+    alignas(16) uint8_t nmi_stack[CPU_STACK_SIZE];
     uint8_t disaster_stack[CPU_STACK_SIZE]; /* the CPU also starts on this one */
 };
 
 struct fpu_state {
-    _Alignas(64) uint8_t bytes[FPU_STATE_SIZE];
+    alignas(64) uint8_t bytes[FPU_STATE_SIZE];
 };
 
 extern struct cpu *cpus[BOARD_MAX_CPUS];

@@ -34,7 +34,7 @@ static struct bp_bytes find_note(struct bp_bytes notes, struct bp_bytes owner, u
             return (struct bp_bytes){bytes + at, note.n_descsz};
         at += padded(note.n_descsz);
     }
-    return (struct bp_bytes){0};
+    return (struct bp_bytes){};
 }
 
 struct bp_bytes elf_find_build_id(struct bp_bytes notes)

@@ -2,8 +2,6 @@
 #ifndef KERNEL_OS_ELF_H
 #define KERNEL_OS_ELF_H
 
-#include <stdbool.h>
-
 #include "kernel/counter/buffer.h"
 
 enum {

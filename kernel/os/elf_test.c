@@ -75,7 +75,7 @@ static bool accepts(const struct sample *sample, size_t size)
         assert_false(accepts(&damaged, sizeof damaged)); \
     } while (0)
 
-static void reads_segments_entry_and_build_id(void **state G_GNUC_UNUSED)
+static void reads_segments_entry_and_build_id(void **)
 {
     struct program program;
 
@@ -90,7 +90,7 @@ static void reads_segments_entry_and_build_id(void **state G_GNUC_UNUSED)
     assert_int_equal(program.build_id.size, sizeof good.id_bytes);
 }
 
-static void refuses_programs_for_other_systems(void **state G_GNUC_UNUSED)
+static void refuses_programs_for_other_systems(void **)
 {
     assert_refused(header.e_ident[EI_CLASS], ELFCLASS32);
     assert_refused(header.e_type, ET_DYN);
@@ -100,7 +100,7 @@ static void refuses_programs_for_other_systems(void **state G_GNUC_UNUSED)
     assert_refused(version, PROGRAM_ABI_VERSION + 1);
 }
 
-static void refuses_segments_out_of_place(void **state G_GNUC_UNUSED)
+static void refuses_segments_out_of_place(void **)
 {
     assert_refused(data.p_vaddr, 0x400800);
     assert_refused(data.p_vaddr, 0x300000);
@@ -115,14 +115,14 @@ static void refuses_segments_out_of_place(void **state G_GNUC_UNUSED)
     assert_refused(mark.n_namesz, UINT32_MAX);
 }
 
-static void refuses_every_cut_file(void **state G_GNUC_UNUSED)
+static void refuses_every_cut_file(void **)
 {
     assert_true(accepts(&good, sizeof good));
     for (size_t size = 0; size < sizeof good; size++)
         assert_false(accepts(&good, size));
 }
 
-static void keeps_its_contract_whichever_byte_changes(void **state G_GNUC_UNUSED)
+static void keeps_its_contract_whichever_byte_changes(void **)
 {
     for (size_t at = 0; at < sizeof good; at++) {
         for (unsigned byte = 0; byte <= UINT8_MAX; byte++) {
@@ -144,5 +144,5 @@ int main(void)
         cmocka_unit_test(keeps_its_contract_whichever_byte_changes),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

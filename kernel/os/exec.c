@@ -38,7 +38,7 @@ static bool write_stack(struct image *image, const struct strings *strings)
     image->argc = strings->argument_count;
     image->argv = (text - list_size) & ~(uint64_t)(STACK_ALIGNMENT - 1);
     for (size_t i = 0; i < strings->count; i++) {
-        /* A new stack is zeros, so the NULL after each list is there already. */
+        /* A new stack is zeros, so the nullptr after each list is there already. */
         uint64_t slot = image->argv + (i + (i >= image->argc)) * sizeof pointer;
 
         if (!space_write(&image->space, slot, &pointer, sizeof pointer))
@@ -157,7 +157,7 @@ long exec_spawn(const char *path, struct bp_bytes arguments)
         return result;
 
     process = process_create();
-    task = process ? task_create(exit_if_killed) : NULL;
+    task = process ? task_create(exit_if_killed) : nullptr;
     if (!task) {
         if (process)
             process_free(process);
@@ -165,7 +165,7 @@ long exec_spawn(const char *path, struct bp_bytes arguments)
         return -ABI_ENOMEM;
     }
     spin_lock(&task_lock);
-    task_register(task, process, NULL);
+    task_register(task, process, nullptr);
     install(task, &image);
     process->group = process->pid;
     result = process->pid;

@@ -75,7 +75,7 @@ bool file_publish(struct file *file)
 
 struct file *file_open_index(size_t index)
 {
-    struct file *file = NULL;
+    struct file *file = nullptr;
 
     spin_lock(&lock);
     if (index < count) {

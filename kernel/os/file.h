@@ -14,14 +14,14 @@ struct file {
 
 void file_init(const struct board *board);
 
-/* A file that nobody can find yet, with room for its contents. NULL if memory is short. */
+/* A file that nobody can find yet, with room for its contents. nullptr if memory is short. */
 struct file *file_create(const char *name, size_t size);
 /* Puts it in the table, in place of any of that name. Fails if the table is full. */
 bool file_publish(struct file *file);
 
-/* Looks for the whole path, and then for its last component. NULL if neither is there. */
+/* Looks for the whole path, and then for its last component. nullptr if neither is there. */
 struct file *file_open(const char *path);
-/* Opens the table's entries in turn. NULL past the last. */
+/* Opens the table's entries in turn. nullptr past the last. */
 struct file *file_open_index(size_t index);
 void file_hold(struct file *file);
 void file_release(struct file *file);

@@ -13,8 +13,8 @@
 #include "kernel/os/string.h"
 #include "kernel/os/trap.h"
 
-#define PRINT_PATIENCE (500 * MILLISECOND)
-#define SEIZE_PATIENCE (100 * MILLISECOND)
+constexpr uint64_t PRINT_PATIENCE = 500 * MILLISECOND;
+constexpr uint64_t SEIZE_PATIENCE = 100 * MILLISECOND;
 
 enum {
     READS_PER_ROUND = 1024,

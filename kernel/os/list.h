@@ -2,7 +2,6 @@
 #ifndef KERNEL_OS_LIST_H
 #define KERNEL_OS_LIST_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 struct list {
@@ -10,7 +9,7 @@ struct list {
     struct list *previous;
 };
 
-#define CONTAINER_OF(node, type, member) ((type *)((char *)(node)-offsetof(type, member)))
+#define CONTAINER_OF(node, type, member) ((type *)((char *)(node) - offsetof(type, member)))
 
 static inline void list_init(struct list *list)
 {

@@ -51,7 +51,7 @@ static void put_formatted(struct line *line, const char *format, va_list argumen
 
 void log_line(const char *format, ...)
 {
-    struct line line = {0};
+    struct line line = {};
     va_list arguments;
 
     put_text(&line, "kernel: ");
@@ -64,7 +64,7 @@ void log_line(const char *format, ...)
 /* Takes no lock, as this CPU may hold any of them. */
 void panic(const char *format, ...)
 {
-    struct line line = {0};
+    struct line line = {};
     va_list arguments;
 
     if (__atomic_exchange_n(&panicked, true, __ATOMIC_RELAXED))

@@ -4,7 +4,7 @@
 
 /* Both know %s, %u, %lu and %lx, and add the newline. */
 void log_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
-__attribute__((noreturn)) void panic(const char *format, ...) __attribute__((format(printf, 1, 2)));
+[[noreturn]] void panic(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* How the other CPUs follow one that has panicked. */
 void halt_if_panicked(void);

@@ -2,12 +2,11 @@
 #ifndef KERNEL_OS_OPTIONS_H
 #define KERNEL_OS_OPTIONS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 struct options {
     size_t ring_size; /* ring=BYTES, for each CPU; rounded up to a power of two */
-    const char *link; /* link=com1, com2 or usb: where a host can attach; NULL for nowhere */
+    const char *link; /* link=com1, com2 or usb: where a host can attach; nullptr for nowhere */
     bool shell;       /* start `sh` on the console */
     bool load;        /* the host may send programs, and run them */
     bool probe;       /* test the PMU at boot, and print the result */

@@ -8,8 +8,8 @@
 #include "kernel/os/spinlock.h"
 #include "kernel/os/string.h"
 
-#define WORD_BITS 64
-#define DIRECTORY_SPAN ((uint64_t)TABLE_ENTRIES * LARGE_PAGE_SIZE)
+constexpr int WORD_BITS = 64;
+constexpr uint64_t DIRECTORY_SPAN = (uint64_t)TABLE_ENTRIES * LARGE_PAGE_SIZE;
 
 static struct spinlock lock;
 static uint64_t *bitmap; /* a set bit is a free page */
@@ -55,7 +55,7 @@ static size_t find(size_t page, size_t limit, bool free)
 void *pages_allocate(size_t size)
 {
     size_t count = pages_for(size);
-    void *pages = NULL;
+    void *pages = nullptr;
 
     spin_lock(&lock);
     lowest_free = find(lowest_free, bitmap_pages, true);
@@ -77,7 +77,7 @@ void *pages_allocate_zeroed(size_t size)
 {
     void *pages = pages_allocate(size);
 
-    return pages ? memset(pages, 0, size) : NULL;
+    return pages ? memset(pages, 0, size) : nullptr;
 }
 
 void pages_free(void *pages, size_t size)
@@ -133,7 +133,7 @@ static void extend_direct_map(struct memory_range range)
 void *page_map_device(struct memory_range range)
 {
     if (range.start >= DIRECT_MAP_BYTES || range.end > DIRECT_MAP_BYTES)
-        return NULL;
+        return nullptr;
     extend_direct_map(range);
     return physical_to_virtual(range.start);
 }

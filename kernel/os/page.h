@@ -6,12 +6,13 @@
 
 void page_init(const struct memory_map *free_memory);
 
-/* Contiguous pages for `size` bytes, with whatever they held. NULL if there are none. */
+/* Contiguous pages for `size` bytes, with whatever they held. nullptr if there are none. */
 void *pages_allocate(size_t size);
 void *pages_allocate_zeroed(size_t size);
 void pages_free(void *pages, size_t size);
 
-/* Before the other CPUs start. NULL past the direct map. Firmware has made such memory uncached. */
+/* Before the other CPUs start. nullptr past the direct map. Firmware has made such memory uncached.
+ */
 void *page_map_device(struct memory_range range);
 
 size_t page_total(void);

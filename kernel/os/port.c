@@ -122,7 +122,7 @@ static void describe_kernel(struct bp_cpu *cpu)
         .path = "kernel.elf",
     };
 
-    bp_task_map(cpu, NULL, &map);
+    bp_task_map(cpu, nullptr, &map);
 }
 
 static void describe_task(struct bp_cpu *cpu, const struct task *task, enum bp_comm_cause cause)
@@ -256,7 +256,7 @@ void port_task_created(struct task *task, const struct task *creator)
 {
     const struct bp_task_id id = {.pid = task->process->pid, .tid = task->tid};
 
-    bp_task_fork(this_core(), &task->core, creator ? &creator->core : NULL, id);
+    bp_task_fork(this_core(), &task->core, creator ? &creator->core : nullptr, id);
 }
 
 void port_task_executed(struct task *task)

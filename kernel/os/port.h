@@ -32,7 +32,7 @@ void port_task_exited(struct task *task, uint32_t status);
 
 static inline void port_switch(struct cpu *cpu, struct task *next)
 {
-    bp_switch(&cpu->core_state, next == cpu->idle ? NULL : &next->core);
+    bp_switch(&cpu->core_state, next == cpu->idle ? nullptr : &next->core);
 }
 
 #endif

@@ -40,7 +40,7 @@ long process_fork(void)
 {
     struct task *self = current_task();
     struct process *process = process_create();
-    struct task *task = NULL;
+    struct task *task = nullptr;
     long pid;
 
     if (!process)
@@ -100,7 +100,7 @@ static struct process *find_child(struct list *children, int32_t pid)
         if (pid == -1 || sibling_process(node)->pid == (uint32_t)pid)
             return sibling_process(node);
     }
-    return NULL;
+    return nullptr;
 }
 
 long process_wait(int32_t pid, int *wait_status, bool may_sleep)
@@ -193,7 +193,7 @@ void process_exit(int wait_status)
 static void abandon_children(struct process *process)
 {
     while (!list_is_empty(&process->children)) {
-        sibling_process(process->children.next)->parent = NULL;
+        sibling_process(process->children.next)->parent = nullptr;
         list_remove(process->children.next);
     }
     while (!list_is_empty(&process->zombies)) {

@@ -7,7 +7,7 @@
 /* The machine powers off when this process ends. */
 extern uint32_t shell_pid;
 
-/* A process with no threads and no address space yet, or NULL. */
+/* A process with no threads and no address space yet, or nullptr. */
 struct process *process_create(void);
 void process_free(struct process *process);
 
@@ -18,9 +18,9 @@ long process_wait(int32_t pid, int *wait_status, bool may_sleep);
 
 /* Kills a process, or the group -`target`. Signal 0 only looks for it. */
 long process_kill(int64_t target, unsigned signal);
-_Noreturn void process_exit(int wait_status);
+[[noreturn]] void process_exit(int wait_status);
 /* The process lives on, unless this was its last thread. */
-_Noreturn void thread_exit(void);
+[[noreturn]] void thread_exit(void);
 void exit_if_killed(void);
 
 /* Needs the task lock. Returns false if the caller was killed in the meantime. */

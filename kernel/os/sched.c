@@ -50,7 +50,7 @@ static struct task *take_ready(const struct cpu *cpu)
             return queued_task(node);
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 /* The kernel uses neither floating point nor FS, so only programs need those switched. */
@@ -75,7 +75,7 @@ static void finish_switch(void)
     struct cpu *cpu = this_cpu();
     struct task *previous = cpu->previous;
 
-    cpu->previous = NULL;
+    cpu->previous = nullptr;
     if (previous && previous->state == TASK_DEAD)
         task_free(previous);
 }
@@ -170,7 +170,7 @@ void sched_run(void)
     cpu->current = cpu->idle;
     spin_lock(&task_lock);
     switch_stacks(&abandoned, cpu->idle->saved);
-    __builtin_unreachable();
+    unreachable();
 }
 
 void sleep_on(struct list *queue)
@@ -200,14 +200,14 @@ void sched_die(void)
 {
     current_task()->state = TASK_DEAD;
     schedule();
-    __builtin_unreachable();
+    unreachable();
 }
 
 static struct task *find_program_task(uint64_t tid)
 {
     struct task *task = tid ? task_from(tid) : current_task();
 
-    return task && (!tid || task->tid == tid) && task->process->space.file ? task : NULL;
+    return task && (!tid || task->tid == tid) && task->process->space.file ? task : nullptr;
 }
 
 /* Another task that is running moves at the end of its turn. */

@@ -14,7 +14,7 @@ struct mutex {
 };
 
 /* Leaves the stack that the CPU started on, and runs tasks. */
-_Noreturn void sched_run(void);
+[[noreturn]] void sched_run(void);
 void sched_tick(void);
 
 /* Lets another task run here, if one is ready. */
@@ -39,7 +39,7 @@ void sleep_on(struct list *queue);
 void wake(struct task *task);
 void wake_all(struct list *queue);
 /* The next task frees this one. */
-_Noreturn void sched_die(void);
+[[noreturn]] void sched_die(void);
 
 static inline struct task *queued_task(struct list *node)
 {

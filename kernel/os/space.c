@@ -24,17 +24,17 @@ static void *target_of(uint64_t entry)
     return physical_to_virtual(entry & PTE_ADDRESS);
 }
 
-/* The address's entry. NULL if a table on the way is missing, and cannot or may not be made. */
+/* The address's entry. nullptr if a table on the way is missing, and cannot or may not be made. */
 static uint64_t *find_entry(uint64_t *table, uint64_t address, bool create)
 {
     for (unsigned level = ROOT_LEVEL; level > 0; level--) {
         uint64_t *entry = &table[index_at(level, address)];
 
         if (!(*entry & PTE_PRESENT)) {
-            void *below = create ? pages_allocate_zeroed(PAGE_SIZE) : NULL;
+            void *below = create ? pages_allocate_zeroed(PAGE_SIZE) : nullptr;
 
             if (!below)
-                return NULL;
+                return nullptr;
             __atomic_store_n(entry, virtual_to_physical(below) | TABLE_FLAGS, __ATOMIC_RELEASE);
         }
         table = target_of(*entry);
@@ -128,7 +128,7 @@ long space_copy(struct space *copy, struct space *original)
 
     spin_lock(&original->lock);
     *copy = *original;
-    copy->lock = (struct spinlock){0};
+    copy->lock = (struct spinlock){};
     file_hold(copy->file);
     copied = create_root(copy) && copy_entry(&copy->root[0], original->root[0], ROOT_LEVEL);
     spin_unlock(&original->lock);
@@ -141,14 +141,14 @@ void space_free_memory(struct space *space)
         return;
     free_entry(space->root[0], ROOT_LEVEL);
     pages_free(space->root, PAGE_SIZE);
-    space->root = NULL;
+    space->root = nullptr;
 }
 
 void space_destroy(struct space *space)
 {
     space_free_memory(space);
     file_release(space->file);
-    space->file = NULL;
+    space->file = nullptr;
 }
 
 void space_activate(const struct space *space)
@@ -164,16 +164,16 @@ static const struct segment *segment_at(const struct space *space, uint64_t page
     static const struct segment zeros = {.writable = true};
 
     if (page >= USER_HEAP_END)
-        return page % USER_STACK_SIZE >= USER_STACK_GUARD ? &zeros : NULL;
+        return page % USER_STACK_SIZE >= USER_STACK_GUARD ? &zeros : nullptr;
     if (page >= space->heap_start)
-        return page < space->heap_end ? &zeros : NULL;
+        return page < space->heap_end ? &zeros : nullptr;
     for (unsigned i = 0; i < space->program.segment_count; i++) {
         const struct segment *segment = &space->program.segments[i];
 
         if (page >= page_round_down(segment->start) && page < segment->start + segment->size)
             return segment;
     }
-    return NULL;
+    return nullptr;
 }
 
 /* Gives an empty entry its page. */
@@ -183,7 +183,7 @@ static enum fault populate(uint64_t *entry, uint64_t page, const struct segment 
     uint64_t start = max(page, segment->start);
     uint64_t end = min(page + PAGE_SIZE, segment->start + segment->file_size);
     size_t size = start < end ? end - start : 0;
-    const uint8_t *source = size ? file + segment->file_offset + (start - segment->start) : NULL;
+    const uint8_t *source = size ? file + segment->file_offset + (start - segment->start) : nullptr;
     uint64_t flags = PTE_PRESENT | PTE_USER | (segment->writable ? PTE_WRITABLE : 0);
     uint8_t *memory;
 
@@ -203,7 +203,7 @@ static enum fault populate(uint64_t *entry, uint64_t page, const struct segment 
 /* Needs the lock. Sets `*memory` to the page, unless it fails. */
 static enum fault map_page(struct space *space, uint64_t page, bool write, uint8_t **memory)
 {
-    const struct segment *segment = page < USER_END ? segment_at(space, page) : NULL;
+    const struct segment *segment = page < USER_END ? segment_at(space, page) : nullptr;
     enum fault kind = FAULT_MINOR;
     uint64_t *entry;
 
@@ -270,16 +270,16 @@ long space_resize_heap(struct space *space, int64_t change, bool only_thread)
     return result;
 }
 
-/* Where a user address is in the direct map, or NULL. Cuts `*size` to the end of that page. */
+/* Where a user address is in the direct map, or nullptr. Cuts `*size` to the end of that page. */
 static uint8_t *reach(struct space *space, uint64_t address, size_t *size, bool write)
 {
-    uint8_t *memory = NULL;
+    uint8_t *memory = nullptr;
 
     spin_lock(&space->lock);
     map_page(space, page_round_down(address), write, &memory);
     spin_unlock(&space->lock);
     *size = min(*size, PAGE_SIZE - address % PAGE_SIZE);
-    return memory ? memory + address % PAGE_SIZE : NULL;
+    return memory ? memory + address % PAGE_SIZE : nullptr;
 }
 
 static bool transfer(struct space *space, uint8_t *kernel, uint64_t user, size_t size, bool write)

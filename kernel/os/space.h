@@ -14,7 +14,7 @@
 
 struct space {
     struct spinlock lock;
-    uint64_t *root; /* NULL if it has no memory: a kernel thread's, or a dying process's */
+    uint64_t *root; /* nullptr if it has no memory: a kernel thread's, or a dying process's */
     struct file *file;
     struct program program;
     uint64_t heap_start;

@@ -2,8 +2,6 @@
 #ifndef KERNEL_OS_SPINLOCK_H
 #define KERNEL_OS_SPINLOCK_H
 
-#include <stdbool.h>
-
 struct spinlock {
     bool held;
 };

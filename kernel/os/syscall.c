@@ -34,7 +34,7 @@ static long sys_waitpid(int32_t pid, uint64_t status_address, uint64_t flags)
                                         : result;
 }
 
-static _Noreturn void sys_thread_exit(uint64_t alive_address)
+[[noreturn]] static void sys_thread_exit(uint64_t alive_address)
 {
     const uint32_t no = 0;
 
@@ -171,7 +171,7 @@ static long sys_new_group(bool foreground)
 
 static long sys_next_task(uint32_t after, uint64_t address)
 {
-    struct bareperf_task description = {0};
+    struct bareperf_task description = {};
     const struct task *task;
 
     spin_lock(&task_lock);

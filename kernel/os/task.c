@@ -19,9 +19,9 @@ struct task *task_create(void (*function)(void))
     struct task *task;
 
     if (!stack)
-        return NULL;
+        return nullptr;
     task = memset(stack + TASK_STACK_SIZE, 0, sizeof *task);
-    *user_frame_of(task) = (struct trap_frame){0};
+    *user_frame_of(task) = (struct trap_frame){};
     task->saved = (struct switch_frame *)user_frame_of(task) - 1;
     *task->saved = (struct switch_frame){.rbx = (uint64_t)function, .rip = (uint64_t)task_entry};
     task->allowed_cpus = (UINT64_C(1) << cpu_count) - 1;
@@ -83,7 +83,7 @@ struct task *task_from(uint64_t tid)
         if (task->tid >= tid)
             return task;
     }
-    return NULL;
+    return nullptr;
 }
 
 uint64_t task_cycles(const struct task *task)

@@ -32,7 +32,7 @@ struct process {
     bool exiting;
     int wait_status;
 
-    struct process *parent; /* NULL if nobody will wait for it */
+    struct process *parent; /* nullptr if nobody will wait for it */
     struct list sibling;    /* in the parent's children or zombies */
     struct list children;
     struct list zombies;
@@ -86,7 +86,8 @@ static inline struct trap_frame *user_frame_of(const struct task *task)
     return (struct trap_frame *)task - 1;
 }
 
-/* Makes a task that will call `function`, and enter user mode if that returns. NULL on failure. */
+/* Makes a task that will call `function`, and enter user mode if that returns. nullptr on failure.
+ */
 struct task *task_create(void (*function)(void));
 void task_free(struct task *task);
 
@@ -95,10 +96,10 @@ void task_set_entry(struct task *task, uint64_t entry, uint64_t sp);
 
 /* These need the task lock. */
 
-/* Gives the task an id, and its process too if that has none. `creator` may be NULL. */
+/* Gives the task an id, and its process too if that has none. `creator` may be nullptr. */
 void task_register(struct task *task, struct process *process, const struct task *creator);
 void task_unregister(struct task *task);
-/* The task with the lowest id from `tid` on, or NULL. */
+/* The task with the lowest id from `tid` on, or nullptr. */
 struct task *task_from(uint64_t tid);
 /* How many TSC cycles it has run for, up to now. */
 uint64_t task_cycles(const struct task *task);

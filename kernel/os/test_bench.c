@@ -38,13 +38,13 @@ static void run_with_payloads(struct bp_cpu *cpu, uint32_t rounds)
     bp_emit(cpu, BAREPERF_TEST_TAG, payload);
     bp_label_samples(cpu, BAREPERF_TEST_TAG, payload);
     run_loop(rounds);
-    bp_label_samples(cpu, 0, (struct bp_bytes){0});
+    bp_label_samples(cpu, 0, (struct bp_bytes){});
 }
 
 /* With no IDT, an exception cannot be delivered, and nor can the double fault. */
-static _Noreturn void triple_fault(void)
+[[noreturn]] static void triple_fault(void)
 {
-    load_idt((struct table_pointer){0});
+    load_idt((struct table_pointer){});
     __builtin_trap();
 }
 

@@ -58,7 +58,7 @@ static inline void await_interrupt(void)
     __asm__ volatile("sti; hlt; cli" : : : "memory");
 }
 
-static inline _Noreturn void halt_forever(void)
+[[noreturn]] static inline void halt_forever(void)
 {
     for (;;)
         __asm__ volatile("hlt");

@@ -22,7 +22,7 @@ static enum bp_status spawn(const char *file, struct bp_bytes arguments, uint32_
     g_assert(arguments.size == 0 || ((const char *)arguments.data)[arguments.size - 1] == '\0');
     if (strlen(file) == 0)
         return BP_NOT_EXECUTABLE;
-    *pid = machine_fork(NULL, false)->id.pid;
+    *pid = machine_fork(nullptr, false)->id.pid;
     return BP_OK;
 }
 
@@ -58,7 +58,7 @@ static void run_a_little(struct bp_task *task)
     bp_switch(cpu, task);
     machine_run(1, WORK);
     bp_tick(cpu, &frame);
-    bp_switch(cpu, NULL);
+    bp_switch(cpu, nullptr);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -67,13 +67,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct bp_bytes input = {data, size};
     struct bp_agent agent;
 
-    g_assert(machine_boot(NULL) == 0);
-    machine_fork(machine_fork(NULL, false), true);
+    g_assert(machine_boot(nullptr) == 0);
+    machine_fork(machine_fork(nullptr, false), true);
     bp_agent_init(&agent, &machine.system, &port);
     for (int i = 0; i < MOST_REQUESTS && input.size > 0; i++) {
         ask(&agent, &input);
         run_a_little(&machine.tasks[machine.task_count - 1]);
     }
-    machine_halt(NULL);
+    machine_halt(nullptr);
     return 0;
 }

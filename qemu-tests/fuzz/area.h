@@ -14,11 +14,11 @@ static inline struct bp_control *area_new(void)
     struct bp_control *control = g_malloc0(size);
 
     g_assert(bp_control_init(control, size, &target, 1));
-    bp_control_assign(control, &(struct bp_settings){.event_count = 1}, &(struct bp_event){0});
+    bp_control_assign(control, &(struct bp_settings){.event_count = 1}, &(struct bp_event){});
     for (uint32_t cpu = 0; cpu < target.cpus; cpu++) {
         struct bp_buffer buffer;
 
-        bp_buffer_reset(&buffer, control, cpu, 0, NULL);
+        bp_buffer_reset(&buffer, control, cpu, 0, nullptr);
         for (uint64_t step = 1; bp_ring_of(control, cpu)->head == 0; step++)
             bp_buffer_sample(&buffer, &(struct bp_sample){.time = step << 40, .pc = step << 50});
     }

@@ -6,10 +6,10 @@
 /* A partial update also reads what is damaged. */
 static void start_update(const char *path)
 {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(GTree) fresh = text_tree_new(NULL, NULL);
+    g_autoptr(GError) error = nullptr;
+    g_autoptr(GTree) fresh = text_tree_new(nullptr, nullptr);
 
-    g_tree_insert(fresh, "main", NULL);
+    g_tree_insert(fresh, "main", nullptr);
 
     g_autoptr(GTree) kept = update_load(&(struct update){path, fresh}, &error);
 
@@ -18,7 +18,7 @@ static void start_update(const char *path)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autoptr(GTree) baseline = baseline_load(fuzz_file(data, size), &error);
 
     g_assert(!baseline != !error);

@@ -40,7 +40,7 @@ static void take_sample(void *context, const struct sample *sample)
 
     g_assert(sample->record->cpu < counting->run->machine.cpus);
     g_assert(sample->record->sample.event < counting->run->event_count);
-    g_assert(g_utf8_validate(sample->comm, -1, NULL));
+    g_assert(g_utf8_validate(sample->comm, -1, nullptr));
     g_assert(sample->frame_count > 0 && sample->frames[sample->frame_count - 1].place);
 }
 
@@ -89,7 +89,7 @@ static void add_blocks(struct merge *merge, struct bp_bytes input)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct run *run = describe();
-    struct images *images = images_new(NULL, NULL);
+    struct images *images = images_new(nullptr, nullptr);
     struct counting counting = {run,
                                 size % SCOPE_REGION,
                                 {.file = stdout, .json = size % 2, .subject = "it"},

@@ -30,12 +30,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     const uint32_t magic = data[0] % 2 ? FAKE_MULTIBOOT2 : FAKE_MULTIBOOT;
     g_autofree struct board *board = g_new0(struct board, 1);
-    struct loader_extras extras = {0};
+    struct loader_extras extras = {};
 
     memory_fake_reset(0, data + 1, size - 1);
     if (multiboot_read(board, magic, INFO_ADDRESS, &extras))
         return 0;
-    (void)acpi_read(board, extras.rsdp, &(struct acpi_devices){0});
+    (void)acpi_read(board, extras.rsdp, &(struct acpi_devices){});
     check_board(board);
     return 0;
 }

@@ -1,6 +1,7 @@
 # Each NAME_fuzz.c is a libFuzzer harness, under ASan and UBSan. They share one archive.
-FUZZ_NEEDS := clang=command:clang \
-	libclang-rt-14-dev=file:/usr/lib/llvm-*/lib/clang/*/lib/linux/libclang_rt.fuzzer-x86_64.a
+CLANG := clang-$(LLVM)
+FUZZ_NEEDS := $(CLANG)=command:$(CLANG) \
+	libclang-rt-$(LLVM)-dev=file:/usr/lib/llvm-$(LLVM)/lib/clang/*/lib/linux/libclang_rt.fuzzer-x86_64.a
 SLOW_NEEDS += $(FUZZ_NEEDS)
 
 FUZZ := $(BUILD)/fuzz
@@ -15,14 +16,14 @@ $(BUILD)/obj/fuzz/host/main.o: $(wildcard host/commands)
 $(BUILD)/tidy/qemu-tests/fuzz/%.ok: TIDY_CFLAGS = $(UNIT_CFLAGS)
 
 $(BUILD)/obj/fuzz/%.o: %.c
-	$(call step,CLANG) clang $(FUZZ_CFLAGS) $(DEPFLAGS) -c $< -o $@
+	$(call step,CLANG) $(CLANG) $(FUZZ_CFLAGS) $(DEPFLAGS) -c $< -o $@
 
 .SECONDEXPANSION:
 $(BUILD)/obj/fuzz/all.a: $$(patsubst %.c,$(BUILD)/obj/fuzz/%.o,$$(FUZZ_SOURCES))
 	$(call step,AR) rm -f $@; ar crsT $@ $^
 
 $(FUZZERS): $(FUZZ)/%: $(BUILD)/obj/fuzz/qemu-tests/fuzz/%_fuzz.o $(BUILD)/obj/fuzz/all.a
-	$(call step,LINK) clang $(SANITIZE) -fsanitize=fuzzer $^ $(HOST_LIBS) -lcmocka -o $@
+	$(call step,LINK) $(CLANG) $(SANITIZE) -fsanitize=fuzzer $^ $(HOST_LIBS) -lcmocka -o $@
 
 # A harness starts from the files in seeds/NAME, if there are any.
 $(FUZZ)/seeds.made: qemu-tests/fuzz/seeds.py $$(PRODUCTS) $$(TEST_PRODUCTS)

@@ -21,11 +21,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static const struct bp_pmu_report cpus[] = {
         {.vendor = "AuthenticAMD", .signature = 0xa10f11, .ibs_capabilities = UINT32_MAX},
         {.vendor = "GenuineIntel", .signature = 0x506e3},
-        {0},
+        {},
     };
     g_autofree char *text = g_strndup((const char *)data, size);
-    g_autoptr(GError) error = NULL;
-    struct event_list list = {0};
+    g_autoptr(GError) error = nullptr;
+    struct event_list list = {};
     const bool parsed = events_parse(&list, text, &cpus[size % G_N_ELEMENTS(cpus)], &error);
 
     g_assert(parsed == !error);

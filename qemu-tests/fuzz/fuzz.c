@@ -36,7 +36,7 @@ const char *fuzz_file(const uint8_t *data, size_t size)
 
     (void)remove(name);
     g_assert(g_file_set_contents_full(name, (const char *)data, (gssize)size,
-                                      G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+                                      G_FILE_SET_CONTENTS_NONE, 0600, nullptr));
     return name;
 }
 
@@ -47,7 +47,7 @@ int fuzz_command(const char *format, ...)
     va_start(arguments, format);
 
     g_autofree char *words = g_strdup_vprintf(format, arguments);
-    g_autofree char *line = g_strconcat("bareperf ", words, NULL);
+    g_autofree char *line = g_strconcat("bareperf ", words, nullptr);
     g_auto(GStrv) argv = g_strsplit(line, " ", -1);
 
     va_end(arguments);

@@ -3,7 +3,6 @@
 #define QEMU_TESTS_FUZZ_H
 
 #include <glib.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "kernel/counter/buffer.h"

@@ -52,7 +52,7 @@ static gssize tell_lies(uint8_t *line)
 {
     uint8_t *body = target.answer.body;
     size_t size = target.answer.size;
-    struct lie late = {0};
+    struct lie late = {};
 
     while (target.lies.size > 0 && target.next.frames_before-- == 0) {
         const struct lie lie = target.next;
@@ -124,10 +124,10 @@ static bool converse(struct link *link, enum link_blocks which, GError **error)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const struct transport_type type = {"", read_line, write_line, NULL, close_line};
+    static const struct transport_type type = {"", read_line, write_line, nullptr, close_line};
     const struct transport line = {.type = &type, .name = g_strdup("the line")};
     g_autofree struct bp_control *control = area_new();
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
 
     target = (struct target){.lies = {data, size}};
     fuzz_take(&target.lies, &target.next, sizeof target.next);

@@ -42,7 +42,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autofree struct bp_control *control = area_new();
     const struct bp_control before = *control;
     struct bp_bytes input = {data, size};
-    struct bp_frame_reader host = {0};
+    struct bp_frame_reader host = {};
     struct bp_wire wire;
 
     bp_wire_init(&wire, control);

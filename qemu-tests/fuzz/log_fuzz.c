@@ -12,7 +12,7 @@ uLong crc32(uLong crc, const Bytef *buf, uInt len)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    g_autofree char *link = g_strconcat("log:", fuzz_file(data, size), NULL);
+    g_autofree char *link = g_strconcat("log:", fuzz_file(data, size), nullptr);
 
     fuzz_pull(link);
     return 0;

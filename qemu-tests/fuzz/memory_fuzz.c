@@ -3,7 +3,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    g_autofree char *link = g_strconcat("mem:", fuzz_file(data, size), NULL);
+    g_autofree char *link = g_strconcat("mem:", fuzz_file(data, size), nullptr);
 
     fuzz_pull(link);
     return 0;

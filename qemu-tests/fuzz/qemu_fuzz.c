@@ -4,7 +4,7 @@
 
 static void parse(struct qemu_line *line, const char *arguments)
 {
-    g_autofree char *text = g_strconcat("qemu-system-x86_64\n", arguments, NULL);
+    g_autofree char *text = g_strconcat("qemu-system-x86_64\n", arguments, nullptr);
     g_auto(GStrv) argv = g_strsplit(text, "\n", -1);
 
     qemu_line_parse(line, (const char *const *)argv);
@@ -13,8 +13,8 @@ static void parse(struct qemu_line *line, const char *arguments)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autofree char *arguments = g_strndup((const char *)data, size);
-    g_auto(QemuLine) line = {0};
-    g_auto(QemuLine) again = {0};
+    g_auto(QemuLine) line = {};
+    g_auto(QemuLine) again = {};
 
     parse(&line, arguments);
     g_ptr_array_unref(devices_loaded_files(&line, "/"));

@@ -4,9 +4,9 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autoptr(Suite) suite =
-        suite_load(fuzz_file(data, size), &(struct benchmark_options){0}, &error);
+        suite_load(fuzz_file(data, size), &(struct benchmark_options){}, &error);
 
     g_assert(!suite != !error);
     return 0;

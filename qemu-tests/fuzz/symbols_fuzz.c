@@ -9,7 +9,7 @@ static void check_symbol(struct object *object, const struct object_symbol *symb
     enum return_hint hint;
     uint64_t end;
 
-    g_assert(g_utf8_validate(name, -1, NULL));
+    g_assert(g_utf8_validate(name, -1, nullptr));
     g_assert(symbol->size > 0 && object_symbol_at(object, symbol->start) == symbol);
     g_free(g_memdup2(code.data, code.size));
     if (object->format->return_hint)
@@ -18,7 +18,7 @@ static void check_symbol(struct object *object, const struct object_symbol *symb
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     struct object *object = object_open(fuzz_file(data, size), &error);
 
     g_assert(!object != !error);

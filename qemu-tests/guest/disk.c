@@ -25,7 +25,7 @@ enum {
     SECTOR = 512,
 };
 
-#define TOP_BIT 0x80000000U
+constexpr uint32_t TOP_BIT = 0x80000000;
 
 static void out32(uint16_t port, uint32_t word)
 {
@@ -42,7 +42,7 @@ static uint16_t enable_bus_master(void)
 
 void start_dma(void)
 {
-    static _Alignas(SECTOR) char sector[SECTOR];
+    static alignas(SECTOR) char sector[SECTOR];
     static const struct {
         char *start;
         uint32_t size_and_end;

@@ -5,9 +5,7 @@
 #ifndef QEMU_TESTS_GUEST_GUEST_H
 #define QEMU_TESTS_GUEST_GUEST_H
 
-#include <stdbool.h>
 #include <stdint.h>
-#include <stdnoreturn.h>
 
 /* Keeps a function as it is written, and under its name. */
 #define APART __attribute__((noipa))
@@ -49,7 +47,7 @@ static inline uint8_t in(uint16_t port)
 void known(uint32_t rounds);
 void sparse(uint32_t rounds);
 void switch_stacks(void **saved, void *next);
-noreturn void enter_user(struct frame *frame);
+[[noreturn]] void enter_user(struct frame *frame);
 
 /* machine.c */
 void guest_main(const struct multiboot *boot);
@@ -60,11 +58,11 @@ void start_timer(struct frame *(*tick)(struct frame *frame));
 void print(const char *text);
 char read_char(void);
 /* QEMU's isa-debug-exit makes twice that plus one its status. */
-noreturn void power_off(uint8_t code);
-noreturn void reboot(void);
-noreturn void triple_fault(void);
+[[noreturn]] void power_off(uint8_t code);
+[[noreturn]] void reboot(void);
+[[noreturn]] void triple_fault(void);
 /* Runs each module in an address space of its own, taking turns, until all have made a call. */
-noreturn void run_programs(const struct multiboot *boot);
+[[noreturn]] void run_programs(const struct multiboot *boot);
 extern volatile uint32_t ticks;
 
 /* disk.c */

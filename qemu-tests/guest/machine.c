@@ -49,7 +49,7 @@ volatile uint32_t ticks;
 static struct frame *(*on_tick)(struct frame *frame);
 static uint32_t task_state[26] = {[2] = KERNEL_DATA};
 static struct process processes[PROGRAMS_MAX];
-static struct frame *saved[PROGRAMS_MAX]; /* NULL once it has ended */
+static struct frame *saved[PROGRAMS_MAX]; /* nullptr once it has ended */
 static unsigned current;
 
 static uint64_t gate(const char *entry, uint64_t kind)
@@ -103,7 +103,7 @@ void print(const char *text)
 
 char read_char(void)
 {
-    while (!(in(SERIAL_STATUS)&1))
+    while (!(in(SERIAL_STATUS) & 1))
         continue;
     return (char)in(SERIAL_DATA);
 }
@@ -123,7 +123,7 @@ void reboot(void)
 void triple_fault(void)
 {
     for (;;)
-        __asm__ volatile("lidt %0; int3" : : "m"((struct table){0}));
+        __asm__ volatile("lidt %0; int3" : : "m"((struct table){}));
 }
 
 static struct frame *next_process(void)

@@ -174,7 +174,7 @@ static APART void shell(void)
 {
     one_part();
     for (;;) {
-        char typed[2] = {0};
+        char typed[2] = {};
 
         print("$ ");
         while ((typed[0] = read_char()) != '\n')

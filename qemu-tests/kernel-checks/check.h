@@ -8,7 +8,6 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -74,7 +73,7 @@ static inline pthread_t start_thread(void *(*function)(void *), long argument)
 {
     pthread_t thread;
 
-    EXPECT(pthread_create(&thread, NULL, function, (void *)argument) == 0);
+    EXPECT(pthread_create(&thread, nullptr, function, (void *)argument) == 0);
     return thread;
 }
 

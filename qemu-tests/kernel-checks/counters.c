@@ -36,7 +36,7 @@ static void *count_a_loop(void *number)
         spin(ROUNDS);
         EXPECT(value_of(counter) - 2 * rounds * lap <= CALL_COST * lap);
     }
-    return NULL;
+    return nullptr;
 }
 
 CHECK(each_thread_counts_its_own_loop_while_started)
@@ -44,7 +44,7 @@ CHECK(each_thread_counts_its_own_loop_while_started)
     pthread_t other = start_thread(count_a_loop, 1);
 
     count_a_loop(0);
-    pthread_join(other, NULL);
+    pthread_join(other, nullptr);
 }
 
 static void open_until_refused(void)

@@ -36,7 +36,7 @@ CHECK(ten_thousand_threads_live_at_once)
     static pthread_t threads[CROWD];
     void *result;
 
-    pthread_barrier_init(&everybody, NULL, CROWD);
+    pthread_barrier_init(&everybody, nullptr, CROWD);
     for (long i = 0; i < CROWD; i++)
         threads[i] = start_thread(meet, i);
     for (long i = 0; i < CROWD; i++)

@@ -33,7 +33,7 @@ static void grow_and_shrink(void)
 static void *sleep_as_thread(void *unused)
 {
     pause();
-    return NULL;
+    return nullptr;
 }
 
 CHECK(a_shrunk_heap_gives_pages_back_and_regrows_as_zeros)
@@ -70,12 +70,12 @@ static void overflow_the_stack(void)
 static void *overflow_as_thread(void *unused)
 {
     overflow_the_stack();
-    return NULL;
+    return nullptr;
 }
 
 static void overflow_a_threads_stack(void)
 {
-    pthread_join(start_thread(overflow_as_thread, 0), NULL);
+    pthread_join(start_thread(overflow_as_thread, 0), nullptr);
 }
 
 static void divide_by_zero(void)

@@ -12,12 +12,12 @@ static void *enter_and_leave(void *number)
         for (int j = 0; j <= i % 7; j++)
             EXPECT(gettid() == tid);
     }
-    return NULL;
+    return nullptr;
 }
 
 static void exec_true(void)
 {
-    execl("true", "true", (char *)NULL);
+    execl("true", "true", (char *)nullptr);
     exit(EXIT_FAILURE);
 }
 
@@ -42,7 +42,7 @@ CHECK(nmis_disturb_nothing)
     move_to_cpu(0);
     other = start_thread(enter_and_leave, 1);
     enter_and_leave(0);
-    pthread_join(other, NULL);
+    pthread_join(other, nullptr);
     EXPECT(status_of(start_child(exec_true)) == 0);
     for (size_t i = 0; i < sizeof wild / sizeof *wild; i++)
         spin_with_wild_registers(wild[i]);

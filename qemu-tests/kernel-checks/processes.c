@@ -30,7 +30,7 @@ CHECK(a_child_has_its_own_copy_of_memory_and_a_status)
     shared_by_nobody = 2;
     EXPECT(WEXITSTATUS(status_of(start_child(change_and_exit))) == 42);
     EXPECT(shared_by_nobody == 2);
-    EXPECT_ERROR(wait(NULL), ECHILD);
+    EXPECT_ERROR(wait(nullptr), ECHILD);
 }
 
 CHECK(waitpid_chooses_its_child_and_need_not_sleep)
@@ -41,7 +41,7 @@ CHECK(waitpid_chooses_its_child_and_need_not_sleep)
 
     EXPECT(status_of(second) == 0);
     EXPECT(status_of(first) == 0);
-    EXPECT(waitpid(-1, NULL, WNOHANG) == 0);
+    EXPECT(waitpid(-1, nullptr, WNOHANG) == 0);
     EXPECT(kill(sleeper, SIGTERM) == 0);
     EXPECT(WTERMSIG(status_of(sleeper)) == SIGTERM);
     EXPECT_ERROR(kill(sleeper, 0), ESRCH);
@@ -82,14 +82,14 @@ CHECK(killing_a_group_leaves_none_of_it)
 static void *spin_as_thread(void *unused)
 {
     spin_forever();
-    return NULL;
+    return nullptr;
 }
 
 static void *exec_as_thread(void *unused)
 {
     char *argv[] = {"new name", "exec_passes_arguments_and_ends_the_other_threads", "a b", "",
-                    NULL};
-    char *envp[] = {"COLOUR=blue", NULL};
+                    nullptr};
+    char *envp[] = {"COLOUR=blue", nullptr};
 
     execve(arguments[0], argv, envp);
     _exit(EXIT_FAILURE);
@@ -115,16 +115,16 @@ CHECK(exec_passes_arguments_and_ends_the_other_threads)
 
 static void exec_by_last_component(void)
 {
-    execl("/usr/bin/true", "true", (char *)NULL);
+    execl("/usr/bin/true", "true", (char *)nullptr);
     exit(EXIT_FAILURE);
 }
 
 static void try_execs(void)
 {
     static char huge[200000];
-    char *too_long[] = {memset(huge, 'x', sizeof huge - 1), NULL};
+    char *too_long[] = {memset(huge, 'x', sizeof huge - 1), nullptr};
 
-    EXPECT_ERROR(execl("no-such-program", "x", (char *)NULL), ENOENT);
+    EXPECT_ERROR(execl("no-such-program", "x", (char *)nullptr), ENOENT);
     EXPECT_ERROR(execv("true", (char **)0x8000), EFAULT);
     EXPECT_ERROR(execv("true", too_long), E2BIG);
     EXPECT(status_of(start_child(exec_by_last_component)) == 0);
@@ -164,11 +164,11 @@ CHECK(time_passes_in_a_sleep_but_is_not_used)
     long used = nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
     long slept;
 
-    EXPECT(nanosleep(&(struct timespec){.tv_nsec = 50000000}, NULL) == 0);
+    EXPECT(nanosleep(&(struct timespec){.tv_nsec = 50000000}, nullptr) == 0);
     slept = nanoseconds(CLOCK_MONOTONIC) - start;
     EXPECT(slept >= 50000000 && slept < 52000000);
     EXPECT(nanoseconds(CLOCK_PROCESS_CPUTIME_ID) - used < 1000000);
-    EXPECT_ERROR(nanosleep(&(struct timespec){.tv_nsec = -1}, NULL), EINVAL);
+    EXPECT_ERROR(nanosleep(&(struct timespec){.tv_nsec = -1}, nullptr), EINVAL);
 }
 
 CHECK(affinity_moves_a_task_to_each_cpu)

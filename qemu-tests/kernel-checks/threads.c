@@ -83,8 +83,8 @@ CHECK(malloc_and_printf_are_safe_between_threads)
     run_threads(allocate_and_format);
 }
 
-static _Thread_local long initialised = 7;
-static _Thread_local _Alignas(64) char zeroed[100];
+static thread_local long initialised = 7;
+static thread_local alignas(64) char zeroed[100];
 
 static void *use_own_variables(void *number)
 {
@@ -145,7 +145,7 @@ static void exit_from_a_thread(void)
 static void end_the_first_thread_first(void)
 {
     start_thread(exit_soon, 5);
-    pthread_exit(NULL);
+    pthread_exit(nullptr);
 }
 
 CHECK(exit_ends_every_thread_and_pthread_exit_only_one)

@@ -15,7 +15,7 @@ enum {
     GRID = 1000,
 };
 
-static _Alignas(4096) uint32_t words[WORDS];
+static alignas(4096) uint32_t words[WORDS];
 
 static uint32_t next_random(uint64_t *state)
 {
@@ -57,9 +57,9 @@ static uint32_t sort(uint64_t random)
 
 static uint32_t multiply(uint64_t seed)
 {
-    uint32_t(*const a)[SIDE] = (void *)words;
-    uint32_t(*const b)[SIDE] = (void *)(words + WORDS / 3);
-    uint32_t(*const product)[SIDE] = (void *)(words + WORDS / 3 * 2);
+    uint32_t (*const a)[SIDE] = (void *)words;
+    uint32_t (*const b)[SIDE] = (void *)(words + WORDS / 3);
+    uint32_t (*const product)[SIDE] = (void *)(words + WORDS / 3 * 2);
 
     for (size_t i = 0; i < ROWS; i++) {
         for (size_t j = 0; j < SIDE; j++) {
@@ -75,8 +75,8 @@ static uint32_t multiply(uint64_t seed)
 
 static uint32_t stencil(uint64_t seed)
 {
-    uint32_t(*const from)[GRID] = (void *)(words + seed % 2 * WORDS / 2);
-    uint32_t(*const to)[GRID] = (void *)(words + (seed + 1) % 2 * WORDS / 2);
+    uint32_t (*const from)[GRID] = (void *)(words + seed % 2 * WORDS / 2);
+    uint32_t (*const to)[GRID] = (void *)(words + (seed + 1) % 2 * WORDS / 2);
 
     for (size_t i = 1; i + 1 < GRID; i++) {
         for (size_t j = 1; j + 1 < GRID; j++)
@@ -119,7 +119,7 @@ int main(int argc, char **argv)
         {"hash", hash}, {"search", search},
     };
     const char *name = argc > 1 ? argv[1] : "sort";
-    const unsigned long passes = argc > 2 ? strtoul(argv[2], NULL, 10) : 8;
+    const unsigned long passes = argc > 2 ? strtoul(argv[2], nullptr, 10) : 8;
 
     for (size_t i = 0; i < sizeof patterns / sizeof *patterns; i++) {
         uint32_t result = 0;

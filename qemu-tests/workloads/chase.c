@@ -12,7 +12,7 @@ enum {
 };
 
 static struct node {
-    _Alignas(CACHE_LINE) struct node *next;
+    alignas(CACHE_LINE) struct node *next;
 } nodes[MAX_NODES];
 
 /* Puts each node behind a random earlier one, which keeps them all in one cycle. */

@@ -19,7 +19,7 @@ static void *spinner(void *argument)
     snprintf(name, sizeof name, "spinner-%u", (unsigned)(uintptr_t)argument);
     pthread_setname_np(pthread_self(), name);
     spin();
-    return NULL;
+    return nullptr;
 }
 
 int main(int argc, char **argv)
@@ -28,7 +28,7 @@ int main(int argc, char **argv)
     pthread_t thread;
 
     for (uintptr_t i = 1; i < count; i++)
-        require(pthread_create(&thread, NULL, spinner, (void *)i) == 0, "pthread_create");
+        require(pthread_create(&thread, nullptr, spinner, (void *)i) == 0, "pthread_create");
     spin();
     return 0;
 }

@@ -21,7 +21,7 @@ static void *worker(void *argument)
     snprintf(name, sizeof name, "worker-%u", number);
     pthread_setname_np(pthread_self(), name);
     work(number * unit);
-    return NULL;
+    return nullptr;
 }
 
 int main(int argc, char **argv)
@@ -32,9 +32,10 @@ int main(int argc, char **argv)
     require(threads, "calloc");
     unit = size_argument(argc, argv, 2, 10) * MILLION;
     for (uintptr_t i = 0; i < count; i++)
-        require(pthread_create(&threads[i], NULL, worker, (void *)(i + 1)) == 0, "pthread_create");
+        require(pthread_create(&threads[i], nullptr, worker, (void *)(i + 1)) == 0,
+                "pthread_create");
     for (uintptr_t i = 0; i < count; i++)
-        pthread_join(threads[i], NULL);
+        pthread_join(threads[i], nullptr);
     free(threads);
     return 0;
 }

@@ -3,7 +3,6 @@
 #define WORKLOAD_H
 
 #include <inttypes.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>

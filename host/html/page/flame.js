@@ -78,7 +78,7 @@ class FlameGraph {
   static layOutChildren(parent, row) {
     let left = parent.left;
     for (const frame of parent.frame.children()) {
-      const width = parent.width * frame.weight / parent.frame.weight;
+      const width = (parent.width * frame.weight) / parent.frame.weight;
       if (width >= NARROWEST_BOX) {
         row.push({ frame, parent, depth: parent.depth + 1, left, width });
       }
@@ -98,8 +98,9 @@ class FlameGraph {
     }
     this.rows.pop();
     const name = top.depth ? `${this.view.functionOf(top.frame.id).name}: ` : "";
-    const size = this.view.description.exact ?
-      this.view.amountText(top.frame) : counted(top.frame.samples, "sample");
+    const size = this.view.description.exact
+      ? this.view.amountText(top.frame)
+      : counted(top.frame.samples, "sample");
     element("zoom").textContent = `${name}${size}`;
     element("clear-zoom").hidden = !top.depth;
     element("flame-extent").style.height = `${this.rows.length * ROW_HEIGHT}px`;
@@ -144,10 +145,12 @@ class FlameGraph {
         pen.fillText(label, left + LABEL_PADDING, y + ROW_HEIGHT / 2);
       }
     }
-    element("legend").replaceChildren(...palette.legend().flatMap(([label, colour]) => {
-      const swatch = create("i");
-      swatch.style.background = colour;
-      return [swatch, label];
-    }));
+    element("legend").replaceChildren(
+      ...palette.legend().flatMap(([label, colour]) => {
+        const swatch = create("i");
+        swatch.style.background = colour;
+        return [swatch, label];
+      }),
+    );
   }
 }

@@ -33,7 +33,10 @@ class Leaves {
   /** @param {Tally} tally @param {Tally} otherTally */
   constructor(tally, otherTally) {
     this.tree = tally.tree;
-    this.nodes = this.tree.leafOfStack.slice().sort().filter((node, i, all) => node !== all[i - 1]);
+    this.nodes = this.tree.leafOfStack
+      .slice()
+      .sort()
+      .filter((node, i, all) => node !== all[i - 1]);
     this.weight = this.own(tally.weight);
     this.samples = this.own(tally.samples);
     this.otherWeight = this.own(otherTally.weight);

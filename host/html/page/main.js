@@ -57,22 +57,30 @@ class Page {
     const { events, contexts, differential, exact } = view.description;
     const sampled = [...new Set(contexts.map(({ event }) => event))].sort((a, b) => a - b);
     /** @param {number} event */
-    const label = (event) => differential ? ["old", "new"][event] : events[event].name;
+    const label = (event) => (differential ? ["old", "new"][event] : events[event].name);
     /** @param {number} cpu @returns {[string, (context: PageContext) => boolean]} */
     const cpuChoice = (cpu) => [String(cpu), (context) => context.cpu === cpu];
-    offer("event", sampled.map((event) => [label(event), event]), (event) => {
-      view.event = event;
-      this.recount();
-    }, sampled.indexOf(view.event));
+    offer(
+      "event",
+      sampled.map((event) => [label(event), event]),
+      (event) => {
+        view.event = event;
+        this.recount();
+      },
+      sampled.indexOf(view.event),
+    );
     offer("task", taskChoices(contexts), (takes) => {
       view.takesTask = takes;
       this.recount();
     });
-    offer("cpu", [["all", () => true], ...view.cpus.filter((cpu) => cpu >= 0).map(cpuChoice)],
+    offer(
+      "cpu",
+      [["all", () => true], ...view.cpus.filter((cpu) => cpu >= 0).map(cpuChoice)],
       (takes) => {
         view.takesCpu = takes;
         this.recount();
-      });
+      },
+    );
     element("event-label").textContent = differential ? "Widths from" : "Event";
     element("timeline-section").hidden = differential || exact;
     for (const id of ["task-choice", "cpu-choice"]) {
@@ -99,7 +107,7 @@ class Page {
     this.searchBox.value = text;
     try {
       this.view.search(text);
-    } catch (error) {
+    } catch {
       element("matched").textContent = "not a valid expression";
       return;
     }
@@ -120,8 +128,9 @@ class Page {
 
   draw() {
     const { tally, matches } = this.view;
-    element("matched").textContent =
-      matches ? `${percent(tally.share(tally.weightThrough(matches)))} matched` : "";
+    element("matched").textContent = matches
+      ? `${percent(tally.share(tally.weightThrough(matches)))} matched`
+      : "";
     this.table.draw();
     this.timeline.draw();
     this.flame.draw();

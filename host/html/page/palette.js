@@ -39,7 +39,7 @@ class Palette {
       hash = Math.imul(hash ^ name.charCodeAt(i), 0x9e3779b1) >>> 0;
     }
     const hue = HUES[kind] + (hash >>> 27) - 16;
-    return this.tint(hue, (hash >>> 24 & 7) - 4, inlined ? 0.6 : 1);
+    return this.tint(hue, ((hash >>> 24) & 7) - 4, inlined ? 0.6 : 1);
   }
 
   /**
@@ -56,9 +56,15 @@ class Palette {
   }
 
   legend() {
-    return this.view.description.differential ?
-      [["grew", this.tint(HUES.grew)], ["shrank", this.tint(HUES.shrank)],
-        ["within noise", this.plain]] :
-      [["user", this.tint(HUES.user)], ["kernel", this.tint(HUES.kernel)]];
+    return this.view.description.differential
+      ? [
+          ["grew", this.tint(HUES.grew)],
+          ["shrank", this.tint(HUES.shrank)],
+          ["within noise", this.plain],
+        ]
+      : [
+          ["user", this.tint(HUES.user)],
+          ["kernel", this.tint(HUES.kernel)],
+        ];
   }
 }

@@ -55,8 +55,8 @@ function counted(count, noun) {
 
 /** @param {number} seconds */
 function timeText(seconds) {
-  const [scale, unit] = seconds >= 1 || !seconds ? [1, "s"] :
-    seconds >= 1e-3 ? [1e3, "ms"] : [1e6, "µs"];
+  const [scale, unit] =
+    seconds >= 1 || !seconds ? [1, "s"] : seconds >= 1e-3 ? [1e3, "ms"] : [1e6, "µs"];
   return `${Number((seconds * scale).toPrecision(4))} ${unit}`;
 }
 

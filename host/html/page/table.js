@@ -17,9 +17,12 @@ class FunctionTable {
 
   /** @returns {Column[]} */
   profileColumns() {
-    const { tally, description: { exact } } = this.view;
+    const {
+      tally,
+      description: { exact },
+    } = this.view;
     /** @param {number} id */
-    const count = (id) => exact ? tally.ownWeight[id] : tally.ownSamples[id];
+    const count = (id) => (exact ? tally.ownWeight[id] : tally.ownSamples[id]);
     return [
       FunctionTable.shareColumn("Self", (id) => tally.share(tally.ownWeight[id])),
       FunctionTable.shareColumn("Total", (id) => tally.share(tally.totalWeight[id])),
@@ -64,7 +67,7 @@ class FunctionTable {
     const { functions, differential } = this.view.description;
     const images = [...new Set(functions.map(({ image }) => image))].sort();
     return [
-      ...differential ? this.changeColumns() : this.profileColumns(),
+      ...(differential ? this.changeColumns() : this.profileColumns()),
       {
         title: "Function",
         text: (id) => `${functions[id].name}${functions[id].inlined ? " (inlined)" : ""}`,
@@ -111,14 +114,18 @@ class FunctionTable {
     const { description, tally, otherTally, matches } = this.view;
     const columns = this.columns();
     const { order } = columns[this.sortedBy];
-    const ids = [...description.functions.keys()].filter((id) =>
-      description.functions[id].kind !== "task" && (!matches || matches[id]) &&
-      tally.totalWeight[id] + otherTally.totalWeight[id]);
+    const ids = [...description.functions.keys()].filter(
+      (id) =>
+        description.functions[id].kind !== "task" &&
+        (!matches || matches[id]) &&
+        tally.totalWeight[id] + otherTally.totalWeight[id],
+    );
     ids.sort((a, b) => order(b) - order(a) || tally.totalWeight[b] - tally.totalWeight[a]);
     element("function-count").textContent =
       `${ids.length > TABLE_ROWS ? `the first ${TABLE_ROWS} of ` : ""}${grouped(ids.length)}`;
     element("columns").replaceChildren(...columns.map((column, i) => this.heading(column, i)));
     element("functions").replaceChildren(
-      ...ids.slice(0, TABLE_ROWS).map((id) => this.row(columns, id)));
+      ...ids.slice(0, TABLE_ROWS).map((id) => this.row(columns, id)),
+    );
   }
 }

@@ -34,7 +34,7 @@ class Timeline {
 
   /** @param {number} time */
   placeOf(time) {
-    return GUTTER + time / this.view.entries.duration * this.width;
+    return GUTTER + (time / this.view.entries.duration) * this.width;
   }
 
   /**
@@ -44,8 +44,10 @@ class Timeline {
   drag(start) {
     const from = start.offsetX;
     /** @param {PointerEvent} event @returns {[number, number] | null} */
-    const rangeTo = ({ offsetX }) => Math.abs(offsetX - from) < BAR_WIDTH ? null :
-      [this.timeAt(Math.min(from, offsetX)), this.timeAt(Math.max(from, offsetX))];
+    const rangeTo = ({ offsetX }) =>
+      Math.abs(offsetX - from) < BAR_WIDTH
+        ? null
+        : [this.timeAt(Math.min(from, offsetX)), this.timeAt(Math.max(from, offsetX))];
     this.canvas.setPointerCapture(start.pointerId);
     this.canvas.onpointermove = (event) => this.paint(rangeTo(event));
     this.canvas.onpointerup = (event) => {
@@ -60,7 +62,8 @@ class Timeline {
     const { tree, matches, description } = this.view;
     const partOfKind = { user: 1, kernel: 2, task: 3, idle: 3 };
     const own = description.functions.map(({ kind }, id) =>
-      matches && matches[id] ? 0 : partOfKind[kind]);
+      matches && matches[id] ? 0 : partOfKind[kind],
+    );
     const parts = new Uint8Array(tree.count).fill(1);
     for (let node = 1; node < tree.count; node++) {
       parts[node] = parts[tree.parent[node]] && own[tree.id[node]];
@@ -79,7 +82,7 @@ class Timeline {
     for (let i = 0; i < entries.count; i++) {
       const context = entries.context[i];
       if (chosen[context]) {
-        const bar = Math.min(this.bars - 1, entries.time[i] / entries.duration * this.bars | 0);
+        const bar = Math.min(this.bars - 1, ((entries.time[i] / entries.duration) * this.bars) | 0);
         const part = parts[tree.leafOfStack[entries.stack[i]]];
         this.counts[this.indexOf(lanes[context], bar) + part] += entries.weight[i];
       }
@@ -100,7 +103,9 @@ class Timeline {
   /** The weight that fills a lane. A few bars are heavier, lest a spike flatten all the rest. */
   fullWeight() {
     const weights = new Float64Array(this.counts.length / BAR_PARTS.length)
-      .map((_, bar) => this.weightOfBar(bar * BAR_PARTS.length)).filter(Boolean).sort();
+      .map((_, bar) => this.weightOfBar(bar * BAR_PARTS.length))
+      .filter(Boolean)
+      .sort();
     return weights[Math.floor(weights.length * 0.95)] || 1;
   }
 
@@ -112,9 +117,9 @@ class Timeline {
     this.paintLanes(pen);
     this.paintAxis(pen, height);
     element("clear-range").hidden = !range;
-    element("range").textContent = range ?
-      range.map((time) => timeText(time * this.view.description.secondsPerTick)).join(" to ") :
-      "drag to select a range";
+    element("range").textContent = range
+      ? range.map((time) => timeText(time * this.view.description.secondsPerTick)).join(" to ")
+      : "drag to select a range";
     if (range) {
       const [left, right] = range.map((time) => this.placeOf(time));
       pen.strokeStyle = themed("accent");
@@ -142,7 +147,7 @@ class Timeline {
         pen.fillText(cpu < 0 ? "all CPUs" : `CPU ${cpu}`, 0, Math.max(6, bottom - room / 2));
       }
       for (let bar = 0; bar < this.bars; bar++) {
-        const [left, right] = [bar, bar + 1].map((at) => Math.round(at * this.width / this.bars));
+        const [left, right] = [bar, bar + 1].map((at) => Math.round((at * this.width) / this.bars));
         const index = this.indexOf(lane, bar);
         const scale = room / Math.max(full, this.weightOfBar(index));
         let top = bottom;
@@ -160,12 +165,12 @@ class Timeline {
   paintAxis(pen, top) {
     const { secondsPerTick } = this.view.description;
     const seconds = this.view.entries.duration * secondsPerTick;
-    const least = seconds * 90 / this.width;
+    const least = (seconds * 90) / this.width;
     const power = 10 ** Math.floor(Math.log10(least));
     const step = power * ([1, 2, 5].find((factor) => factor * power >= least) || 10);
     pen.fillStyle = themed("faint");
     for (let tick = 0; tick * step <= seconds - least / 2; tick++) {
-      const x = Math.round(this.placeOf(tick * step / secondsPerTick));
+      const x = Math.round(this.placeOf((tick * step) / secondsPerTick));
       pen.fillRect(x, top, 1, 5);
       pen.fillText(timeText(tick * step), x + 4, top + AXIS_HEIGHT - 6);
     }

@@ -2,9 +2,22 @@
 
 type FunctionKind = "user" | "kernel" | "task" | "idle";
 
-interface PageFunction { name: string; image: string; kind: FunctionKind; inlined: boolean }
-interface PageEvent { name: string; clock: boolean }
-interface PageContext { event: number; comm: string; tid: number; cpu: number }
+interface PageFunction {
+  name: string;
+  image: string;
+  kind: FunctionKind;
+  inlined: boolean;
+}
+interface PageEvent {
+  name: string;
+  clock: boolean;
+}
+interface PageContext {
+  event: number;
+  comm: string;
+  tid: number;
+  cpu: number;
+}
 
 interface Description {
   title: string;
@@ -26,7 +39,10 @@ interface Description {
   secondsPerTick: number;
 }
 
-interface Amount { weight: number; samples: number }
+interface Amount {
+  weight: number;
+  samples: number;
+}
 
 /** A box of the flame graph. `other` is what it has in the other recording of a comparison. */
 interface Frame extends Amount {
@@ -35,7 +51,13 @@ interface Frame extends Amount {
   children(): Frame[];
 }
 
-interface Box { frame: Frame; parent: Box | null; depth: number; left: number; width: number }
+interface Box {
+  frame: Frame;
+  parent: Box | null;
+  depth: number;
+  left: number;
+  width: number;
+}
 
 interface Column {
   title: string;
@@ -44,6 +66,3 @@ interface Column {
   style(id: number): string;
   share?(id: number): number;
 }
-
-// Missing from the library of TypeScript 4.
-declare const DecompressionStream: { new (format: string): TransformStream };

@@ -34,8 +34,9 @@ class View {
 
   /** @param {number} event */
   chosenContexts(event) {
-    return this.description.contexts.map((context) =>
-      context.event === event && this.takesTask(context) && this.takesCpu(context));
+    return this.description.contexts.map(
+      (context) => context.event === event && this.takesTask(context) && this.takesCpu(context),
+    );
   }
 
   /** @param {number} event */
@@ -52,9 +53,9 @@ class View {
 
   /** @returns {Frame} */
   makeRoot() {
-    return this.inverted ?
-      CallerFrame.root(this.tally, this.otherTally) :
-      new CalleeFrame(this.tally, this.otherTally, 0);
+    return this.inverted
+      ? CallerFrame.root(this.tally, this.otherTally)
+      : new CalleeFrame(this.tally, this.otherTally, 0);
   }
 
   recount() {
@@ -69,12 +70,14 @@ class View {
     const expression = /^\/.+\/$/.test(text) && new RegExp(inner, "i");
     const whole = /^".+"$/.test(text);
     const lower = text.toLowerCase();
-    this.matches = !text ? null : this.description.functions.map(({ name }) => {
-      if (expression) {
-        return expression.test(name);
-      }
-      return whole ? name === inner : name.toLowerCase().includes(lower);
-    });
+    this.matches = !text
+      ? null
+      : this.description.functions.map(({ name }) => {
+          if (expression) {
+            return expression.test(name);
+          }
+          return whole ? name === inner : name.toLowerCase().includes(lower);
+        });
   }
 
   /** @param {number} id */

@@ -5,7 +5,7 @@
 
 #include "host/base/x86.h"
 
-#define ANY_REP (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE)
+constexpr uint64_t ANY_REP = ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE;
 
 static enum vpmu_flow flow_of(const struct x86_decoded *decoded)
 {
@@ -143,7 +143,7 @@ vpmu_counts vpmu_instruction_counts(const struct vpmu_instruction *instruction, 
     const bool accesses = !repeats || away || instruction->searching;
     /* INTO is a branch only when it traps. */
     const bool branches = flow == VPMU_FLOW_TRAP ? away : flow > VPMU_FLOW_REPEAT;
-    vpmu_counts counts = {0};
+    vpmu_counts counts = {};
 
     counts[VPMU_CLOCK] = 1;
     counts[VPMU_INSTRUCTIONS] = !(repeats && away);
@@ -174,7 +174,7 @@ bool vpmu_block_append(struct vpmu_block *block, uint64_t address, const uint8_t
 {
     struct vpmu_instruction *instruction = &block->instructions[block->length];
     const bool first = block->length == 0;
-    struct x86_decoded decoded = {0};
+    struct x86_decoded decoded = {};
 
     /* Dropping an invalid instruction near the page's end is right too: it will never retire. */
     if (x86_decode(block->code_bits, code, length, &decoded))

@@ -11,10 +11,10 @@
 #include "host/vpmu/geometry.h"
 #include "host/vpmu/model/event.h"
 
-#define VPMU_PAGE_SIZE 4096U
-#define VPMU_MAX_INSTRUCTION_LENGTH 15
+constexpr uint32_t VPMU_PAGE_SIZE = 4096;
+constexpr int VPMU_MAX_INSTRUCTION_LENGTH = 15;
 
-enum vpmu_flow {
+enum vpmu_flow : uint8_t {
     VPMU_FLOW_ON,
     VPMU_FLOW_REPEAT, /* a REP instruction, which runs again for each element */
     VPMU_FLOW_JUMP,
@@ -34,7 +34,7 @@ static inline bool vpmu_is_near_branch(enum vpmu_flow flow)
 }
 
 /* Instructions that need more than counting. */
-enum vpmu_role {
+enum vpmu_role : uint8_t {
     VPMU_ROLE_NONE,
     VPMU_ROLE_CPUID,
     VPMU_ROLE_RDMSR,
@@ -55,8 +55,8 @@ struct vpmu_instruction {
     uint64_t data_address; /* of its latest access, while VPMU_MEMORY runs */
     uint16_t offset;       /* from the block's start */
     uint8_t length;
-    uint8_t flow;  /* enum vpmu_flow */
-    uint8_t role;  /* enum vpmu_role */
+    enum vpmu_flow flow;
+    enum vpmu_role role;
     uint8_t width; /* bytes of its widest memory operand, up to a line; 0 if it has none */
     uint8_t address_bits;
     uint8_t loads : 2;
@@ -67,7 +67,7 @@ struct vpmu_instruction {
 };
 
 /* More ticks than any allowance has. */
-#define VPMU_TOO_MANY INT16_MAX
+constexpr int VPMU_TOO_MANY = INT16_MAX;
 
 struct vpmu_block {
     vpmu_counts counts[2]; /* when control goes on to the next address, and when it goes away */
@@ -81,11 +81,11 @@ struct vpmu_block {
     uint64_t pass;         /* opens the gate of that value; see model/cpu.h */
     uint64_t size;         /* in bytes */
     uint16_t length;       /* in instructions */
-    uint8_t mode;          /* enum vpmu_mode */
-    uint8_t flow;          /* of the last instruction */
-    uint8_t opcode;        /* likewise */
-    uint8_t code_bits;     /* 16, 32 or 64 */
-    const void *note;      /* for a listener; it outlasts the block */
+    enum vpmu_mode mode;
+    enum vpmu_flow flow; /* of the last instruction */
+    uint8_t opcode;      /* likewise */
+    uint8_t code_bits;   /* 16, 32 or 64 */
+    const void *note;    /* for a listener; it outlasts the block */
     struct vpmu_instruction instructions[];
 };
 

@@ -1,7 +1,7 @@
 /* What instructions are taken to be. Encodings are from the processor manuals. */
 #include "host/vpmu/model/emulator_fake.h"
 
-static void instructions_are_classified(void **state G_GNUC_UNUSED)
+static void instructions_are_classified(void **)
 {
     static const struct {
         const char *code;
@@ -44,17 +44,17 @@ static void instructions_are_classified(void **state G_GNUC_UNUSED)
     }
 }
 
-static void an_instruction_cut_by_the_page_end_is_left_out(void **state G_GNUC_UNUSED)
+static void an_instruction_cut_by_the_page_end_is_left_out(void **)
 {
     assert_int_equal(emulator_block(VPMU_PAGE_SIZE - 3, VPMU_USER, "90 b800")->length, 1);
 }
 
-static void an_invalid_first_instruction_is_kept(void **state G_GNUC_UNUSED)
+static void an_invalid_first_instruction_is_kept(void **)
 {
     assert_int_equal(emulator_block(VPMU_PAGE_SIZE - 1, VPMU_USER, "06")->length, 1);
 }
 
-static void a_block_fetches_each_line_that_it_touches(void **state G_GNUC_UNUSED)
+static void a_block_fetches_each_line_that_it_touches(void **)
 {
     const char *code = "90 b800000000 90";
 
@@ -72,5 +72,5 @@ int main(void)
         EMULATOR_TEST(a_block_fetches_each_line_that_it_touches),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

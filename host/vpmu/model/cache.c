@@ -12,15 +12,15 @@ static size_t size_of_tags(const struct vpmu_cache *cache)
 
 void vpmu_cache_init(struct vpmu_cache *cache, uint32_t entries, uint32_t ways)
 {
-    *cache = (struct vpmu_cache){0};
+    *cache = (struct vpmu_cache){};
     if (entries == 0)
         return;
     cache->set_mask = entries / ways - 1;
     cache->ways = ways;
     cache->oldest = g_malloc0(entries / ways);
     /* So they cost nothing until used, and then few of the host's lines and TLB entries. */
-    cache->tags =
-        mmap(NULL, size_of_tags(cache), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    cache->tags = mmap(nullptr, size_of_tags(cache), PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (cache->tags == MAP_FAILED)
         g_error("no memory for a modelled cache: %s", g_strerror(errno));
     madvise(cache->tags, size_of_tags(cache), MADV_HUGEPAGE);

@@ -3,14 +3,14 @@
 
 #include "hal/x86/field.h"
 
-#define FLAG_CARRY BP_BIT(0)
-#define FLAG_PARITY BP_BIT(2)
-#define FLAG_ZERO BP_BIT(6)
-#define FLAG_SIGN BP_BIT(7)
-#define FLAG_OVERFLOW BP_BIT(11)
+constexpr uint64_t FLAG_CARRY = BP_BIT(0);
+constexpr uint64_t FLAG_PARITY = BP_BIT(2);
+constexpr uint64_t FLAG_ZERO = BP_BIT(6);
+constexpr uint64_t FLAG_SIGN = BP_BIT(7);
+constexpr uint64_t FLAG_OVERFLOW = BP_BIT(11);
 
-#define JCC_NEGATED BP_BIT(0)
-#define JCC_TEST BP_BITS(3, 1)
+constexpr uint64_t JCC_NEGATED = BP_BIT(0);
+constexpr uint64_t JCC_TEST = BP_BITS(3, 1);
 
 enum counting_opcode {
     LOOPNE = 0xE0,

@@ -3,7 +3,6 @@
 #ifndef HOST_VPMU_MODEL_CONDITION_H
 #define HOST_VPMU_MODEL_CONDITION_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /* The registers that conditions test. */

@@ -1,8 +1,8 @@
 /* A conditional branch to the next address is decided by the registers. */
 #include "host/vpmu/model/emulator_fake.h"
 
-#define CODE 0x1000
-#define ZERO_FLAG 0x40
+constexpr int CODE = 0x1000;
+constexpr int ZERO_FLAG = 0x40;
 
 static uint64_t taken(const char *code, struct vpmu_tested after)
 {
@@ -14,15 +14,15 @@ static uint64_t taken(const char *code, struct vpmu_tested after)
     return emulator_total(VPMU_TAKEN_BRANCHES) - before;
 }
 
-static void the_flags_decide_both_forms_of_jcc(void **state G_GNUC_UNUSED)
+static void the_flags_decide_both_forms_of_jcc(void **)
 {
     assert_int_equal(taken("7400", (struct vpmu_tested){.flags = ZERO_FLAG}), 1);
-    assert_int_equal(taken("7400", (struct vpmu_tested){0}), 0);
+    assert_int_equal(taken("7400", (struct vpmu_tested){}), 0);
     assert_int_equal(taken("0f8500000000", (struct vpmu_tested){.flags = ZERO_FLAG}), 0);
-    assert_int_equal(taken("0f8500000000", (struct vpmu_tested){0}), 1);
+    assert_int_equal(taken("0f8500000000", (struct vpmu_tested){}), 1);
 }
 
-static void a_count_is_as_wide_as_an_address(void **state G_GNUC_UNUSED)
+static void a_count_is_as_wide_as_an_address(void **)
 {
     const struct vpmu_tested high_half = {.cx = 1ULL << 32};
 
@@ -37,5 +37,5 @@ int main(void)
         EMULATOR_TEST(a_count_is_as_wide_as_an_address),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

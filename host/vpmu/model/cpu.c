@@ -2,7 +2,7 @@
 #include "host/vpmu/model/fast.h"
 #include "host/vpmu/model/misses.h"
 
-#define UNWATCHED (INT64_MAX / 2)
+constexpr int64_t UNWATCHED = INT64_MAX / 2;
 
 static const struct vpmu_block no_block = {
     .counts = {{VPMU_TOO_MANY}, {VPMU_TOO_MANY}},
@@ -96,7 +96,7 @@ static void grant_allowance(struct vpmu_cpu *cpu)
 {
     bool due = false;
 
-    cpu->left = (struct vpmu_allowance){(vpmu_counts){0} + (VPMU_TOO_MANY - 1), UNWATCHED};
+    cpu->left = (struct vpmu_allowance){(vpmu_counts){} + (VPMU_TOO_MANY - 1), UNWATCHED};
     cpu->misses_left = UNWATCHED;
     for (const struct vpmu_watch *watch = cpu->watches; watch; watch = watch->next) {
         const uint64_t total = vpmu_cpu_total(cpu, watch->event, watch->modes);
@@ -255,12 +255,12 @@ const struct vpmu_instruction *vpmu_cpu_find(const struct vpmu_cpu *cpu, uint64_
     const struct vpmu_block *block = cpu->open;
 
     if (block == &no_block)
-        return NULL;
+        return nullptr;
     const uint64_t offset = address - cpu->start;
     const struct vpmu_instruction *instruction =
         &block->instructions[vpmu_block_index_at(block, offset)];
 
-    return instruction->offset == offset ? instruction : NULL;
+    return instruction->offset == offset ? instruction : nullptr;
 }
 
 void vpmu_cpu_cut(struct vpmu_cpu *cpu, uint64_t address)

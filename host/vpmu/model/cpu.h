@@ -13,7 +13,8 @@
 #include "host/vpmu/model/memory.h"
 #include "host/vpmu/model/predictor.h"
 
-#define VPMU_MAX_MISSES 1024 /* in one run of a block; further ones are charged to its start */
+constexpr int VPMU_MAX_MISSES =
+    1024; /* in one run of a block; further ones are charged to its start */
 
 struct vpmu_machine {
     const struct vpmu_geometry *geometry;
@@ -26,7 +27,7 @@ struct vpmu_machine {
 
 /* An instruction as it retires, or one repeat of a REP instruction. */
 struct vpmu_retired {
-    const struct vpmu_block *block; /* NULL for one that was cut off its block */
+    const struct vpmu_block *block; /* nullptr for one that was cut off its block */
     const struct vpmu_instruction *instruction;
     uint64_t address; /* linear, as is the next */
     uint64_t next;
@@ -81,7 +82,7 @@ struct vpmu_cpu {
     enum vpmu_mode mode;
     uint64_t totals[VPMU_MODES][VPMU_EVENTS];
     struct vpmu_watch *watches;
-    struct vpmu_listener *listener; /* or NULL */
+    struct vpmu_listener *listener; /* or nullptr */
     const void *note;               /* of the block that is retiring, or last did */
     bool yield; /* asks the emulator to take this CPU off before it runs another block */
 
@@ -140,7 +141,7 @@ void vpmu_cpu_close(struct vpmu_cpu *cpu, uint64_t next);
 /* The open block stopped before the instruction at `address`, or if it has none, led there. */
 void vpmu_cpu_cut(struct vpmu_cpu *cpu, uint64_t address);
 
-/* The open block's instruction at `address`, or NULL. */
+/* The open block's instruction at `address`, or nullptr. */
 const struct vpmu_instruction *vpmu_cpu_find(const struct vpmu_cpu *cpu, uint64_t address);
 
 /* An instruction of the open block has accessed the line of `address`. Any other is ignored. */

@@ -1,8 +1,8 @@
 /* Totals, and watches that fire on the exact instruction. */
 #include "host/vpmu/model/emulator_fake.h"
 
-#define CODE 0x1000
-#define DATA 0x100000
+constexpr int CODE = 0x1000;
+constexpr int DATA = 0x100000;
 /* nop; mov (%rdi), %rax; mov %rax, (%rsi); dec %ecx; jnz */
 #define LOOP "90 488b07 488906 ffc9 75f5"
 
@@ -13,7 +13,7 @@ static struct sighting {
     unsigned times;
 } seen;
 
-static void remember(struct vpmu_watch *watch G_GNUC_UNUSED, const struct vpmu_retired *retired)
+static void remember(struct vpmu_watch *, const struct vpmu_retired *retired)
 {
     seen.retired = *retired;
     seen.instructions = emulator_total(VPMU_INSTRUCTIONS);
@@ -27,7 +27,7 @@ static void watch(enum vpmu_event event, unsigned modes, uint64_t target)
     vpmu_cpu_watch(&emulator.cpu, &seen.watch, target);
 }
 
-static void a_long_loop_has_its_arithmetic_counts(void **state G_GNUC_UNUSED)
+static void a_long_loop_has_its_arithmetic_counts(void **)
 {
     vpmu_cpu_need(&emulator.cpu, vpmu_event_parts(VPMU_TAKEN_BRANCHES));
     emulator_loop(emulator_block(CODE, VPMU_USER, LOOP), CODE, 100000);
@@ -38,7 +38,7 @@ static void a_long_loop_has_its_arithmetic_counts(void **state G_GNUC_UNUSED)
     assert_int_equal(emulator_total(VPMU_STORES), 100000);
 }
 
-static void the_other_exact_events_need_no_part(void **state G_GNUC_UNUSED)
+static void the_other_exact_events_need_no_part(void **)
 {
     /* rep movsb runs for each of 9,999 bytes, and once more. */
     emulator_loop(emulator_block(CODE, VPMU_USER, LOOP), CODE, 100000);
@@ -50,7 +50,7 @@ static void the_other_exact_events_need_no_part(void **state G_GNUC_UNUSED)
     assert_int_equal(emulator_total(VPMU_STORES), 100000 + 9999);
 }
 
-static void a_watch_fires_on_each_position_in_a_block(void **state G_GNUC_UNUSED)
+static void a_watch_fires_on_each_position_in_a_block(void **)
 {
     static const unsigned offsets[] = {0, 1, 4, 7, 9};
     struct vpmu_block *block = emulator_block(CODE, VPMU_USER, LOOP);
@@ -66,7 +66,7 @@ static void a_watch_fires_on_each_position_in_a_block(void **state G_GNUC_UNUSED
     }
 }
 
-static void a_watch_sees_only_its_modes(void **state G_GNUC_UNUSED)
+static void a_watch_sees_only_its_modes(void **)
 {
     struct vpmu_block *user = emulator_block(CODE, VPMU_USER, "90 90 0f05");
     struct vpmu_block *kernel = emulator_block(2 * CODE, VPMU_KERNEL, "90 480f07");
@@ -81,7 +81,7 @@ static void a_watch_sees_only_its_modes(void **state G_GNUC_UNUSED)
     assert_int_equal(vpmu_cpu_total(&emulator.cpu, VPMU_INSTRUCTIONS, VPMU_IN(VPMU_USER)), 3 * 20);
 }
 
-static void a_cut_retires_only_what_came_before(void **state G_GNUC_UNUSED)
+static void a_cut_retires_only_what_came_before(void **)
 {
     watch(VPMU_STORES, VPMU_IN_ALL_MODES, 1);
     emulator_enter(emulator_block(CODE, VPMU_USER, LOOP), CODE);
@@ -91,7 +91,7 @@ static void a_cut_retires_only_what_came_before(void **state G_GNUC_UNUSED)
     assert_int_equal(seen.times, 0);
 }
 
-static void one_block_runs_at_any_address(void **state G_GNUC_UNUSED)
+static void one_block_runs_at_any_address(void **)
 {
     struct vpmu_block *block = emulator_block(CODE, VPMU_USER, LOOP);
 
@@ -115,7 +115,7 @@ static void stream(unsigned rounds)
     vpmu_cpu_close(&emulator.cpu, CODE + block->size);
 }
 
-static void a_miss_is_charged_to_its_instruction(void **state G_GNUC_UNUSED)
+static void a_miss_is_charged_to_its_instruction(void **)
 {
     watch(VPMU_L1D_MISSES, VPMU_IN_ALL_MODES, 40);
     stream(50);
@@ -126,7 +126,7 @@ static void a_miss_is_charged_to_its_instruction(void **state G_GNUC_UNUSED)
     assert_int_equal(emulator_total(VPMU_L1D_MISSES), 50);
 }
 
-static void watch_again(struct vpmu_watch *again, const struct vpmu_retired *retired G_GNUC_UNUSED)
+static void watch_again(struct vpmu_watch *again, const struct vpmu_retired *)
 {
     vpmu_cpu_watch(&emulator.cpu, again, emulator_total(again->event) + 1000);
 }
@@ -137,7 +137,8 @@ static void cycles_follow_the_stated_formula_watched_or_not(void **state)
     uint64_t cycles[2];
 
     for (unsigned watched = 0; watched < 2; watched++) {
-        struct vpmu_watch often = {VPMU_CYCLES, VPMU_IN_ALL_MODES, watch_again, NULL, 0, NULL};
+        struct vpmu_watch often = {VPMU_CYCLES, VPMU_IN_ALL_MODES, watch_again, nullptr, 0,
+                                   nullptr};
 
         emulator_stop(state);
         emulator_start(state);
@@ -168,5 +169,5 @@ int main(void)
         EMULATOR_TEST(cycles_follow_the_stated_formula_watched_or_not),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -23,7 +23,7 @@ static struct vpmu_tested tested(void)
 
 const struct vpmu_guest emulator_guest = {paging, read_physical, tested};
 
-int emulator_start(void **state G_GNUC_UNUSED)
+int emulator_start(void **)
 {
     memset(&emulator, 0, sizeof emulator);
     emulator.blocks = g_ptr_array_new_with_free_func(g_free);
@@ -33,7 +33,7 @@ int emulator_start(void **state G_GNUC_UNUSED)
     return 0;
 }
 
-int emulator_stop(void **state G_GNUC_UNUSED)
+int emulator_stop(void **)
 {
     vpmu_cpu_destroy(&emulator.cpu);
     vpmu_machine_destroy(&emulator.machine);

@@ -11,7 +11,7 @@
 
 #include "host/vpmu/model/cpu.h"
 
-#define EMULATOR_MEMORY (64 * 1024)
+constexpr int EMULATOR_MEMORY = 64 * 1024;
 #define EMULATOR_TEST(test) cmocka_unit_test_setup_teardown(test, emulator_start, emulator_stop)
 
 struct emulator {

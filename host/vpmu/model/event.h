@@ -2,7 +2,6 @@
 #ifndef HOST_VPMU_MODEL_EVENT_H
 #define HOST_VPMU_MODEL_EVENT_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "hal/x86/caps.h"
@@ -45,7 +44,7 @@ enum vpmu_part {
     VPMU_ALL_PARTS = VPMU_DIRECTIONS | VPMU_PREDICTOR | VPMU_MEMORY
 };
 
-enum vpmu_mode {
+enum vpmu_mode : uint8_t {
     VPMU_KERNEL, /* ring 0, and real mode */
     VPMU_USER,
     VPMU_MODES
@@ -53,7 +52,7 @@ enum vpmu_mode {
 
 /* A set of modes has a bit for each. */
 #define VPMU_IN(mode) (1U << (mode))
-#define VPMU_IN_ALL_MODES (VPMU_IN(VPMU_KERNEL) | VPMU_IN(VPMU_USER))
+constexpr uint32_t VPMU_IN_ALL_MODES = VPMU_IN(VPMU_KERNEL) | VPMU_IN(VPMU_USER);
 
 /* An amount of each static event. A block is retired by one vector subtraction. */
 typedef int16_t vpmu_counts __attribute__((vector_size(VPMU_STATIC_EVENTS * sizeof(int16_t))));

@@ -1,7 +1,7 @@
 /* The way of an access through the TLBs and the caches. */
 #include "host/vpmu/model/memory.h"
 
-#define KNOWN_PAGES (1U << 15)
+constexpr uint32_t KNOWN_PAGES = 1U << 15;
 
 enum residence {
     UNKNOWN, /* always, for part of a large page: another part may have come in */

@@ -11,7 +11,7 @@ enum vpmu_side {
     VPMU_SIDES
 };
 
-enum vpmu_source {
+enum vpmu_source : uint16_t {
     VPMU_FROM_L1,
     VPMU_FROM_L2,
     VPMU_FROM_L3,
@@ -19,7 +19,7 @@ enum vpmu_source {
     VPMU_SOURCES
 };
 
-enum vpmu_tlb_result {
+enum vpmu_tlb_result : uint16_t {
     VPMU_TLB_HIT,
     VPMU_TLB_REFILL, /* from the second level */
     VPMU_TLB_WALK,
@@ -28,8 +28,8 @@ enum vpmu_tlb_result {
 
 /* How an access went. All zeros is a hit in both first levels. */
 struct vpmu_outcome {
-    uint16_t source; /* enum vpmu_source */
-    uint16_t tlb;    /* enum vpmu_tlb_result */
+    enum vpmu_source source;
+    enum vpmu_tlb_result tlb;
     uint16_t cache_latency;
     uint16_t tlb_latency;
 };

@@ -8,9 +8,9 @@ enum {
     LARGE = 0x81,
 };
 
-#define CR0_PAGING BP_BIT(31)
-#define CR4_PSE BP_BIT(4)
-#define CR4_PAE BP_BIT(5)
+constexpr uint64_t CR0_PAGING = BP_BIT(31);
+constexpr uint64_t CR4_PSE = BP_BIT(4);
+constexpr uint64_t CR4_PAE = BP_BIT(5);
 
 static struct vpmu_outcome touch(uint64_t address)
 {
@@ -25,7 +25,7 @@ static struct vpmu_outcome after_a_lap(uint64_t size, uint64_t stride)
     return touch(0);
 }
 
-static void the_source_follows_the_working_set(void **state G_GNUC_UNUSED)
+static void the_source_follows_the_working_set(void **)
 {
     assert_int_equal(after_a_lap(32 * KIB, VPMU_LINE_SIZE).source, VPMU_FROM_L1);
     assert_int_equal(after_a_lap(64 * KIB, VPMU_LINE_SIZE).source, VPMU_FROM_L2);
@@ -33,7 +33,7 @@ static void the_source_follows_the_working_set(void **state G_GNUC_UNUSED)
     assert_int_equal(after_a_lap(16 * KIB * KIB, VPMU_LINE_SIZE).source, VPMU_FROM_MEMORY);
 }
 
-static void a_full_set_loses_its_least_recently_used_line(void **state G_GNUC_UNUSED)
+static void a_full_set_loses_its_least_recently_used_line(void **)
 {
     const uint64_t same_set = 32 * KIB / 8;
 
@@ -43,14 +43,14 @@ static void a_full_set_loses_its_least_recently_used_line(void **state G_GNUC_UN
     assert_int_equal(touch(same_set).source, VPMU_FROM_L2);
 }
 
-static void tlb_results_follow_the_number_of_pages(void **state G_GNUC_UNUSED)
+static void tlb_results_follow_the_number_of_pages(void **)
 {
     assert_int_equal(after_a_lap(64 * VPMU_PAGE_SIZE, VPMU_PAGE_SIZE).tlb, VPMU_TLB_HIT);
     assert_int_equal(after_a_lap(128 * VPMU_PAGE_SIZE, VPMU_PAGE_SIZE).tlb, VPMU_TLB_REFILL);
     assert_int_equal(after_a_lap(4096 * VPMU_PAGE_SIZE, VPMU_PAGE_SIZE).tlb, VPMU_TLB_WALK);
 }
 
-static void the_fast_test_fails_where_state_would_change(void **state G_GNUC_UNUSED)
+static void the_fast_test_fails_where_state_would_change(void **)
 {
     const struct vpmu_port *port = &emulator.cpu.memory.ports[VPMU_DATA];
 
@@ -90,7 +90,7 @@ static void assert_maps(uint64_t address, uint64_t physical, unsigned shift)
     assert_int_equal(mapping.page_shift, shift);
 }
 
-static void every_form_of_page_table_is_walked(void **state G_GNUC_UNUSED)
+static void every_form_of_page_table_is_walked(void **)
 {
     struct vpmu_mapping mapping;
 
@@ -112,7 +112,7 @@ static void every_form_of_page_table_is_walked(void **state G_GNUC_UNUSED)
     assert_maps(0x7ff123, 0x55123, 12);
 }
 
-static void caches_go_by_physical_address_unless_told_not_to(void **state G_GNUC_UNUSED)
+static void caches_go_by_physical_address_unless_told_not_to(void **)
 {
     page_in_long_mode();
     touch(0x1000);
@@ -123,7 +123,7 @@ static void caches_go_by_physical_address_unless_told_not_to(void **state G_GNUC
     assert_int_equal(touch(0x2000).source, VPMU_FROM_MEMORY);
 }
 
-static void a_large_page_takes_one_entry_until_the_tables_change(void **state G_GNUC_UNUSED)
+static void a_large_page_takes_one_entry_until_the_tables_change(void **)
 {
     page_in_long_mode();
     assert_int_equal(touch(0x200000).tlb, VPMU_TLB_WALK);
@@ -144,5 +144,5 @@ int main(void)
         EMULATOR_TEST(a_large_page_takes_one_entry_until_the_tables_change),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -21,7 +21,7 @@ static inline int16_t vpmu_ticks_used(const struct vpmu_cpu *cpu)
 /* Takes ticks out of the allowance, as far as it has any, without their counting as used. */
 static inline void vpmu_withdraw_ticks(struct vpmu_cpu *cpu, int ticks)
 {
-    G_STATIC_ASSERT(VPMU_CLOCK == 0);
+    static_assert(VPMU_CLOCK == 0);
     const vpmu_counts withdrawn = {MIN(ticks, cpu->left.counts[VPMU_CLOCK])};
 
     cpu->left.counts -= withdrawn;

@@ -3,14 +3,14 @@
 
 #include "hal/x86/field.h"
 
-#define CR0_PAGING BP_BIT(31)
-#define CR4_LARGE_PAGES BP_BIT(4)
-#define CR4_PAE BP_BIT(5)
-#define CR4_FIVE_LEVELS BP_BIT(12)
-#define CR3_PAE_TABLE BP_BITS(31, 5)
-#define ENTRY_PRESENT BP_BIT(0)
-#define ENTRY_LARGE BP_BIT(7)
-#define ENTRY_ADDRESS BP_BITS(51, 12)
+constexpr uint64_t CR0_PAGING = BP_BIT(31);
+constexpr uint64_t CR4_LARGE_PAGES = BP_BIT(4);
+constexpr uint64_t CR4_PAE = BP_BIT(5);
+constexpr uint64_t CR4_FIVE_LEVELS = BP_BIT(12);
+constexpr uint64_t CR3_PAE_TABLE = BP_BITS(31, 5);
+constexpr uint64_t ENTRY_PRESENT = BP_BIT(0);
+constexpr uint64_t ENTRY_LARGE = BP_BIT(7);
+constexpr uint64_t ENTRY_ADDRESS = BP_BITS(51, 12);
 
 struct form {
     unsigned levels;

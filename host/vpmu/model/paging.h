@@ -2,7 +2,6 @@
 #ifndef HOST_VPMU_MODEL_PAGING_H
 #define HOST_VPMU_MODEL_PAGING_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -19,7 +18,7 @@ struct vpmu_paging {
     bool long_mode;
     bool in_vm; /* between VMRUN and #VMEXIT */
     const struct vpmu_paging
-        *nested; /* from that VM's physical addresses to the machine's; or NULL */
+        *nested; /* from that VM's physical addresses to the machine's; or nullptr */
 };
 
 /* What the model asks of the emulator. */

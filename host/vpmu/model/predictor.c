@@ -14,7 +14,7 @@ void vpmu_predictor_init(struct vpmu_predictor *predictor, const struct vpmu_geo
     };
     memset(predictor->leanings, VPMU_PROBABLY_NOT * 2, geometry->branch_counters);
     for (int leaning = 0; leaning < VPMU_LEANINGS; leaning++) {
-        for (int taken = false; taken <= true; taken++) {
+        for (int taken = 0; taken < 2; taken++) {
             const int next = CLAMP(leaning + (taken ? 1 : -1), VPMU_SURELY_NOT, VPMU_SURELY);
 
             predictor->learned[leaning * 2 + taken] = next * 2;

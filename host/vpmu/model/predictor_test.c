@@ -1,8 +1,8 @@
 /* What the predictor learns, and what it cannot. */
 #include "host/vpmu/model/emulator_fake.h"
 
-#define BRANCH 0x1000
-#define TARGET 0x2000
+constexpr int BRANCH = 0x1000;
+constexpr int TARGET = 0x2000;
 
 static bool misses(enum vpmu_flow flow, uint64_t end, uint64_t next)
 {
@@ -18,19 +18,19 @@ static unsigned misses_of_pattern(unsigned period, unsigned rounds)
     return missed;
 }
 
-static void a_pattern_within_the_history_is_learned(void **state G_GNUC_UNUSED)
+static void a_pattern_within_the_history_is_learned(void **)
 {
     misses_of_pattern(10, 100);
     assert_int_equal(misses_of_pattern(10, 1000), 0);
 }
 
-static void a_longer_loop_misses_its_exit(void **state G_GNUC_UNUSED)
+static void a_longer_loop_misses_its_exit(void **)
 {
     misses_of_pattern(50, 500);
     assert_int_equal(misses_of_pattern(50, 5000), 100);
 }
 
-static void returns_miss_once_calls_nest_deeper_than_the_stack(void **state G_GNUC_UNUSED)
+static void returns_miss_once_calls_nest_deeper_than_the_stack(void **)
 {
     const unsigned depth = emulator.geometry.return_stack + 3;
     unsigned missed = 0;
@@ -42,7 +42,7 @@ static void returns_miss_once_calls_nest_deeper_than_the_stack(void **state G_GN
     assert_int_equal(missed, 3);
 }
 
-static void an_indirect_branch_is_expected_to_go_where_it_last_went(void **state G_GNUC_UNUSED)
+static void an_indirect_branch_is_expected_to_go_where_it_last_went(void **)
 {
     assert_true(misses(VPMU_FLOW_INDIRECT_CALL, BRANCH, TARGET));
     assert_false(misses(VPMU_FLOW_RETURN, TARGET + 1, BRANCH));
@@ -59,5 +59,5 @@ int main(void)
         EMULATOR_TEST(an_indirect_branch_is_expected_to_go_where_it_last_went),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -180,7 +180,7 @@ static void evict(struct census *census, struct cached_visit *cached)
         runs[false] += cached->runs[false];
         runs[true] += cached->runs[true];
     }
-    *cached = (struct cached_visit){0};
+    *cached = (struct cached_visit){};
 }
 
 void census_add_block(struct census *census, struct census_context context,

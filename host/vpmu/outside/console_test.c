@@ -42,7 +42,7 @@ static uint64_t draw(struct guest_console *console, unsigned row, const char *te
     return triggers;
 }
 
-static void text_is_matched_for_each_port_without_carriage_returns(void **state G_GNUC_UNUSED)
+static void text_is_matched_for_each_port_without_carriage_returns(void **)
 {
     struct guest_console console = {&plan};
 
@@ -52,7 +52,7 @@ static void text_is_matched_for_each_port_without_carriage_returns(void **state 
     assert_int_equal(print(&console, DEBUG_PORT + 1, "$ "), 0);
 }
 
-static void text_that_is_mirrored_counts_once(void **state G_GNUC_UNUSED)
+static void text_that_is_mirrored_counts_once(void **)
 {
     struct guest_console console = {&plan};
 
@@ -63,7 +63,7 @@ static void text_that_is_mirrored_counts_once(void **state G_GNUC_UNUSED)
     }
 }
 
-static void text_on_the_screen_does_not_count_again_as_it_scrolls(void **state G_GNUC_UNUSED)
+static void text_on_the_screen_does_not_count_again_as_it_scrolls(void **)
 {
     struct guest_console console = {&plan};
 
@@ -75,7 +75,7 @@ static void text_on_the_screen_does_not_count_again_as_it_scrolls(void **state G
     assert_int_equal(guest_console_draw(&console, SCREEN + 0x7ffe, ' '), 0);
 }
 
-static void the_divisor_is_no_text(void **state G_GNUC_UNUSED)
+static void the_divisor_is_no_text(void **)
 {
     struct guest_console console = {&plan};
 
@@ -85,7 +85,7 @@ static void the_divisor_is_no_text(void **state G_GNUC_UNUSED)
     assert_int_equal(print(&console, COM1, "$ "), PROMPT);
 }
 
-static void a_guest_that_only_prints_awaits_no_input(void **state G_GNUC_UNUSED)
+static void a_guest_that_only_prints_awaits_no_input(void **)
 {
     struct guest_console console = {&plan};
 
@@ -99,7 +99,7 @@ static void a_guest_that_only_prints_awaits_no_input(void **state G_GNUC_UNUSED)
     assert_true(guest_console_awaits_input(&console));
 }
 
-static void interrupts_must_stay_on_for_a_while(void **state G_GNUC_UNUSED)
+static void interrupts_must_stay_on_for_a_while(void **)
 {
     struct guest_console console = {&plan};
 
@@ -122,5 +122,5 @@ int main(void)
         cmocka_unit_test(interrupts_must_stay_on_for_a_while),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

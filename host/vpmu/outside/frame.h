@@ -4,7 +4,7 @@
 
 #include "host/vpmu/outside/protocol.h"
 
-enum link_kind {
+enum link_kind : uint8_t {
     LINK_NONE, /* the end of what is known */
     LINK_CALL,
     LINK_ENTRY, /* an interrupt, an exception or a system call */
@@ -20,10 +20,10 @@ enum call_mark {
 struct call_link {
     uint64_t pc; /* these two are as they will be once control is back */
     uint64_t sp;
-    const struct outside_origin *origin; /* of the page that holds pc - reach; NULL if unknown */
+    const struct outside_origin *origin; /* of the page that holds pc - reach; nullptr if unknown */
     uint16_t reach;
-    uint8_t kind;   /* enum link_kind */
-    uint8_t mode;   /* enum vpmu_mode */
+    enum link_kind kind;
+    enum vpmu_mode mode;
     uint8_t marks;  /* of the function that waits here */
     uint8_t word;   /* bytes of pc that the stack holds just below sp; 0 if it may hold others */
     bool interrupt; /* it is a LINK_ENTRY that the waiting function did not cause */

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 /* 2^64 over the golden ratio: the high bits of a product with it depend on all the others. */
-#define HASH_FACTOR UINT64_C(0x9E3779B97F4A7C15)
+constexpr uint64_t HASH_FACTOR = 0x9E3779B97F4A7C15;
 
 static inline uint64_t hash_words(uint64_t a, uint64_t b, uint64_t c, unsigned bits)
 {

@@ -210,7 +210,7 @@ static void sample_halt(struct meter *meter, uint64_t from, uint64_t to)
 
     for (uint64_t time = from + period - meter->halted % period; time <= to; time += period) {
         observed_writer(cpu, &writer, MAX(time, cpu->buffer.time));
-        writer.space = NULL;
+        writer.space = nullptr;
         writer.sample.event = meter - cpu->meters;
         writer.sample.period = period;
         writer.sample.parts = BP_MASK_HALTED;

@@ -29,7 +29,7 @@ struct sample_writer *observed_writer(struct observed *cpu, struct sample_writer
     writer->spaces = cpu->observer->spaces;
     writer->space = cpu->owner;
     writer->outlet = (struct outlet){&cpu->buffer, time};
-    writer->sample = (struct bp_sample){0};
+    writer->sample = (struct bp_sample){};
     writer->taken = cpu->taken;
     return writer;
 }
@@ -99,8 +99,7 @@ void observed_expect(struct observed *cpu, const struct vpmu_block *block)
 }
 
 /* That watch only makes its block retire slowly. */
-static void ignore(struct vpmu_watch *watch G_GNUC_UNUSED,
-                   const struct vpmu_retired *retired G_GNUC_UNUSED)
+static void ignore(struct vpmu_watch *, const struct vpmu_retired *)
 {
 }
 
@@ -117,7 +116,7 @@ static void on_open(struct vpmu_listener *listener, const struct vpmu_block *blo
     if (block == cpu->untried || cpu->loads_stack)
         vpmu_cpu_watch(cpu->model, &cpu->trial, 0);
     if (block == cpu->untried)
-        cpu->untried = NULL;
+        cpu->untried = nullptr;
     if (block->mode == VPMU_USER)
         enter_space(cpu, root, address, block->note);
     else if (root != cpu->root)

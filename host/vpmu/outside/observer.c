@@ -1,12 +1,12 @@
 /* The course of a measurement: when it begins, pauses, reports and ends. */
 #include "host/vpmu/outside/observed.h"
 
-#define MILLISECOND UINT64_C(1000000)
-#define NEVER UINT64_MAX
+constexpr uint64_t MILLISECOND = 1'000'000;
+constexpr uint64_t NEVER = UINT64_MAX;
 /* The host's wishes are seen, and a byte is typed, so often. */
-#define LOOK_INTERVAL (5 * MILLISECOND)
+constexpr uint64_t LOOK_INTERVAL = 5 * MILLISECOND;
 /* Firmware and a boot menu may take this long before an image must have run. */
-#define BOOT_PATIENCE (60000 * MILLISECOND)
+constexpr uint64_t BOOT_PATIENCE = 60000 * MILLISECOND;
 
 enum {
     FIRMWARE_REBOOTS = 2,
@@ -28,7 +28,7 @@ static void tell(struct observer *observer, enum outside_question question)
 {
     struct outside_request request = {question, .ending = observer->ending};
 
-    observer->port->ask(&request, NULL, 0);
+    observer->port->ask(&request, nullptr, 0);
 }
 
 static void write_counts(struct observer *observer, enum bp_counts_kind kind, uint64_t serial)
@@ -107,7 +107,7 @@ struct observer *observer_new(const struct observer_setup *setup)
     const struct outside_plan *plan = setup->plan;
 
     if (!bp_control_init(setup->area, setup->area_size, &plan->target, 1))
-        return NULL;
+        return nullptr;
 
     struct observer *observer = g_new(struct observer, 1);
 
@@ -116,7 +116,7 @@ struct observer *observer_new(const struct observer_setup *setup)
         .port = setup->port,
         .caps = setup->caps,
         .control = setup->area,
-        .trails = setup->kept ? code_trails_new(setup->kept) : NULL,
+        .trails = setup->kept ? code_trails_new(setup->kept) : nullptr,
         .parking = parking_new(),
         .tick = setup->tick,
         .console.plan = plan,
@@ -129,7 +129,7 @@ struct observer *observer_new(const struct observer_setup *setup)
     read_plan(observer, plan);
     for (uint32_t i = 0; i < plan->target.cpus; i++)
         observed_init(&observer->cpus[i], observer, setup->models[i], i);
-    observer->census = plan->exact ? new_census(observer) : NULL;
+    observer->census = plan->exact ? new_census(observer) : nullptr;
     open_buffers(observer);
     tell(observer, OUTSIDE_READY);
     observer_set_state(observer, first_phases[plan->start], plan->settings.flags & BP_PAUSED);
@@ -139,7 +139,7 @@ struct observer *observer_new(const struct observer_setup *setup)
 void observer_free(struct observer *observer)
 {
     for (struct observed *cpu = observer->cpus; cpu < past_cpus(observer); cpu++) {
-        cpu->model->listener = NULL;
+        cpu->model->listener = nullptr;
         tracker_destroy(&cpu->tracker);
     }
     g_clear_pointer(&observer->census, census_free);
@@ -206,7 +206,7 @@ void observer_see_image(struct observer *observer)
         return;
     observer_set_state(observer, OBSERVER_WAITING, observer->paused);
     if (observer->census)
-        census_empty(observer->census, NULL, false);
+        census_empty(observer->census, nullptr, false);
     guest_spaces_unsay(observer->spaces);
     for (struct observed *cpu = observer->cpus; cpu < past_cpus(observer); cpu++)
         meters_reset(cpu);

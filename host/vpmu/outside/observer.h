@@ -42,7 +42,7 @@ struct meter {
 struct observed {
     /* The fast path reads the first few. */
     bool counts_exactly;       /* it is active, and there is a census */
-    struct guest_space *owner; /* of the running chain, or NULL */
+    struct guest_space *owner; /* of the running chain, or nullptr */
     struct tracker tracker;
 
     struct observer *observer;
@@ -52,7 +52,7 @@ struct observed {
     bool active; /* its meters run */
     bool in_vm;  /* of a hypervisor in the guest */
     uint64_t root;
-    struct guest_space *space; /* that has this root, or NULL */
+    struct guest_space *space; /* that has this root, or nullptr */
     struct call_link last;     /* the latest instruction that retired slowly */
     uint64_t turn_time;        /* when its turn began, and its clock then */
     uint64_t turn_clock;
@@ -84,13 +84,13 @@ enum observer_phase {
 };
 
 struct observer {
-    struct census *census; /* NULL when it samples */
+    struct census *census; /* nullptr when it samples */
     const struct outside_plan *plan;
     const struct observer_port *port;
     const struct bp_x86_caps *caps;
     struct bp_control *control;
     struct code_pages *pages;
-    struct code_trails *trails; /* NULL unless code is kept */
+    struct code_trails *trails; /* nullptr unless code is kept */
     struct guest_spaces *spaces;
     struct parking *parking;
     bool tracks_calls;
@@ -123,7 +123,7 @@ struct observer_setup {
     struct vpmu_cpu *const *models; /* one for each of the plan's CPUs */
     void *area;
     size_t area_size;
-    struct outside_code *kept; /* the plan's, or NULL */
+    struct outside_code *kept; /* the plan's, or nullptr */
     uint64_t tick;
 };
 

@@ -24,7 +24,7 @@ struct known_page {
 struct code_pages {
     const struct vpmu_guest *guest;
     outside_ask_fn *ask;
-    struct code_trails *trails; /* or NULL */
+    struct code_trails *trails; /* or nullptr */
     GHashTable *known[VPMU_MODES];
     unsigned counts[VPMU_MODES];
     GHashTable *origins;     /* a set */
@@ -61,10 +61,10 @@ struct code_pages *code_pages_new(const struct vpmu_guest *guest, outside_ask_fn
     pages->ask = ask;
     pages->trails = trails;
     for (unsigned mode = 0; mode < VPMU_MODES; mode++)
-        pages->known[mode] = g_hash_table_new_full(g_int64_hash, g_int64_equal, forget, NULL);
-    pages->origins = g_hash_table_new_full(hash_origin, is_same_origin, g_free, NULL);
-    pages->images = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    pages->differences = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+        pages->known[mode] = g_hash_table_new_full(g_int64_hash, g_int64_equal, forget, nullptr);
+    pages->origins = g_hash_table_new_full(hash_origin, is_same_origin, g_free, nullptr);
+    pages->images = g_hash_table_new_full(nullptr, nullptr, nullptr, g_free);
+    pages->differences = g_hash_table_new_full(nullptr, nullptr, nullptr, g_free);
     return pages;
 }
 
@@ -170,7 +170,7 @@ const struct outside_origin *code_pages_identify(struct code_pages *pages, uint6
     struct vpmu_mapping mapping;
 
     if (!vpmu_translate(pages->guest, address, &mapping))
-        return NULL;
+        return nullptr;
     while (page &&
            !(answers_for(page, address) && is_unchanged(pages, page, mapping.physical, size, mode)))
         page = page->older;

@@ -5,14 +5,14 @@
 #include "host/vpmu/model/paging.h"
 #include "host/vpmu/outside/trails.h"
 
-/* Pages of no image get a trail, unless `trails` is NULL. */
+/* Pages of no image get a trail, unless `trails` is nullptr. */
 struct code_pages *code_pages_new(const struct vpmu_guest *guest, outside_ask_fn *ask,
                                   struct code_trails *trails);
 void code_pages_free(struct code_pages *pages);
 
 /*
- * Of the page that the running CPU has at `address`, where `size` bytes of code begin; NULL if it
- * has none. Equal origins are one pointer, which lasts as long as `pages`.
+ * Of the page that the running CPU has at `address`, where `size` bytes of code begin; nullptr if
+ * it has none. Equal origins are one pointer, which lasts as long as `pages`.
  */
 const struct outside_origin *code_pages_identify(struct code_pages *pages, uint64_t address,
                                                  size_t size, enum vpmu_mode mode);

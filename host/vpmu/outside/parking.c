@@ -5,7 +5,7 @@
 
 #include "host/vpmu/outside/hash.h"
 
-#define PARENTS (PARKING_KERNEL - 1) /* in place of a space */
+constexpr uint64_t PARENTS = PARKING_KERNEL - 1; /* in place of a space */
 
 enum {
     SET_BITS = 14,
@@ -64,7 +64,7 @@ static struct bay *set_of(struct parking *parking, const struct call_link *key, 
 
 static bool holds(const struct bay *bay, const struct call_link *key, uint64_t space)
 {
-    const struct call_link *link = bay->parked ? &bay->parked->link : NULL;
+    const struct call_link *link = bay->parked ? &bay->parked->link : nullptr;
 
     return link && bay->space == space && link->sp == key->sp && link->kind == key->kind &&
            (link->pc == key->pc || (key->kind != LINK_CALL && space != PARENTS));
@@ -121,7 +121,7 @@ static struct parked_link *find(struct parking *parking, struct call_link key, u
         if (holds(&set[way], &key, space) && n-- == 0)
             return set[way].parked;
     }
-    return NULL;
+    return nullptr;
 }
 
 struct parked_link *parking_find(struct parking *parking, enum link_kind kind, uint64_t pc,

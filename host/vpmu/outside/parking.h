@@ -8,13 +8,13 @@
 #include "host/vpmu/outside/frame.h"
 
 /* The space of kernel stacks; and of those that only one root of page tables has. */
-#define PARKING_KERNEL UINT64_MAX
+constexpr uint64_t PARKING_KERNEL = UINT64_MAX;
 #define PARKING_KERNEL_UNDER(root) ((root) + 1)
 
 struct parking *parking_new(void);
 void parking_free(struct parking *parking);
 
-/* Takes over a reference to `outer`, which may be NULL, and returns one to the new link. */
+/* Takes over a reference to `outer`, which may be nullptr, and returns one to the new link. */
 struct parked_link *parking_add(struct parking *parking, const struct call_link *link,
                                 struct parked_link *outer, uint64_t space);
 
@@ -26,13 +26,13 @@ struct parked_link *parking_find(struct parking *parking, enum link_kind kind, u
                                  uint64_t sp, uint64_t space);
 
 /*
- * The `n`th latest chain that entered the kernel from this place, in any user space; or NULL. A
+ * The `n`th latest chain that entered the kernel from this place, in any user space; or nullptr. A
  * forked child first runs by returning from its parent's system call.
  */
 struct parked_link *parking_find_parent(struct parking *parking, uint64_t pc, uint64_t sp,
                                         unsigned n);
 
-/* Both accept NULL. */
+/* Both accept nullptr. */
 struct parked_link *parked_link_ref(struct parked_link *parked);
 void parked_link_unref(struct parked_link *parked);
 

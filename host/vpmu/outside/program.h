@@ -8,7 +8,7 @@
 #include "host/vpmu/outside/pages.h"
 
 /* For an image: it has a page of some programs, and is none of them. */
-#define GUEST_STRANGER (OUTSIDE_NO_IMAGE - 1)
+constexpr uint32_t GUEST_STRANGER = OUTSIDE_NO_IMAGE - 1;
 
 struct guest_program {
     uint32_t image;      /* the first of the candidates; or OUTSIDE_NO_IMAGE, as for a library */
@@ -17,7 +17,7 @@ struct guest_program {
     uint64_t seen_there; /* the candidates by that place alone */
 };
 
-/* By the running CPU's page tables, as are the next. `origin` is that of `address`, or NULL. */
+/* By the running CPU's page tables, as are the next. `origin` is that of `address`, or nullptr. */
 struct guest_program guest_program_at(struct code_pages *pages, uint64_t address,
                                       const struct outside_origin *origin);
 

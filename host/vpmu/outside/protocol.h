@@ -13,11 +13,11 @@
 #include "host/vpmu/model/block.h"
 #include "kernel/counter/control.h"
 
-#define OUTSIDE_NO_IMAGE UINT32_MAX
+constexpr uint32_t OUTSIDE_NO_IMAGE = UINT32_MAX;
 /* The paths in maps of code that is no image's. The second kind has a struct outside_code. */
 #define OUTSIDE_NAMELESS_CODE "//anon"
 #define OUTSIDE_KEPT_CODE "//code"
-#define OUTSIDE_CLOCK_HZ 1000000000
+constexpr int OUTSIDE_CLOCK_HZ = 1'000'000'000;
 
 enum {
     OUTSIDE_TRIGGERS_MAX = 64,
@@ -29,7 +29,7 @@ enum {
 };
 
 /* Each with its reply. A reply that says nothing is one byte. */
-enum outside_question {
+enum outside_question : uint32_t {
     OUTSIDE_HELLO,       /* struct outside_plan; or the host hangs up, and QEMU exits */
     OUTSIDE_READY,       /* the shared area is laid out */
     OUTSIDE_CODE,        /* struct outside_match */
@@ -40,7 +40,7 @@ enum outside_question {
     OUTSIDE_END,
 };
 
-enum outside_end {
+enum outside_end : uint32_t {
     OUTSIDE_END_DURATION,
     OUTSIDE_END_UNTIL,
     OUTSIDE_END_FAILED, /* by OUTSIDE_FAIL */
@@ -51,7 +51,7 @@ enum outside_end {
     OUTSIDE_END_HALTED, /* every CPU, with interrupts off */
 };
 
-enum outside_disks {
+enum outside_disks : uint8_t {
     OUTSIDE_DISKS_STEADY,
     OUTSIDE_DISKS_RACED,   /* the host chose the order in which a virtio disk's requests finished */
     OUTSIDE_DISKS_TIMED,   /* a timer on the host's clock made one finish early */
@@ -59,7 +59,7 @@ enum outside_disks {
 };
 
 struct outside_ending {
-    uint32_t cause;      /* enum outside_end */
+    enum outside_end cause;
     uint32_t unreturned; /* calls of OUTSIDE_INSIDE functions */
     uint64_t calls;      /* all of them, but for those that one makes of another */
     uint64_t reached;    /* a bit for each trigger */
@@ -67,12 +67,12 @@ struct outside_ending {
     uint8_t status;      /* QEMU's, with OUTSIDE_END_EXIT */
     bool folded;         /* there were too many call paths to keep recursion apart */
     bool line_open;      /* it is stopped in the middle of a line, as far as its console is read */
-    uint8_t disks;       /* enum outside_disks */
+    enum outside_disks disks;
 };
 
 /* Only OUTSIDE_CODE sends the page. */
 struct outside_request {
-    uint32_t question; /* enum outside_question */
+    enum outside_question question;
     uint32_t cpus;
     uint32_t image;
     uint64_t images; /* a bit for each */
@@ -125,7 +125,7 @@ struct outside_match {
 };
 
 /* In the order in which they act, when several share a place. */
-enum outside_action {
+enum outside_action : uint32_t {
     OUTSIDE_FAIL,
     OUTSIDE_FINISH, /* as OUTSIDE_UNTIL, but even if measuring never began */
     OUTSIDE_UNTIL,
@@ -135,13 +135,13 @@ enum outside_action {
 };
 
 struct outside_trigger {
-    uint32_t action; /* enum outside_action */
-    uint32_t image;  /* OUTSIDE_NO_IMAGE for a text on the console */
+    enum outside_action action;
+    uint32_t image; /* OUTSIDE_NO_IMAGE for a text on the console */
     uint64_t own;
     char text[OUTSIDE_TEXT_MAX + 1];
 };
 
-enum outside_start {
+enum outside_start : uint32_t {
     OUTSIDE_AT_RESET,
     OUTSIDE_AT_IMAGE, /* until one runs, the measurement is provisional */
     OUTSIDE_AT_TRIGGER,
@@ -163,7 +163,7 @@ struct outside_plan {
     struct bp_event events[BP_EVENT_CODES];
     uint64_t unsupported; /* a bit for each event to leave at zero */
     uint64_t total_only;  /* and for each modelled one that `exact` need not place */
-    uint32_t start;       /* enum outside_start */
+    enum outside_start start;
     bool exact;
     bool programs_only; /* leave out address spaces that run no user code */
     bool has_images;
@@ -178,7 +178,7 @@ struct outside_plan {
 
 #define OUTSIDE_PLUGIN_KEY "outside" /* its value names the host's socket, an abstract one */
 
-/* Sends the request, and waits for the reply. `reply` may be NULL; with no host it stays. */
+/* Sends the request, and waits for the reply. `reply` may be nullptr; with no host it stays. */
 typedef void outside_ask_fn(struct outside_request *request, void *reply, size_t size);
 
 static inline uint64_t outside_page_of(uint64_t address)
@@ -196,7 +196,7 @@ static inline void outside_set_bit(uint8_t *bits, size_t at)
     bits[at / CHAR_BIT] |= 1U << at % CHAR_BIT;
 }
 
-/* The number of its struct outside_code, or 0. `origin` may be NULL. */
+/* The number of its struct outside_code, or 0. `origin` may be nullptr. */
 static inline uint32_t outside_origin_kept(const struct outside_origin *origin)
 {
     return origin && origin->image == OUTSIDE_NO_IMAGE ? origin->offset / VPMU_PAGE_SIZE : 0;
@@ -208,7 +208,7 @@ static inline bool outside_origin_covers(const struct outside_origin *origin, un
     return origin->image == OUTSIDE_NO_IMAGE || (origin->start <= within && within < origin->end);
 }
 
-/* A bit for each image that has this code, as far as there are bits. `origin` may be NULL. */
+/* A bit for each image that has this code, as far as there are bits. `origin` may be nullptr. */
 static inline uint64_t outside_origin_images(const struct outside_origin *origin)
 {
     return origin && origin->image < OUTSIDE_ALIKE_MAX

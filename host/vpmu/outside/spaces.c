@@ -6,7 +6,7 @@
 struct guest_spaces {
     struct code_pages *pages;
     GHashTable *living; /* a set, of the last to run under each root */
-    GPtrArray *kept;    /* or NULL */
+    GPtrArray *kept;    /* or nullptr */
     struct statements *kernel;
     uint32_t last_pid;
     uint64_t leaves; /* mapped so far, which numbers the sample that is being written */
@@ -26,8 +26,8 @@ struct guest_spaces *guest_spaces_new(struct code_pages *pages, bool keep)
     struct guest_spaces *spaces = g_new0(struct guest_spaces, 1);
 
     spaces->pages = pages;
-    spaces->living = g_hash_table_new_full(g_int64_hash, g_int64_equal, free_space, NULL);
-    spaces->kept = keep ? g_ptr_array_new_with_free_func(free_space) : NULL;
+    spaces->living = g_hash_table_new_full(g_int64_hash, g_int64_equal, free_space, nullptr);
+    spaces->kept = keep ? g_ptr_array_new_with_free_func(free_space) : nullptr;
     spaces->kernel = statements_new(BP_KERNEL_PID);
     return spaces;
 }
@@ -40,7 +40,7 @@ void guest_spaces_free(struct guest_spaces *spaces)
     g_free(spaces);
 }
 
-static void unsay_space(void *key, void *value G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+static void unsay_space(void *key, void *, void *)
 {
     for (struct guest_space *space = key; space; space = space->sibling) {
         space->named = false;
@@ -50,7 +50,7 @@ static void unsay_space(void *key, void *value G_GNUC_UNUSED, void *data G_GNUC_
 
 void guest_spaces_unsay(struct guest_spaces *spaces)
 {
-    g_hash_table_foreach(spaces->living, unsay_space, NULL);
+    g_hash_table_foreach(spaces->living, unsay_space, nullptr);
     statements_forget(spaces->kernel);
 }
 
@@ -100,7 +100,8 @@ static struct guest_space *take_process(struct guest_spaces *spaces, struct gues
     return space;
 }
 
-/* `last` ran under the root before, or is NULL. A kernel with no paging has all programs there. */
+/* `last` ran under the root before, or is nullptr. A kernel with no paging has all programs there.
+ */
 static struct guest_space *change_process(struct guest_spaces *spaces, struct outlet outlet,
                                           uint64_t root, struct guest_space *last,
                                           const struct guest_program *seen)
@@ -184,7 +185,7 @@ bool guest_spaces_map_caller(struct guest_spaces *spaces, struct outlet outlet,
     /* A reader names a call by its last byte, which may be in the next page. */
     struct claim claim = {
         spaces->leaves, link->kind == LINK_CALL ? link->pc - 1 : start, origin,
-        code_pages_image(spaces->pages, image_for(kernel ? NULL : space, origin))};
+        code_pages_image(spaces->pages, image_for(kernel ? nullptr : space, origin))};
 
     if (outside_page_of(claim.address) != outside_page_of(start)) {
         if (origin->end == VPMU_PAGE_SIZE)

@@ -27,7 +27,7 @@ void guest_spaces_free(struct guest_spaces *spaces);
 /* The buffers have been emptied, so everything must be stated again. */
 void guest_spaces_unsay(struct guest_spaces *spaces);
 
-/* The one that ran last; NULL if no user code has run there. */
+/* The one that ran last; nullptr if no user code has run there. */
 struct guest_space *guest_spaces_find(const struct guest_spaces *spaces, uint64_t root);
 
 /* Whether `other`, which may have been freed, is one of the processes under the same root. */
@@ -41,7 +41,7 @@ struct guest_space *guest_spaces_enter(struct guest_spaces *spaces, struct outle
                                        uint64_t root, uint64_t address,
                                        const struct outside_origin *origin);
 
-/* Gives the task of a sample, and states its name. `space` may be NULL. */
+/* Gives the task of a sample, and states its name. `space` may be nullptr. */
 struct bp_task_id guest_spaces_name(struct guest_spaces *spaces, struct outlet outlet,
                                     struct guest_space *space);
 

@@ -26,7 +26,8 @@ struct statements *statements_new(uint32_t pid)
     struct statements *statements = g_new(struct statements, 1);
 
     statements->pid = pid;
-    statements->by_page = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    statements->by_page =
+        g_hash_table_new_full(nullptr, nullptr, nullptr, (GDestroyNotify)g_array_unref);
     return statements;
 }
 

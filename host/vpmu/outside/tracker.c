@@ -23,7 +23,7 @@ static void set_base(struct tracker *tracker, struct parked_link *base)
 void tracker_init(struct tracker *tracker, struct parking *parking, read_stack_fn *read_stack)
 {
     *tracker = (struct tracker){.parking = parking, .read_stack = read_stack};
-    set_base(tracker, NULL);
+    set_base(tracker, nullptr);
 }
 
 void tracker_destroy(struct tracker *tracker)
@@ -51,7 +51,7 @@ static void resume(struct tracker *tracker, const struct parked_link *parked)
     struct parked_link *left = tracker->base;
 
     tracker->marks = parked ? parked->link.marks : 0;
-    set_base(tracker, parked ? parked_link_ref(parked->outer) : NULL);
+    set_base(tracker, parked ? parked_link_ref(parked->outer) : nullptr);
     parked_link_unref(left);
 }
 
@@ -66,7 +66,7 @@ static void pop(struct tracker *tracker)
 void tracker_leave(struct tracker *tracker)
 {
     park(tracker);
-    resume(tracker, NULL);
+    resume(tracker, nullptr);
 }
 
 static struct parked_link *park_jump(struct tracker *tracker, uint64_t sp, enum vpmu_mode mode)
@@ -92,7 +92,7 @@ void tracker_unmap_stack(struct tracker *tracker, uint64_t sp)
     if (tracker->base)
         parking_list(tracker->parking, tracker->base, PARKING_KERNEL_UNDER(tracker->space));
     parked_link_unref(jump);
-    resume(tracker, NULL);
+    resume(tracker, nullptr);
 }
 
 static const struct parked_link *find(const struct tracker *tracker, enum link_kind kind,
@@ -101,7 +101,7 @@ static const struct parked_link *find(const struct tracker *tracker, enum link_k
     const struct parked_link *own = at.mode == VPMU_KERNEL
                                         ? parking_find(tracker->parking, kind, at.pc, at.sp,
                                                        PARKING_KERNEL_UNDER(tracker->space))
-                                        : NULL;
+                                        : nullptr;
 
     return own ? own
                : parking_find(tracker->parking, kind, at.pc, at.sp, space_of(tracker, at.mode));
@@ -115,7 +115,7 @@ void tracker_switch(struct tracker *tracker, struct position to)
 /* Drops the calls that `sp` has risen past. Fails, and drops none, if it is on another stack. */
 static bool unwind(struct tracker *tracker, uint64_t sp)
 {
-    const struct parked_link *outermost = NULL;
+    const struct parked_link *outermost = nullptr;
 
     park(tracker);
     for (const struct parked_link *parked = tracker->base;
@@ -238,7 +238,7 @@ static const struct parked_link *find_entry(struct tracker *tracker, struct posi
     const struct parked_link *own = find(tracker, LINK_ENTRY, to);
 
     if (own && own->link.mode != to.mode)
-        own = NULL;
+        own = nullptr;
     if (own && is_intact(tracker, own, 0))
         return own;
 
@@ -248,7 +248,7 @@ static const struct parked_link *find_entry(struct tracker *tracker, struct posi
         if (is_intact(tracker, parent, 0))
             return parent;
     }
-    return own && own->link.pc == to.pc ? own : NULL;
+    return own && own->link.pc == to.pc ? own : nullptr;
 }
 
 void tracker_return_far(struct tracker *tracker, struct position to, enum vpmu_mode from)
@@ -300,7 +300,7 @@ struct call_link *tracker_next(struct tracker_walk *walk)
     if (walk->next != walk->first)
         return walk->next--;
     if (!parked)
-        return NULL;
+        return nullptr;
     walk->parked = parked->outer;
     return &parked->link;
 }

@@ -13,7 +13,7 @@
 
 #include "host/vpmu/outside/parking.h"
 
-#define TRACKER_LINKS 256
+constexpr int TRACKER_LINKS = 256;
 
 /* Reads the running CPU's stack, as `sp` addresses it. Fails where nothing is mapped. */
 typedef bool read_stack_fn(uint64_t sp, void *bytes, size_t size);
@@ -24,7 +24,7 @@ struct tracker {
     uint64_t space; /* the root of the page tables; keep it up to date */
     struct parking *parking;
     read_stack_fn *read_stack;
-    struct parked_link *base; /* the outer part of the chain, or NULL */
+    struct parked_link *base; /* the outer part of the chain, or nullptr */
     /* The first is a copy of the base's link, so that there always is a top. */
     struct call_link links[TRACKER_LINKS];
 };
@@ -92,7 +92,7 @@ struct tracker_walk {
 
 struct tracker_walk tracker_walk(struct tracker *tracker);
 
-/* The next link outwards, or NULL. */
+/* The next link outwards, or nullptr. */
 struct call_link *tracker_next(struct tracker_walk *walk);
 
 #endif

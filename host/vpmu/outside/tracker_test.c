@@ -23,7 +23,7 @@ static bool read_stack(uint64_t sp, void *bytes, size_t size)
     return sp == held_at;
 }
 
-static int start(void **state G_GNUC_UNUSED)
+static int start(void **)
 {
     parking = parking_new();
     tracker_init(&cpu, parking, read_stack);
@@ -32,7 +32,7 @@ static int start(void **state G_GNUC_UNUSED)
     return 0;
 }
 
-static int stop(void **state G_GNUC_UNUSED)
+static int stop(void **)
 {
     tracker_destroy(&cpu);
     tracker_destroy(&other_cpu);
@@ -63,7 +63,7 @@ static void jump(uint64_t sp, bool indirect)
 /* `expected` has the return addresses, innermost first. */
 static void assert_chain(struct tracker *tracker, const char *expected)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     struct tracker_walk walk = tracker_walk(tracker);
 
     for (const struct call_link *link; (link = tracker_next(&walk));)
@@ -77,7 +77,7 @@ static void call_three_deep(uint64_t stack)
         call(pc, stack - pc * FRAME, VPMU_KERNEL);
 }
 
-static void a_task_takes_its_chain_and_marks_to_another_cpu(void **state G_GNUC_UNUSED)
+static void a_task_takes_its_chain_and_marks_to_another_cpu(void **)
 {
     cpu.marks = MARK_INSIDE;
     call_three_deep(STACK_A);
@@ -92,35 +92,35 @@ static void a_task_takes_its_chain_and_marks_to_another_cpu(void **state G_GNUC_
     assert_chain(&other_cpu, "1");
 }
 
-static void longjmp_drops_the_calls_that_it_leaves(void **state G_GNUC_UNUSED)
+static void longjmp_drops_the_calls_that_it_leaves(void **)
 {
     call_three_deep(STACK_A);
     jump(STACK_A - 2 * FRAME, true);
     assert_chain(&cpu, "1");
 }
 
-static void a_jump_to_another_stack_has_no_callers(void **state G_GNUC_UNUSED)
+static void a_jump_to_another_stack_has_no_callers(void **)
 {
     call_three_deep(STACK_B);
     jump(STACK_A, true);
     assert_chain(&cpu, "");
 }
 
-static void a_large_frame_that_restores_its_stack_keeps_them(void **state G_GNUC_UNUSED)
+static void a_large_frame_that_restores_its_stack_keeps_them(void **)
 {
     call_three_deep(STACK_B);
     jump(STACK_A, false);
     assert_chain(&cpu, "3 2 1");
 }
 
-static void a_call_on_an_interrupt_stack_keeps_its_callers(void **state G_GNUC_UNUSED)
+static void a_call_on_an_interrupt_stack_keeps_its_callers(void **)
 {
     call_three_deep(STACK_A);
     call(4, STACK_B, VPMU_KERNEL);
     assert_chain(&cpu, "4 3 2 1");
 }
 
-static void a_retpoline_and_a_pushed_address_are_jumps(void **state G_GNUC_UNUSED)
+static void a_retpoline_and_a_pushed_address_are_jumps(void **)
 {
     call_three_deep(STACK_A);
     go_back(&cpu, 77, STACK_A - 3 * FRAME);
@@ -129,14 +129,14 @@ static void a_retpoline_and_a_pushed_address_are_jumps(void **state G_GNUC_UNUSE
     assert_chain(&cpu, "2 1");
 }
 
-static void a_return_may_drop_arguments(void **state G_GNUC_UNUSED)
+static void a_return_may_drop_arguments(void **)
 {
     call_three_deep(STACK_A);
     assert_true(go_back(&cpu, 3, STACK_A - 3 * FRAME + 12));
     assert_chain(&cpu, "2 1");
 }
 
-static void an_interrupt_has_no_marks_and_a_fault_has(void **state G_GNUC_UNUSED)
+static void an_interrupt_has_no_marks_and_a_fault_has(void **)
 {
     cpu.marks = MARK_INSIDE;
     enter(5, STACK_A, VPMU_KERNEL, false);
@@ -162,7 +162,7 @@ static void return_to_user(uint64_t space)
     tracker_return_far(&cpu, (struct position){50, USER_STACK - FRAME, VPMU_USER}, VPMU_KERNEL);
 }
 
-static void processes_that_wait_at_one_place_keep_their_own_chains(void **state G_GNUC_UNUSED)
+static void processes_that_wait_at_one_place_keep_their_own_chains(void **)
 {
     system_call_from(1, 11);
     system_call_from(2, 22);
@@ -170,7 +170,7 @@ static void processes_that_wait_at_one_place_keep_their_own_chains(void **state 
     assert_chain(&cpu, "11");
 }
 
-static void a_child_has_its_parents_chain_even_in_a_used_root(void **state G_GNUC_UNUSED)
+static void a_child_has_its_parents_chain_even_in_a_used_root(void **)
 {
     system_call_from(2, 22);
     system_call_from(1, 11);
@@ -181,7 +181,7 @@ static void a_child_has_its_parents_chain_even_in_a_used_root(void **state G_GNU
     assert_chain(&cpu, "11");
 }
 
-static void recursion_deeper_than_the_shadow_stack_unwinds(void **state G_GNUC_UNUSED)
+static void recursion_deeper_than_the_shadow_stack_unwinds(void **)
 {
     const unsigned depth = 4 * TRACKER_LINKS;
 
@@ -210,5 +210,5 @@ int main(void)
         TEST(recursion_deeper_than_the_shadow_stack_unwinds),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

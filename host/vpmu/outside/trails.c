@@ -25,7 +25,7 @@ struct code_trails *code_trails_new(struct outside_code *shared)
     struct code_trails *trails = g_new(struct code_trails, 1);
 
     *trails = (struct code_trails){shared, g_ptr_array_new_with_free_func(g_free),
-                                   g_hash_table_new(NULL, NULL)};
+                                   g_hash_table_new(nullptr, nullptr)};
     return trails;
 }
 
@@ -52,7 +52,7 @@ static bool leads_through(const struct trail *trail, const uint8_t *page)
 
 static const struct trail *longest_through(const struct trail *trail, const uint8_t *page)
 {
-    const struct trail *longest = NULL;
+    const struct trail *longest = nullptr;
 
     for (unsigned tried = 0; trail && tried < RIVALS_MAX; tried++, trail = trail->older) {
         if ((!longest || trail->length > longest->length) && leads_through(trail, page))

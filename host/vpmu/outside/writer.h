@@ -6,7 +6,7 @@
 
 struct sample_writer {
     struct guest_spaces *spaces;
-    struct guest_space *space; /* may be NULL */
+    struct guest_space *space; /* may be nullptr */
     struct outlet outlet;
     struct bp_sample sample; /* the caller sets its event, its period and any parts but the chain */
     uint64_t *taken;         /* of each event: counts the samples */

@@ -1,7 +1,7 @@
 /* A counter, and the global control and status, which work alike on both vendors. */
 #include "host/vpmu/pmu/units.h"
 
-#define INTERRUPTING (BP_SELECT_ENABLE | BP_SELECT_INTERRUPT)
+constexpr uint64_t INTERRUPTING = BP_SELECT_ENABLE | BP_SELECT_INTERRUPT;
 
 static uint64_t events_since(const struct vpmu_counter *counter)
 {
@@ -49,7 +49,7 @@ static void restart(struct vpmu_counter *counter, uint64_t value)
                    counter->since + (counter->mask - counter->value + 1) * counter->divisor);
 }
 
-static void overflow(struct vpmu_watch *watch, const struct vpmu_retired *retired G_GNUC_UNUSED)
+static void overflow(struct vpmu_watch *watch, const struct vpmu_retired *)
 {
     struct vpmu_counter *counter = watch->owner;
 

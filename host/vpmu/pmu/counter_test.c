@@ -1,10 +1,10 @@
 /* Both vendors' counters, their interrupts, and the faults that can be switched on. */
 #include "host/vpmu/pmu/driver_fake.h"
 
-#define COUNTING (BP_SELECT_ENABLE | BP_SELECT_USER | BP_SELECT_KERNEL)
-#define INSTRUCTIONS (BP_AMD_EVENT_INSTRUCTIONS | COUNTING)
-#define WRAP BP_BIT(48)
-#define FIXED_0 BP_BIT(32)
+constexpr uint64_t COUNTING = BP_SELECT_ENABLE | BP_SELECT_USER | BP_SELECT_KERNEL;
+constexpr uint64_t INSTRUCTIONS = BP_AMD_EVENT_INSTRUCTIONS | COUNTING;
+constexpr uint64_t WRAP = BP_BIT(48);
+constexpr uint64_t FIXED_0 = BP_BIT(32);
 
 static void sample_amd(uint64_t period)
 {
@@ -12,9 +12,9 @@ static void sample_amd(uint64_t period)
     driver_write(BP_MSR_AMD_SELECT(0), INSTRUCTIONS | BP_SELECT_INTERRUPT);
 }
 
-static void a_counter_interrupts_as_it_wraps_and_counts_on(void **state G_GNUC_UNUSED)
+static void a_counter_interrupts_as_it_wraps_and_counts_on(void **)
 {
-    driver_boot("zen4", NULL);
+    driver_boot("zen4", nullptr);
     sample_amd(1001);
     assert_int_equal(driver_run(VPMU_USER, 1000), 0);
     assert_int_equal(driver_read(BP_MSR_AMD_COUNTER(0)), WRAP - 1);
@@ -25,9 +25,9 @@ static void a_counter_interrupts_as_it_wraps_and_counts_on(void **state G_GNUC_U
     assert_int_equal(driver_read(BP_MSR_AMD_GLOBAL_STATUS), 0);
 }
 
-static void a_counter_needs_its_mode_its_enable_and_the_global_bit(void **state G_GNUC_UNUSED)
+static void a_counter_needs_its_mode_its_enable_and_the_global_bit(void **)
 {
-    driver_boot("zen4", NULL);
+    driver_boot("zen4", nullptr);
     driver_write(BP_MSR_AMD_SELECT(5), INSTRUCTIONS & ~BP_SELECT_KERNEL);
     driver_run(VPMU_USER, 10);
     driver_run(VPMU_KERNEL, 200);
@@ -41,9 +41,9 @@ static void a_counter_needs_its_mode_its_enable_and_the_global_bit(void **state 
     assert_int_equal(driver_read(BP_MSR_MPERF), 53214);
 }
 
-static void only_an_event_that_needs_a_part_starts_it(void **state G_GNUC_UNUSED)
+static void only_an_event_that_needs_a_part_starts_it(void **)
 {
-    driver_boot("zen4", NULL);
+    driver_boot("zen4", nullptr);
     driver_write(BP_MSR_AMD_SELECT(0), BP_AMD_EVENT_BRANCHES | COUNTING);
     assert_int_equal(emulator.machine.wanted_parts, 0);
     driver_write(BP_MSR_AMD_SELECT(0), BP_AMD_EVENT_BRANCH_MISSES | COUNTING);
@@ -51,20 +51,20 @@ static void only_an_event_that_needs_a_part_starts_it(void **state G_GNUC_UNUSED
     assert_true(emulator.cpu.yield);
 }
 
-static void what_is_not_modelled_stays_at_zero(void **state G_GNUC_UNUSED)
+static void what_is_not_modelled_stays_at_zero(void **)
 {
-    driver_boot("zen4", NULL);
+    driver_boot("zen4", nullptr);
     driver_write(BP_MSR_AMD_SELECT(0), BP_AMD_EVENT_FLOPS | COUNTING);
     driver_write(BP_MSR_AMD_SELECT(1), INSTRUCTIONS | BP_SELECT_EDGE);
     driver_run(VPMU_USER, 100);
     assert_int_equal(driver_read(BP_MSR_AMD_COUNTER(0)) | driver_read(BP_MSR_AMD_COUNTER(1)), 0);
 }
 
-static void registers_that_a_cpu_lacks_raise_gp(void **state G_GNUC_UNUSED)
+static void registers_that_a_cpu_lacks_raise_gp(void **)
 {
     uint64_t value;
 
-    driver_boot("k10", NULL);
+    driver_boot("k10", nullptr);
     assert_false(driver_faults_on(BP_MSR_AMD_LEGACY_SELECT(3)));
     assert_true(driver_faults_on(BP_MSR_AMD_SELECT(0)));
     assert_true(driver_faults_on(BP_MSR_AMD_GLOBAL_CONTROL));
@@ -73,9 +73,9 @@ static void registers_that_a_cpu_lacks_raise_gp(void **state G_GNUC_UNUSED)
     assert_false(vpmu_pmu_rdpmc(&driver_pmu, 4, &value));
 }
 
-static void intel_extends_the_sign_of_a_narrow_write(void **state G_GNUC_UNUSED)
+static void intel_extends_the_sign_of_a_narrow_write(void **)
 {
-    driver_boot("skylake", NULL);
+    driver_boot("skylake", nullptr);
     driver_write(BP_MSR_INTEL_COUNTER(1), 0x1280000000);
     assert_int_equal(driver_read(BP_MSR_INTEL_WIDE_COUNTER(1)), 0xffff80000000);
     driver_write(BP_MSR_INTEL_WIDE_COUNTER(1), 0x1280000000);
@@ -83,11 +83,11 @@ static void intel_extends_the_sign_of_a_narrow_write(void **state G_GNUC_UNUSED)
     assert_false(vpmu_pmu_write_msr(&driver_pmu, BP_MSR_INTEL_WIDE_COUNTER(1), WRAP));
 }
 
-static void intel_masks_its_lvt_on_each_delivery(void **state G_GNUC_UNUSED)
+static void intel_masks_its_lvt_on_each_delivery(void **)
 {
     uint64_t value;
 
-    driver_boot("skylake", NULL);
+    driver_boot("skylake", nullptr);
     driver_write(BP_MSR_INTEL_FIXED_CONTROL, BP_INTEL_FIXED_USER | BP_INTEL_FIXED_INTERRUPT);
     driver_write(BP_MSR_INTEL_GLOBAL_CONTROL, FIXED_0);
     driver_write(BP_MSR_INTEL_FIXED_COUNTER(0), WRAP - 10);
@@ -102,18 +102,18 @@ static void intel_masks_its_lvt_on_each_delivery(void **state G_GNUC_UNUSED)
     assert_int_equal(driver_run(VPMU_USER, 16), 0);
 }
 
-static void intel_version_2_lacks_later_registers(void **state G_GNUC_UNUSED)
+static void intel_version_2_lacks_later_registers(void **)
 {
-    driver_boot("skylake", NULL);
+    driver_boot("skylake", nullptr);
     driver_caps.intel_version = 2;
     assert_false(driver_faults_on(BP_MSR_INTEL_GLOBAL_STATUS));
     assert_true(driver_faults_on(BP_MSR_INTEL_WIDE_COUNTER(0)));
     assert_true(driver_faults_on(BP_MSR_INTEL_GLOBAL_SET));
 }
 
-static void the_width_of_absent_counters_does_not_matter(void **state G_GNUC_UNUSED)
+static void the_width_of_absent_counters_does_not_matter(void **)
 {
-    driver_boot("skylake", NULL);
+    driver_boot("skylake", nullptr);
     driver_caps.counters = driver_caps.fixed_counters = 0;
     driver_caps.counter_bits = driver_caps.fixed_bits = UINT8_MAX;
     vpmu_pmu_reset(&driver_pmu, &emulator.cpu, &driver_caps, driver_pmu.faults);
@@ -122,7 +122,7 @@ static void the_width_of_absent_counters_does_not_matter(void **state G_GNUC_UNU
     assert_int_equal(driver_read(BP_MSR_INTEL_GLOBAL_CONTROL), 0);
 }
 
-static void skid_delays_the_nmi(void **state G_GNUC_UNUSED)
+static void skid_delays_the_nmi(void **)
 {
     driver_boot("zen4", "skid=50");
     sample_amd(100);
@@ -130,7 +130,7 @@ static void skid_delays_the_nmi(void **state G_GNUC_UNUSED)
     assert_int_equal(driver_run(VPMU_USER, 2), 1);
 }
 
-static void a_late_nmi_follows_one_that_was_served(void **state G_GNUC_UNUSED)
+static void a_late_nmi_follows_one_that_was_served(void **)
 {
     driver_boot("zen4", "late-nmi=50");
     sample_amd(100);
@@ -139,7 +139,7 @@ static void a_late_nmi_follows_one_that_was_served(void **state G_GNUC_UNUSED)
     assert_int_equal(driver_run(VPMU_USER, 5000), 0);
 }
 
-static void an_nmi_can_follow_a_stop(void **state G_GNUC_UNUSED)
+static void an_nmi_can_follow_a_stop(void **)
 {
     driver_boot("zen4", "nmi-after-stop");
     sample_amd(1000000);
@@ -148,14 +148,14 @@ static void an_nmi_can_follow_a_stop(void **state G_GNUC_UNUSED)
     assert_int_equal(driver_run(VPMU_USER, 100), 1);
 }
 
-static void one_msr_can_raise_gp(void **state G_GNUC_UNUSED)
+static void one_msr_can_raise_gp(void **)
 {
     driver_boot("zen4", "msr-gp=0xc0010203");
     assert_true(driver_faults_on(BP_MSR_AMD_COUNTER(1)));
     assert_false(driver_faults_on(BP_MSR_AMD_COUNTER(0)));
 }
 
-static void a_held_counter_runs_from_reset(void **state G_GNUC_UNUSED)
+static void a_held_counter_runs_from_reset(void **)
 {
     driver_boot("zen4", "held-counter=2");
     driver_run(VPMU_KERNEL, 10);
@@ -163,7 +163,7 @@ static void a_held_counter_runs_from_reset(void **state G_GNUC_UNUSED)
     assert_int_equal(driver_read(BP_MSR_AMD_COUNTER(2)), 10);
 }
 
-static void a_slow_counter_overflows_late(void **state G_GNUC_UNUSED)
+static void a_slow_counter_overflows_late(void **)
 {
     driver_boot("zen4", "slow-counter");
     sample_amd(10);
@@ -171,7 +171,7 @@ static void a_slow_counter_overflows_late(void **state G_GNUC_UNUSED)
     assert_int_equal(driver_run(VPMU_USER, 2), 1);
 }
 
-static void a_stuck_counter_keeps_its_value(void **state G_GNUC_UNUSED)
+static void a_stuck_counter_keeps_its_value(void **)
 {
     driver_boot("zen4", "stuck-counter=0");
     sample_amd(10);
@@ -200,5 +200,5 @@ int main(void)
         EMULATOR_TEST(a_stuck_counter_keeps_its_value),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -1,7 +1,7 @@
 /* The CPUID bits that announce the PMU. */
 #include "host/vpmu/pmu/pmu.h"
 
-#define ALL UINT32_MAX
+constexpr uint32_t ALL = UINT32_MAX;
 #define MODELLED_IBS_CAPS                                                                          \
     (BP_IBS_CAPS_DEFAULT | BP_IBS_CAP_OP_COUNT | BP_IBS_CAP_COUNT_OPS | BP_IBS_CAP_BRANCH_TARGET | \
      BP_IBS_CAP_WIDE_OP_COUNT | BP_IBS_CAP_RIP_INVALID | BP_IBS_CAP_FUSED_BRANCH |                 \
@@ -28,12 +28,12 @@ static const struct bp_cpuid *modelled_bits(uint32_t leaf)
         if (modelled[i].leaf == leaf)
             return &modelled[i].bits;
     }
-    return NULL;
+    return nullptr;
 }
 
 bool vpmu_is_pmu_leaf(uint32_t leaf)
 {
-    return modelled_bits(leaf) != NULL;
+    return modelled_bits(leaf) != nullptr;
 }
 
 static void blend(uint32_t *into, uint32_t from, uint32_t bits)

@@ -1,7 +1,7 @@
 /* The stand-in for a driver. */
 #include "host/vpmu/pmu/driver_fake.h"
 
-#define CODE 0x1000
+constexpr int CODE = 0x1000;
 
 struct vpmu_pmu driver_pmu;
 struct bp_x86_caps driver_caps;
@@ -9,13 +9,13 @@ static struct vpmu_faults faults;
 
 void driver_boot(const char *model, const char *fault)
 {
-    g_autofree char *path = g_strconcat("boards/cpus/", model, VPMU_MODEL_SUFFIX, NULL);
-    g_autoptr(VpmuCpuModel) read = vpmu_cpu_model_read(path, NULL, NULL);
+    g_autofree char *path = g_strconcat("boards/cpus/", model, VPMU_MODEL_SUFFIX, nullptr);
+    g_autoptr(VpmuCpuModel) read = vpmu_cpu_model_read(path, nullptr, nullptr);
 
     driver_caps = read->caps;
-    faults = (struct vpmu_faults){0};
-    assert_true(!fault || vpmu_faults_add(&faults, fault, NULL));
-    driver_pmu = (struct vpmu_pmu){0};
+    faults = (struct vpmu_faults){};
+    assert_true(!fault || vpmu_faults_add(&faults, fault, nullptr));
+    driver_pmu = (struct vpmu_pmu){};
     vpmu_pmu_reset(&driver_pmu, &emulator.cpu, &driver_caps, &faults);
     vpmu_pmu_write_apic(&driver_pmu, BP_APIC_LVT_COUNTERS, BP_APIC_NMI);
     vpmu_pmu_write_apic(&driver_pmu, BP_APIC_EXTENDED_LVT(0), BP_APIC_NMI);

@@ -8,7 +8,7 @@
 extern struct vpmu_pmu driver_pmu;
 extern struct bp_x86_caps driver_caps;
 
-/* Once a test. Both lines are set to deliver NMIs. `fault` may be NULL. */
+/* Once a test. Both lines are set to deliver NMIs. `fault` may be nullptr. */
 void driver_boot(const char *model, const char *fault);
 
 /* Each fails the test on a #GP. */

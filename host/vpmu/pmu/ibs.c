@@ -5,7 +5,7 @@
 #define FETCH_CONTROLS                                                                        \
     (BP_IBS_FETCH_MAX_COUNT | BP_IBS_FETCH_COUNT | BP_IBS_FETCH_ENABLE | BP_IBS_FETCH_VALID | \
      BP_IBS_FETCH_RANDOMISE)
-#define MAX_JITTER 1024U
+constexpr uint32_t MAX_JITTER = 1024;
 
 static uint64_t total_of(const struct vpmu_pmu *pmu, const struct vpmu_sampler *unit)
 {
@@ -150,7 +150,7 @@ static bool access_fetch_control(struct vpmu_pmu *pmu, struct vpmu_msr_access *a
     return true;
 }
 
-/* NULL if the CPU lacks it. */
+/* nullptr if the CPU lacks it. */
 static uint64_t *data_register(struct vpmu_pmu *pmu, uint32_t msr)
 {
     const uint32_t caps = pmu->caps->ibs;
@@ -163,7 +163,7 @@ static uint64_t *data_register(struct vpmu_pmu *pmu, uint32_t msr)
         return &pmu->ibs_op.registers[BP_OP_BR_TARGET];
     if (msr == BP_MSR_IBS_FETCH_EXTENDED && (caps & BP_IBS_CAP_FETCH_EXTENDED))
         return &pmu->ibs_fetch.registers[BP_FETCH_EXTD_CTL];
-    return NULL;
+    return nullptr;
 }
 
 bool vpmu_ibs_access(struct vpmu_pmu *pmu, struct vpmu_msr_access *access)
@@ -183,7 +183,7 @@ bool vpmu_ibs_access(struct vpmu_pmu *pmu, struct vpmu_msr_access *access)
         *data = access->value;
     else if (data)
         access->value = *data;
-    return data != NULL;
+    return data != nullptr;
 }
 
 void vpmu_ibs_reset(struct vpmu_pmu *pmu)

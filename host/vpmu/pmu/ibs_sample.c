@@ -1,7 +1,7 @@
 /* The fields of IBS samples, as each generation of CPU fills them in. */
 #include "host/vpmu/pmu/ibs_sample.h"
 
-#define DATA3_LATER_FIELDS (BP_BITS(31, 20) | BP_IBS_DATA3_TLB_REFILL_LATENCY)
+constexpr uint64_t DATA3_LATER_FIELDS = BP_BITS(31, 20) | BP_IBS_DATA3_TLB_REFILL_LATENCY;
 
 enum {
     FAMILY_K10 = 0x10,

@@ -7,7 +7,7 @@ enum version {
     VERSION_STATUS_SET = 4,
 };
 
-#define SELECT_RESERVED BP_BITS(63, 32)
+constexpr uint64_t SELECT_RESERVED = BP_BITS(63, 32);
 
 static bool access_narrow_count(struct vpmu_counter *counter, struct vpmu_msr_access *access)
 {

@@ -1,11 +1,11 @@
 /* The PMU's LVT entries, and the way of an interrupt through them. */
 #include "host/vpmu/pmu/units.h"
 
-#define LVT_MESSAGE (BP_APIC_VECTOR | BP_APIC_DELIVERY)
-#define NO_LINE VPMU_LINES
+constexpr uint64_t LVT_MESSAGE = BP_APIC_VECTOR | BP_APIC_DELIVERY;
+constexpr int NO_LINE = VPMU_LINES;
 
 /* A handler that stops counters must not thereby call itself for ever. */
-#define STOP_FAULT_QUIET_TICKS 10000
+constexpr int STOP_FAULT_QUIET_TICKS = 10000;
 
 static uint64_t clock_of(const struct vpmu_pmu *pmu)
 {
@@ -19,7 +19,7 @@ static void raise_now(struct vpmu_pmu *pmu, enum vpmu_line line)
     pmu->cpu->yield = true;
 }
 
-static void delay_ended(struct vpmu_watch *watch, const struct vpmu_retired *retired G_GNUC_UNUSED)
+static void delay_ended(struct vpmu_watch *watch, const struct vpmu_retired *)
 {
     struct vpmu_pmu *pmu = watch->owner;
 

@@ -1,7 +1,7 @@
 /* Sends each register access to the unit that has the register. */
 #include "host/vpmu/pmu/units.h"
 
-#define X2APIC_STRIDE 16
+constexpr int X2APIC_STRIDE = 16;
 
 /* The family, not the CPU, bounds each range: a counter that the CPU lacks must raise #GP. */
 enum {
@@ -55,12 +55,12 @@ static const struct msr_range *range_of(uint32_t msr)
         if (msr >= ranges[i].first && msr <= ranges[i].last)
             return &ranges[i];
     }
-    return NULL;
+    return nullptr;
 }
 
 bool vpmu_is_pmu_msr(uint32_t msr)
 {
-    return range_of(msr) != NULL;
+    return range_of(msr) != nullptr;
 }
 
 static bool access_msr(struct vpmu_pmu *pmu, struct vpmu_msr_access *access)

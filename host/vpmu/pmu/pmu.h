@@ -10,7 +10,7 @@
 #include "kernel/counter/format.h"
 
 /* Fixed counters follow the general ones. */
-#define VPMU_COUNTERS (BP_X86_MAX_COUNTERS + BP_INTEL_FIXED_COUNTERS)
+constexpr int VPMU_COUNTERS = BP_X86_MAX_COUNTERS + BP_INTEL_FIXED_COUNTERS;
 
 /* Each has an LVT entry. IBS has the first of AMD's extended ones. */
 enum vpmu_line {

@@ -6,10 +6,8 @@
 #ifndef HOST_VPMU_QEMU_API_H
 #define HOST_VPMU_QEMU_API_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <stdnoreturn.h>
 
 #define QEMU_EXPORT __attribute__((visibility("default")))
 
@@ -31,7 +29,7 @@ enum qemu_register_use {
 };
 
 /* On 7.2, asking for loads or stores alone gives the wrong ones. */
-#define QEMU_ALL_ACCESSES 3
+constexpr int QEMU_ALL_ACCESSES = 3;
 
 typedef void qemu_run_fn(unsigned index, void *data);
 typedef void qemu_access_fn(unsigned index, uint32_t info, uint64_t address, void *data);
@@ -69,8 +67,8 @@ struct qemu_notifier {
     struct qemu_notifier *next, **link;
 };
 
-#define QEMU_LITTLE_ENDIAN 2
-#define QEMU_REGION_SIZE 4096 /* ample for a MemoryRegion */
+constexpr int QEMU_LITTLE_ENDIAN = 2;
+constexpr int QEMU_REGION_SIZE = 4096; /* ample for a MemoryRegion */
 
 extern int use_icount;
 extern char address_space_memory[];
@@ -86,9 +84,9 @@ void rcu_remove_force_rcu_notifier(struct qemu_notifier *notifier);
 void tlb_flush(struct qemu_cpu *cpu);
 void cpu_exit(struct qemu_cpu *cpu);
 bool cpu_restore_state(struct qemu_cpu *cpu, uintptr_t host_pc);
-noreturn void cpu_loop_exit_noexc(struct qemu_cpu *cpu);
+[[noreturn]] void cpu_loop_exit_noexc(struct qemu_cpu *cpu);
 
-noreturn void raise_exception_err(struct qemu_env *env, int vector, int error_code);
+[[noreturn]] void raise_exception_err(struct qemu_env *env, int vector, int error_code);
 void cpu_svm_check_intercept_param(struct qemu_env *env, uint32_t exit_code, uint64_t parameter,
                                    uintptr_t host_pc);
 void cpu_x86_cpuid(struct qemu_env *env, uint32_t leaf, uint32_t subleaf, uint32_t *eax,
@@ -102,8 +100,8 @@ bool x86_cpu_tlb_fill(struct qemu_cpu *cpu, uint64_t address, int size, int acce
                       bool probe, uintptr_t host_pc);
 void breakpoint_handler(struct qemu_cpu *cpu);
 
-#define QEMU_CLOCK_VIRTUAL 1
-#define QEMU_TIMER_SIZE 256 /* ample for a QEMUTimer */
+constexpr int QEMU_CLOCK_VIRTUAL = 1;
+constexpr int QEMU_TIMER_SIZE = 256; /* ample for a QEMUTimer */
 
 int64_t qemu_clock_get_ns(int clock);
 void icount_update(struct qemu_cpu *cpu);

@@ -5,12 +5,12 @@
 
 #include "host/base/error.h"
 
-#define SECOND UINT64_C(1000000000)
-#define WINDOW (5 * SECOND)
-#define SLOWEST_USUAL (WINDOW / 25)
-#define ADVISED_SHIFT 7
+constexpr uint64_t SECOND = 1'000'000'000;
+constexpr uint64_t WINDOW = 5 * SECOND;
+constexpr uint64_t SLOWEST_USUAL = WINDOW / 25;
+constexpr int ADVISED_SHIFT = 7;
 /* A kernel that boots is slow too, but it keeps coming to code that has not run before. */
-#define NEW_BLOCKS_IN_A_WAIT 50
+constexpr int NEW_BLOCKS_IN_A_WAIT = 50;
 
 static unsigned new_blocks;
 

@@ -61,7 +61,7 @@ static unsigned unfinished_requests(void)
 {
     unsigned most = 0;
 
-    for (struct qemu_disk *disk = blk_all_next(NULL); disk; disk = blk_all_next(disk))
+    for (struct qemu_disk *disk = blk_all_next(nullptr); disk; disk = blk_all_next(disk))
         most = MAX(most, G_STRUCT_MEMBER(unsigned, disk, disks.requests_offset));
     return most;
 }
@@ -89,7 +89,7 @@ static bool await_requests(void)
     return false;
 }
 
-static void finish_requests(void *data G_GNUC_UNUSED)
+static void finish_requests(void *)
 {
     disks.held = false;
     timer_del(disks.timer);
@@ -112,7 +112,7 @@ static void hold_requests(void)
 static uint64_t read_register(const struct tapped_region *region, uint64_t offset, unsigned size)
 {
     if (disks.held && ++disks.reads == READS_OF_A_POLLER)
-        finish_requests(NULL);
+        finish_requests(nullptr);
 
     const bool idle = unfinished_requests() == 0;
     const uint64_t value = region_read(region, offset, size);
@@ -183,17 +183,18 @@ static size_t locate_requests(struct qemu_disk *disk)
 
 static void attach(void)
 {
-    static const char *const controllers[] = {
-        "ide", "piix-bmdma", "bmdma", "ahci", "virtio-pci", "virtio-pci-notify-virtio-blk", NULL};
+    static const char *const controllers[] = {"ide",  "piix-bmdma", "bmdma",
+                                              "ahci", "virtio-pci", "virtio-pci-notify-virtio-blk",
+                                              nullptr};
     static const struct region_tap tap = {controllers, read_register, write_register};
 
-    if (!disks.wanted || !blk_all_next(NULL))
+    if (!disks.wanted || !blk_all_next(nullptr))
         return;
 
     GSource *loop = aio_get_g_source(qemu_get_aio_context());
 
-    disks.requests_offset = locate_requests(blk_all_next(NULL));
-    timer_init_full(disks.timer, NULL, QEMU_CLOCK_VIRTUAL, 1, 0, finish_requests, NULL);
+    disks.requests_offset = locate_requests(blk_all_next(nullptr));
+    timer_init_full(disks.timer, nullptr, QEMU_CLOCK_VIRTUAL, 1, 0, finish_requests, nullptr);
     regions_tap(&tap);
     disks.original_hooks = loop->source_funcs;
     disks.loop_hooks = *loop->source_funcs;
@@ -201,7 +202,7 @@ static void attach(void)
     loop->source_funcs = &disks.loop_hooks;
 }
 
-static bool configure(const char *key, const char *value G_GNUC_UNUSED, GError **error)
+static bool configure(const char *key, const char *, GError **error)
 {
     if (!g_str_equal(key, "steady-disks"))
         return false;

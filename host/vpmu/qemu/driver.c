@@ -5,9 +5,9 @@
 #include "host/vpmu/pmu/pmu.h"
 #include "host/vpmu/qemu/plugin.h"
 
-#define VECTOR_GP 13
-#define APIC_REGISTER_SIZE 16
-#define MSI_DESTINATION BP_BITS(19, 12)
+constexpr int VECTOR_GP = 13;
+constexpr int APIC_REGISTER_SIZE = 16;
+constexpr uint64_t MSI_DESTINATION = BP_BITS(19, 12);
 
 enum svm_exit {
     SVM_EXIT_RDPMC = 0x6F,
@@ -95,7 +95,7 @@ static bool concerns_pmu(enum vpmu_role role)
     return role == VPMU_ROLE_RDPMC || vpmu_is_pmu_msr(get32(GUEST_CX));
 }
 
-static void before_instruction(unsigned index G_GNUC_UNUSED, void *data)
+static void before_instruction(unsigned, void *data)
 {
     const struct vpmu_instruction *instruction = data;
     struct vcpu *vcpu = plugin.running;
@@ -129,7 +129,7 @@ static void translate(struct vpmu_block *block, struct qemu_tb *tb)
 }
 
 /* `data` is the offset in the APIC at which the region starts. */
-static uint64_t read_apic(void *data, uint64_t offset, unsigned size G_GNUC_UNUSED)
+static uint64_t read_apic(void *data, uint64_t offset, unsigned)
 {
     uint64_t value;
 
@@ -137,7 +137,7 @@ static uint64_t read_apic(void *data, uint64_t offset, unsigned size G_GNUC_UNUS
     return value;
 }
 
-static void write_apic(void *data, uint64_t offset, uint64_t value, unsigned size G_GNUC_UNUSED)
+static void write_apic(void *data, uint64_t offset, uint64_t value, unsigned)
 {
     vpmu_pmu_write_apic(running_pmu(), GPOINTER_TO_UINT(data) + offset, value);
 }
@@ -175,7 +175,7 @@ static void send_interrupts(struct vcpu *vcpu)
     uint32_t message;
 
     while (vpmu_pmu_take_interrupt(pmus->pdata[vcpu->index], &message)) {
-        const uint64_t apic_id = object_property_get_uint(vcpu->handle, "apic-id", NULL);
+        const uint64_t apic_id = object_property_get_uint(vcpu->handle, "apic-id", nullptr);
 
         address_space_rw(address_space_memory,
                          BP_APIC_DEFAULT_ADDRESS | BP_FIELD_MAKE(MSI_DESTINATION, apic_id), 0,

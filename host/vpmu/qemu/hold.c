@@ -10,14 +10,12 @@
 
 static int host = -1;
 
-static uint64_t read_port(void *data G_GNUC_UNUSED, uint64_t offset G_GNUC_UNUSED,
-                          unsigned size G_GNUC_UNUSED)
+static uint64_t read_port(void *, uint64_t, unsigned)
 {
     return UINT8_MAX; /* as where there is no device */
 }
 
-static void write_port(void *data G_GNUC_UNUSED, uint64_t offset G_GNUC_UNUSED, uint64_t value,
-                       unsigned size G_GNUC_UNUSED)
+static void write_port(void *, uint64_t, uint64_t value, unsigned)
 {
     uint8_t byte = value;
 
@@ -35,7 +33,7 @@ static void attach(void)
     };
 
     if (host >= 0)
-        plugin_map(get_system_io(), BP_HOLD_PORT, 1, &ops, NULL);
+        plugin_map(get_system_io(), BP_HOLD_PORT, 1, &ops, nullptr);
 }
 
 static bool configure(const char *key, const char *value, GError **error)

@@ -8,8 +8,8 @@
 #include "host/vpmu/qemu/port.h"
 #include "host/vpmu/qemu/seat.h"
 
-#define TABLE_ENTRIES 48 /* more than any version has */
-#define NOT_FOUND TABLE_ENTRIES
+constexpr int TABLE_ENTRIES = 48; /* more than any version has */
+constexpr int NOT_FOUND = TABLE_ENTRIES;
 
 /* These three have no exported names, but always stand just before the debug handler. */
 enum distance_to_debug_handler {
@@ -49,7 +49,7 @@ static void on_enter(struct qemu_cpu *cpu)
     CALL_FACES(resume, vcpu)
 }
 
-static void start_wanted_parts(struct qemu_cpu *cpu, uint64_t data G_GNUC_UNUSED)
+static void start_wanted_parts(struct qemu_cpu *cpu, uint64_t)
 {
     if (plugin.machine.parts != plugin.machine.wanted_parts)
         port_flush(cpu);
@@ -187,7 +187,7 @@ static bool may_be_table(const void *pointer)
 /* Of the class's pointers that may be, the table's is the nearest before a known entry. */
 static void ***find_table(void ***class)
 {
-    void ***found = NULL;
+    void ***found = nullptr;
     size_t nearest = NOT_FOUND;
 
     for (size_t i = 0; i < malloc_usable_size(class) / sizeof *class; i++) {

@@ -13,7 +13,7 @@
 #include "host/vpmu/qemu/disks.h"
 #include "host/vpmu/qemu/regions.h"
 
-#define VGA_WINDOW 0xa0000
+constexpr int VGA_WINDOW = 0xa0000;
 
 static int host = -1;
 static struct outside_plan plan;
@@ -46,7 +46,7 @@ static void ask(struct outside_request *request, void *reply, size_t size)
 
 static void hold(void)
 {
-    ask(&(struct outside_request){OUTSIDE_BLOCKS}, NULL, 0);
+    ask(&(struct outside_request){OUTSIDE_BLOCKS}, nullptr, 0);
 }
 
 static struct position position(void)
@@ -84,7 +84,7 @@ static bool type(uint8_t byte)
 }
 
 /* Under -icount the thread of the CPUs runs this, between their turns. */
-static void look(void *data G_GNUC_UNUSED)
+static void look(void *)
 {
     const uint64_t now = qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL);
 
@@ -115,7 +115,7 @@ static void write_vga(const struct tapped_region *region, uint64_t offset, uint6
 
 static void watch_screen(void)
 {
-    static const char *const names[] = {"vga-lowmem", "cirrus-low-memory", NULL};
+    static const char *const names[] = {"vga-lowmem", "cirrus-low-memory", nullptr};
     static const struct region_tap tap = {names, .write = write_vga};
 
     regions_tap(&tap);
@@ -131,7 +131,7 @@ static bool has_triple_faulted(void)
 }
 
 /* A device may end QEMU from within the block that writes to it. */
-static void at_exit(int status, void *unused G_GNUC_UNUSED)
+static void at_exit(int status, void *)
 {
     struct vpmu_cpu *model = &plugin.running->model;
 
@@ -140,7 +140,7 @@ static void at_exit(int status, void *unused G_GNUC_UNUSED)
     observer_end(observer, has_triple_faulted() ? OUTSIDE_END_TRIPLE_FAULT : OUTSIDE_END_EXIT);
 }
 
-static noreturn void fail_to_share(const char *path)
+[[noreturn]] static void fail_to_share(const char *path)
 {
     note("the virtual PMU cannot share %s with bareperf: %s", path, g_strerror(errno));
     exit(EXIT_FAILURE);
@@ -154,7 +154,7 @@ static void *share(const char *path, size_t *size)
         fail_to_share(path);
     *size = lseek(file, 0, SEEK_END);
 
-    void *area = mmap(NULL, *size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    void *area = mmap(nullptr, *size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
 
     if (area == MAP_FAILED)
         fail_to_share(path);
@@ -169,7 +169,7 @@ static void observe(struct vpmu_cpu *const *models)
                                    .tick = icount_to_ns(1)};
 
     setup.area = share(plan.area, &setup.area_size);
-    setup.kept = plan.kept[0] ? share(plan.kept, &(size_t){0}) : NULL;
+    setup.kept = plan.kept[0] ? share(plan.kept, &(size_t){}) : nullptr;
     observer = observer_new(&setup);
     if (!observer)
         fail_to_share(plan.area);
@@ -194,10 +194,10 @@ static void attach(void)
         plugin.block_callbacks = outside_block_callbacks;
     if (observer->reads_console)
         watch_screen();
-    timer_init_full(timer, NULL, QEMU_CLOCK_VIRTUAL, 1, 0, look, NULL);
+    timer_init_full(timer, nullptr, QEMU_CLOCK_VIRTUAL, 1, 0, look, nullptr);
     next_look = UINT64_MAX;
     outside_plan_look();
-    on_exit(at_exit, NULL);
+    on_exit(at_exit, nullptr);
 }
 
 static void reset(struct vcpu *vcpu)

@@ -130,7 +130,7 @@ static void see_output(uint16_t port, uint8_t byte)
 {
     observer_see_output(plugin.running->observed, port, byte);
     if (plugin.running->observed->printed)
-        go_slowly(0, NULL);
+        go_slowly(0, nullptr);
 }
 
 static uint64_t get(enum guest_register which)
@@ -138,17 +138,17 @@ static uint64_t get(enum guest_register which)
     return registers_get(&plugin.running->registers, which);
 }
 
-static void before_out_immediate(unsigned index G_GNUC_UNUSED, void *port)
+static void before_out_immediate(unsigned, void *port)
 {
     see_output(GPOINTER_TO_UINT(port), get(GUEST_AX));
 }
 
-static void before_out(unsigned index G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+static void before_out(unsigned, void *)
 {
     see_output(get(GUEST_DX), get(GUEST_AX));
 }
 
-static void before_out_string(unsigned index G_GNUC_UNUSED, void *data)
+static void before_out_string(unsigned, void *data)
 {
     const struct vpmu_instruction *instruction = data;
     const uint64_t mask = BP_BITS(instruction->address_bits - 1, 0);
@@ -161,13 +161,13 @@ static void before_out_string(unsigned index G_GNUC_UNUSED, void *data)
         see_output(get(GUEST_DX), byte);
 }
 
-static void before_in(unsigned index G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+static void before_in(unsigned, void *)
 {
     guest_console_read(&plugin.running->observed->observer->console, get(GUEST_DX));
 }
 
 /* The block is cut before its first instruction, so that the totals are exact, and opened again. */
-static void at_trigger(unsigned index G_GNUC_UNUSED, void *data)
+static void at_trigger(unsigned, void *data)
 {
     struct vpmu_block *block = data;
     struct vpmu_cpu *model = &plugin.running->model;
@@ -185,7 +185,7 @@ static void at_trigger(unsigned index G_GNUC_UNUSED, void *data)
 }
 
 /* Code may run on into a label. QEMU is made to start a block there. */
-static void before_trigger(unsigned index G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+static void before_trigger(unsigned, void *)
 {
     vcpu_rewind(plugin.running, HOST_PC);
     vcpu_restart(plugin.running);
@@ -204,9 +204,9 @@ static void watch_console(struct vpmu_instruction *instruction, struct qemu_insn
         return;
     port_read_code(insn, code, instruction->length);
     if (code[0] == OPCODE_IN_DX)
-        call_before(insn, before_in, NULL);
+        call_before(insn, before_in, nullptr);
     else if (code[0] == OPCODE_OUT_DX)
-        call_before(insn, before_out, NULL);
+        call_before(insn, before_out, nullptr);
     else if (code[0] == OPCODE_OUT_IMMEDIATE)
         call_before(insn, before_out_immediate, GUINT_TO_POINTER(code[1]));
     else if (code[instruction->length - 1] == OPCODE_OUTSB)
@@ -225,10 +225,10 @@ static qemu_run_fn *slow_callback(const struct observer *observer, const struct 
         (instruction->role == VPMU_ROLE_SEARCH && observer->census))
         return go_slowly;
     if (!observer->tracks_calls)
-        return NULL;
+        return nullptr;
     if (instruction->flow == VPMU_FLOW_FAR || instruction->role == VPMU_ROLE_VMRUN)
         return note_stack_pointer;
-    return instruction->role == VPMU_ROLE_NEW_STACK && may_jump ? before_new_stack : NULL;
+    return instruction->role == VPMU_ROLE_NEW_STACK && may_jump ? before_new_stack : nullptr;
 }
 
 void outside_instrument(struct observer *observer, struct vpmu_block *block, struct qemu_tb *tb)
@@ -238,7 +238,7 @@ void outside_instrument(struct observer *observer, struct vpmu_block *block, str
     const struct outside_origin *origin =
         observer->plan->has_images || observer->trails
             ? code_pages_identify(observer->pages, address, block->size, block->mode)
-            : NULL;
+            : nullptr;
     const bool first_of_an_image =
         !observer->image_has_run && origin && offset >= origin->start && offset < origin->end;
 
@@ -254,7 +254,7 @@ void outside_instrument(struct observer *observer, struct vpmu_block *block, str
             observer_triggers_at(observer, origin, offset + instruction->offset))
             call_before(insn, i == 0 ? at_trigger : before_trigger, block);
         if (slow)
-            call_before(insn, slow, NULL);
+            call_before(insn, slow, nullptr);
         if (observer->reads_console)
             watch_console(instruction, insn);
     }

@@ -13,7 +13,7 @@
 /* The driver's comes first, so that driver=off can leave it out. */
 static const struct face *const faces[] = {&driver_face, &hold_face,    &timer_read_face,
                                            &disks_face,  &outside_face, &power_face,
-                                           &turns_face,  NULL};
+                                           &turns_face,  nullptr};
 
 struct plugin plugin = {.faces = faces};
 
@@ -22,7 +22,7 @@ void plugin_map(struct qemu_region *space, uint64_t address, uint64_t size,
 {
     struct qemu_region *region = g_malloc0(QEMU_REGION_SIZE);
 
-    memory_region_init_io(region, NULL, ops, data, "bareperf", size);
+    memory_region_init_io(region, nullptr, ops, data, "bareperf", size);
     memory_region_add_subregion_overlap(space, address, region, INT_MAX);
 }
 
@@ -64,7 +64,7 @@ static void read_physical(uint64_t address, void *bytes, size_t size)
     address_space_rw(address_space_memory, address, 0, bytes, size, false);
 }
 
-static noreturn void give_up(const char *cause)
+[[noreturn]] static void give_up(const char *cause)
 {
     note("the virtual PMU cannot run: %s", cause);
     exit(EXIT_FAILURE);
@@ -84,7 +84,7 @@ static void attach(struct qemu_cpu *first)
     seat_take(vcpu_of(first));
 }
 
-static void reset_machine(void *data G_GNUC_UNUSED)
+static void reset_machine(void *)
 {
     if (!plugin.running) {
         attach(qemu_get_cpu(0));
@@ -111,7 +111,7 @@ static bool configure_face(const char *key, const char *value, GError **error)
 static bool configure(int argc, char **argv, GError **error)
 {
     g_autoptr(GPtrArray) overrides = g_ptr_array_new();
-    const char *model = NULL;
+    const char *model = nullptr;
 
     for (int i = 0; i < argc; i++) {
         g_autofree char *key = g_strndup(argv[i], strcspn(argv[i], "="));
@@ -128,9 +128,9 @@ static bool configure(int argc, char **argv, GError **error)
     }
     if (!model)
         return refuse(error, "the plugin needs model=FILE");
-    g_ptr_array_add(overrides, NULL);
+    g_ptr_array_add(overrides, nullptr);
     plugin.cpu_model = vpmu_cpu_model_read(model, (const char *const *)overrides->pdata, error);
-    return plugin.cpu_model != NULL;
+    return plugin.cpu_model != nullptr;
 }
 
 static void take_lifeline(void)
@@ -138,14 +138,14 @@ static void take_lifeline(void)
     const char *text = g_getenv(VPMU_LIFELINE_VARIABLE);
     uint64_t fd;
 
-    if (text && g_ascii_string_to_unsigned(text, 10, 0, INT_MAX, &fd, NULL))
+    if (text && g_ascii_string_to_unsigned(text, 10, 0, INT_MAX, &fd, nullptr))
         fcntl((int)fd, F_SETOWN, getpid());
 }
 
 int qemu_plugin_install(uint64_t id, const struct qemu_info *info, int argc, char **argv)
 {
     static const struct vpmu_guest guest = {running_paging, read_physical, running_tested};
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
 
     if (!configure(argc, argv, &error))
         return report_error(error);
@@ -153,6 +153,6 @@ int qemu_plugin_install(uint64_t id, const struct qemu_info *info, int argc, cha
     plugin.vcpus = g_ptr_array_new();
     vpmu_machine_init(&plugin.machine, &plugin.cpu_model->geometry, &guest);
     port_install(id, info);
-    qemu_register_reset(reset_machine, NULL);
+    qemu_register_reset(reset_machine, nullptr);
     return 0;
 }

@@ -11,7 +11,7 @@
 
 struct vcpu {
     struct registers registers;
-    struct observed *observed; /* of the outside face, or NULL */
+    struct observed *observed; /* of the outside face, or nullptr */
     struct vpmu_cpu model;
     struct qemu_cpu *handle;
     unsigned index;
@@ -35,7 +35,7 @@ struct diversion {
     uint8_t length; /* of that INT n */
 };
 
-/* Any hook may be NULL. */
+/* Any hook may be nullptr. */
 struct face {
     /* Takes a plugin argument. Returns false if it is not this face's, or sets `error` too. */
     bool (*configure)(const char *key, const char *value, GError **error);
@@ -63,8 +63,8 @@ struct plugin {
     GPtrArray *vcpus;
     struct vpmu_machine machine;
     struct vpmu_cpu_model *cpu_model;
-    const struct face *const *faces; /* ends in NULL */
-    /* Chooses what starts each block, in place of the core's own callbacks; or NULL. */
+    const struct face *const *faces; /* ends in nullptr */
+    /* Chooses what starts each block, in place of the core's own callbacks; or nullptr. */
     const struct block_callbacks *(*block_callbacks)(const struct vpmu_block *block);
 };
 
@@ -102,7 +102,7 @@ void vcpu_open(struct vcpu *vcpu, struct vpmu_block *block, uint64_t address, ui
 void go_slowly(unsigned index, void *data);
 
 /* Returns to QEMU's loop, which takes pending interrupts, and ends the turn if the model yields. */
-noreturn void vcpu_restart(struct vcpu *vcpu);
+[[noreturn]] void vcpu_restart(struct vcpu *vcpu);
 
 /* Has QEMU tell the plugin whenever a CPU leaves its blocks. False if this QEMU is not understood.
  */

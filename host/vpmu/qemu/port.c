@@ -6,7 +6,7 @@
 
 #include "host/vpmu/qemu/translate.h"
 
-#define API_COPIES_CODE 3
+constexpr int API_COPIES_CODE = 3;
 #define API_USER_DATA 7
 
 const int qemu_plugin_version = PORT_API;
@@ -18,20 +18,20 @@ typedef void flushed_fn(void *data);
 void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t id, translate_fn *callback, void *data);
 void qemu_plugin_register_flush_cb(uint64_t id, flushed_fn *callback, void *data);
 
-static void translate(struct qemu_tb *tb, void *data G_GNUC_UNUSED)
+static void translate(struct qemu_tb *tb, void *)
 {
     translate_block(tb);
 }
 
-static void flushed(void *data G_GNUC_UNUSED)
+static void flushed(void *)
 {
     translations_flushed();
 }
 
 static void register_callbacks(uint64_t id)
 {
-    qemu_plugin_register_vcpu_tb_trans_cb(id, translate, NULL);
-    qemu_plugin_register_flush_cb(id, flushed, NULL);
+    qemu_plugin_register_vcpu_tb_trans_cb(id, translate, nullptr);
+    qemu_plugin_register_flush_cb(id, flushed, nullptr);
 }
 #else
 typedef void translate_fn(uint64_t id, struct qemu_tb *tb);
@@ -39,12 +39,12 @@ typedef void flushed_fn(uint64_t id);
 void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t id, translate_fn *callback);
 void qemu_plugin_register_flush_cb(uint64_t id, flushed_fn *callback);
 
-static void translate(uint64_t id G_GNUC_UNUSED, struct qemu_tb *tb)
+static void translate(uint64_t, struct qemu_tb *tb)
 {
     translate_block(tb);
 }
 
-static void flushed(uint64_t id G_GNUC_UNUSED)
+static void flushed(uint64_t)
 {
     translations_flushed();
 }
@@ -84,8 +84,7 @@ struct qemu_callback {
 __attribute__((weak)) void qemu_plugin_vcpu_mem_cb(void *cpu, uint64_t address, uint32_t operation,
                                                    int access);
 
-static void note_call(unsigned index G_GNUC_UNUSED, uint32_t info G_GNUC_UNUSED,
-                      uint64_t address G_GNUC_UNUSED, void *data)
+static void note_call(unsigned, uint32_t, uint64_t, void *data)
 {
     *(bool *)data = true;
 }

@@ -10,7 +10,7 @@
 /* The main thread takes the request away before it stops the CPUs, and so first copies it here. */
 static atomic_bool request_seen;
 
-static void see_request(struct qemu_notifier *notifier G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+static void see_request(struct qemu_notifier *, void *)
 {
     request_seen = qemu_shutdown_requested_get() != 0;
 }
@@ -33,7 +33,7 @@ static void translate(struct vpmu_block *block, struct qemu_tb *tb)
     for (unsigned i = 0; i < block->length; i++) {
         if (block->instructions[i].role == VPMU_ROLE_OUTPUT)
             qemu_plugin_register_vcpu_insn_exec_cb(qemu_plugin_tb_get_insn(tb, i), go_slowly,
-                                                   QEMU_NO_REGISTERS, NULL);
+                                                   QEMU_NO_REGISTERS, nullptr);
     }
 }
 

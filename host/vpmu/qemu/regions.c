@@ -67,7 +67,7 @@ static size_t locate_handler(void)
     void **region = g_malloc0(QEMU_REGION_SIZE); /* QEMU may keep pointers into it */
     size_t word = 0;
 
-    memory_region_init_io((struct qemu_region *)region, NULL, &ops, region, NULL, 1);
+    memory_region_init_io((struct qemu_region *)region, nullptr, &ops, region, nullptr, 1);
     while (word + 2 < QEMU_REGION_SIZE / sizeof *region &&
            (region[word] != &ops || region[word + 1] != region))
         word++;

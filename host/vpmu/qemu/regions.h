@@ -7,9 +7,9 @@
 /* One region of a device. It lasts as long as QEMU. */
 struct tapped_region;
 
-/* These run in place of the device's own, with QEMU's big lock held. Either may be NULL. */
+/* These run in place of the device's own, with QEMU's big lock held. Either may be nullptr. */
 struct region_tap {
-    const char *const *names; /* of the regions, as `info mtree` has them; ends in NULL */
+    const char *const *names; /* of the regions, as `info mtree` has them; ends in nullptr */
     uint64_t (*read)(const struct tapped_region *region, uint64_t offset, unsigned size);
     void (*write)(const struct tapped_region *region, uint64_t offset, uint64_t value,
                   unsigned size);

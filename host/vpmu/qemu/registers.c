@@ -10,20 +10,20 @@
 
 #include "hal/x86/field.h"
 
-#define RESET_IP 0xFFF0
-#define RESET_FLAGS 0x2
-#define RESET_CS 0xF000
-#define RESET_CS_BASE 0xFFFF0000
-#define MARKER 0x5EEDC0DEU
+constexpr int RESET_IP = 0xFFF0;
+constexpr int RESET_FLAGS = 0x2;
+constexpr int RESET_CS = 0xF000;
+constexpr uint32_t RESET_CS_BASE = 0xFFFF0000;
+constexpr uint32_t MARKER = 0x5EEDC0DE;
 
-#define HIDDEN_RING BP_BITS(1, 0)
-#define HIDDEN_CODE_32 BP_BIT(4)
-#define HIDDEN_LONG_MODE BP_BIT(14)
-#define HIDDEN_CODE_64 BP_BIT(15)
-#define HIDDEN_IN_VM BP_BIT(21)
-#define FLAGS_INTERRUPTS BP_BIT(9)
-#define FLAGS_IO_PRIVILEGE BP_BITS(13, 12)
-#define FLAGS_VIRTUAL_8086 BP_BIT(17)
+constexpr uint64_t HIDDEN_RING = BP_BITS(1, 0);
+constexpr uint64_t HIDDEN_CODE_32 = BP_BIT(4);
+constexpr uint64_t HIDDEN_LONG_MODE = BP_BIT(14);
+constexpr uint64_t HIDDEN_CODE_64 = BP_BIT(15);
+constexpr uint64_t HIDDEN_IN_VM = BP_BIT(21);
+constexpr uint64_t FLAGS_INTERRUPTS = BP_BIT(9);
+constexpr uint64_t FLAGS_IO_PRIVILEGE = BP_BITS(13, 12);
+constexpr uint64_t FLAGS_VIRTUAL_8086 = BP_BIT(17);
 
 /* The stretch of CPUX86State from the IP on, with registers of type `word`. */
 #define CORE_STATE(word)                                 \
@@ -67,7 +67,7 @@ static bool locate_env(struct qemu_cpu *cpu, size_t size)
     x86_cpu_gdb_write_register(cpu, &zero, GUEST_AX);
     if (found)
         layout.env = found - (const char *)cpu;
-    return found != NULL;
+    return found != nullptr;
 }
 
 static bool locate_ip(const struct qemu_cpu *cpu, size_t size, bool wide)

@@ -1,18 +1,18 @@
 /* Keeps the callbacks' words away from the guest's registers. */
 #include "host/vpmu/qemu/seat.h"
 
-#define SPAN (SEATS * SEAT_SPACING)
-#define VCPU_OFFSET 64 /* from its seat's place in a page */
+constexpr int SPAN = SEATS * SEAT_SPACING;
+constexpr int VCPU_OFFSET = 64; /* from its seat's place in a page */
 
 /*
  * A seat and the busy part of its CPU fill this much. QEMU's busy words are within 256 bytes of
  * the first register, either way, so one half always is clear of them.
  */
-#define BUSY_BYTES 1024
+constexpr int BUSY_BYTES = 1024;
 
-G_STATIC_ASSERT(VCPU_OFFSET + offsetof(struct vcpu, model.memory.ports[VPMU_CODE]) <= BUSY_BYTES);
+static_assert(VCPU_OFFSET + offsetof(struct vcpu, model.memory.ports[VPMU_CODE]) <= BUSY_BYTES);
 
-_Alignas(SPAN) struct seat seats[SEATS];
+alignas(SPAN) struct seat seats[SEATS];
 
 /* The one whose busy bytes have their middle farther from the registers. */
 static unsigned seat_away_from(const struct qemu_env *env)

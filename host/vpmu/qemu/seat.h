@@ -12,11 +12,11 @@
 
 #include "host/vpmu/qemu/plugin.h"
 
-#define SEATS 2
-#define SEAT_SPACING 2048
+constexpr int SEATS = 2;
+constexpr int SEAT_SPACING = 2048;
 
 struct seat {
-    _Alignas(SEAT_SPACING) struct vcpu *vcpu;
+    alignas(SEAT_SPACING) struct vcpu *vcpu;
     const uint64_t *ip;
 };
 
@@ -41,14 +41,14 @@ qemu_run_fn *block_callback_of(const struct block_callbacks *callbacks,
                                const struct vpmu_block *block);
 
 #define SEATED_CALLBACKS(start, seat)                                         \
-    static void start##_##seat(unsigned index G_GNUC_UNUSED, void *data)      \
+    static void start##_##seat(unsigned, void *data)                          \
     {                                                                         \
         struct vpmu_block *block = data;                                      \
                                                                               \
         start(seats[seat].vcpu, block,                                        \
               (*seats[seat].ip + block->segment_base) & block->address_mask); \
     }                                                                         \
-    static void start##_64_##seat(unsigned index G_GNUC_UNUSED, void *data)   \
+    static void start##_64_##seat(unsigned, void *data)                       \
     {                                                                         \
         start(seats[seat].vcpu, data, *seats[seat].ip);                       \
     }

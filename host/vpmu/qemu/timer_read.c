@@ -6,12 +6,12 @@
 #include "hal/x86/registers.h"
 #include "host/vpmu/qemu/plugin.h"
 
-noreturn void cpu_io_recompile(struct qemu_cpu *cpu, uintptr_t host_pc);
+[[noreturn]] void cpu_io_recompile(struct qemu_cpu *cpu, uintptr_t host_pc);
 void *cpu_get_current_apic(void);
 /* QEMU emulates x2APIC from 9.0. */
 __attribute__((weak)) bool is_x2apic_mode(void *apic);
 
-static void before_rdmsr(unsigned index G_GNUC_UNUSED, void *data)
+static void before_rdmsr(unsigned, void *data)
 {
     const struct vpmu_instruction *instruction = data;
     struct vcpu *vcpu = plugin.running;

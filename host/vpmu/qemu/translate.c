@@ -91,12 +91,11 @@ static VPMU_APART void access_slowly(struct vcpu *vcpu, uint32_t info, uint64_t 
         access_across_lines(&vcpu->model, info, address, instruction);
 }
 
-#define ACCESS_CALLBACK(seat)                                                                   \
-    static void on_access_##seat(unsigned index G_GNUC_UNUSED, uint32_t info, uint64_t address, \
-                                 void *data)                                                    \
-    {                                                                                           \
-        if (VPMU_RARELY(!vpmu_cpu_hits(&seats[seat].vcpu->model, data, address)))               \
-            access_slowly(seats[seat].vcpu, info, address, data);                               \
+#define ACCESS_CALLBACK(seat)                                                           \
+    static void on_access_##seat(unsigned, uint32_t info, uint64_t address, void *data) \
+    {                                                                                   \
+        if (VPMU_RARELY(!vpmu_cpu_hits(&seats[seat].vcpu->model, data, address)))       \
+            access_slowly(seats[seat].vcpu, info, address, data);                       \
     }
 
 ACCESS_CALLBACK(0)
@@ -105,8 +104,7 @@ ACCESS_CALLBACK(1)
 static qemu_access_fn *const on_access[SEATS] = {on_access_0, on_access_1};
 
 /* An instruction that QEMU reruns for a device access is a block with no callback but this. */
-static void on_lone_access(unsigned index G_GNUC_UNUSED, uint32_t info G_GNUC_UNUSED,
-                           uint64_t address G_GNUC_UNUSED, void *data)
+static void on_lone_access(unsigned, uint32_t, uint64_t, void *data)
 {
     struct vcpu *vcpu = plugin.running;
     struct vpmu_block *block = data;
@@ -120,7 +118,7 @@ static void on_lone_access(unsigned index G_GNUC_UNUSED, uint32_t info G_GNUC_UN
     vpmu_cpu_slow_down(&vcpu->model); /* a restart may be due */
 }
 
-static void before_search(unsigned index G_GNUC_UNUSED, void *data)
+static void before_search(unsigned, void *data)
 {
     struct vpmu_block *block = data;
     const unsigned bits = block->instructions[block->length - 1].address_bits;
@@ -129,12 +127,12 @@ static void before_search(unsigned index G_GNUC_UNUSED, void *data)
     vpmu_block_set_searching(block, (count & BP_BITS(bits - 1, 0)) != 0);
 }
 
-void go_slowly(unsigned index G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+void go_slowly(unsigned, void *)
 {
     vpmu_cpu_slow_down(&plugin.running->model);
 }
 
-static void before_remap(unsigned index G_GNUC_UNUSED, void *data)
+static void before_remap(unsigned, void *data)
 {
     const struct vpmu_instruction *instruction = data;
 
@@ -142,7 +140,7 @@ static void before_remap(unsigned index G_GNUC_UNUSED, void *data)
 }
 
 /* Nested page tables have the form that the hypervisor's own have. */
-static void before_vmrun(unsigned index G_GNUC_UNUSED, void *data)
+static void before_vmrun(unsigned, void *data)
 {
     const struct vpmu_instruction *instruction = data;
     struct vcpu *vcpu = plugin.running;
@@ -156,7 +154,7 @@ static void before_vmrun(unsigned index G_GNUC_UNUSED, void *data)
         return;
     plugin.machine.guest->read_physical(vmcb + VMCB_NESTED_CONTROL, &control, sizeof control);
     plugin.machine.guest->read_physical(vmcb + VMCB_NESTED_ROOT, &paging.cr3, sizeof paging.cr3);
-    vcpu->nested = control & NESTED_PAGING ? paging : (struct vpmu_paging){0};
+    vcpu->nested = control & NESTED_PAGING ? paging : (struct vpmu_paging){};
     vpmu_cpu_remap(&vcpu->model, true);
 }
 
@@ -171,7 +169,7 @@ static void instrument(struct vpmu_block *block, struct vpmu_instruction *instru
         qemu_plugin_register_vcpu_insn_exec_cb(insn, before_vmrun, QEMU_READS_REGISTERS,
                                                instruction);
     if (role == VPMU_ROLE_BLIND_BRANCH)
-        qemu_plugin_register_vcpu_insn_exec_cb(insn, go_slowly, QEMU_NO_REGISTERS, NULL);
+        qemu_plugin_register_vcpu_insn_exec_cb(insn, go_slowly, QEMU_NO_REGISTERS, nullptr);
     if (alone && instruction->width)
         qemu_plugin_register_vcpu_mem_cb(insn, on_lone_access, QEMU_NO_REGISTERS, QEMU_ALL_ACCESSES,
                                          block);

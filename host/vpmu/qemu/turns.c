@@ -2,21 +2,21 @@
 #include "host/vpmu/qemu/plugin.h"
 
 /* QEMU's own turns are millions of instructions long, in which other CPUs miss their timers. */
-#define TURN_TICKS 10000
+constexpr int TURN_TICKS = 10000;
 
 /* Some milliseconds of the host's: long against refilling QEMU's TLB, and short against a run. */
-#define RESIZE_TICKS 2000000
+constexpr int RESIZE_TICKS = 2'000'000;
 /* These cost the host more than a flush does. */
-#define RESIZE_REFILLS 8192
+constexpr int RESIZE_REFILLS = 8192;
 
-static void ask_to_yield(struct vpmu_watch *watch, const struct vpmu_retired *retired G_GNUC_UNUSED)
+static void ask_to_yield(struct vpmu_watch *watch, const struct vpmu_retired *)
 {
     struct vpmu_cpu *model = watch->owner;
 
     model->yield = true;
 }
 
-static void ignore(struct qemu_notifier *notifier G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+static void ignore(struct qemu_notifier *, void *)
 {
 }
 
@@ -61,7 +61,8 @@ static void begin_turn(struct vcpu *vcpu)
     if (plugin.vcpus->len == 1)
         return;
     keep_host_out_of_turns();
-    vcpu->turn = (struct vpmu_watch){VPMU_CLOCK, VPMU_IN_ALL_MODES, ask_to_yield, model, 0, NULL};
+    vcpu->turn =
+        (struct vpmu_watch){VPMU_CLOCK, VPMU_IN_ALL_MODES, ask_to_yield, model, 0, nullptr};
     vpmu_cpu_watch(model, &vcpu->turn, now + TURN_TICKS);
 }
 
@@ -74,7 +75,7 @@ static void finish_turn(struct vcpu *vcpu)
  * QEMU's main loop skips idle time as soon as every CPU has halted. If it comes before the last
  * turn has been added to the clock, it skips too far, so the run would not repeat.
  */
-static void before_halt(unsigned index G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+static void before_halt(unsigned, void *)
 {
     icount_update(plugin.running->handle);
 }
@@ -86,7 +87,7 @@ static void translate(struct vpmu_block *block, struct qemu_tb *tb)
     if (block->length != 0 && block->mode == VPMU_KERNEL &&
         block->instructions[last].role == VPMU_ROLE_HALT)
         qemu_plugin_register_vcpu_insn_exec_cb(qemu_plugin_tb_get_insn(tb, last), before_halt,
-                                               QEMU_NO_REGISTERS, NULL);
+                                               QEMU_NO_REGISTERS, nullptr);
 }
 
 const struct face turns_face = {.translate = translate, .resume = begin_turn, .pause = finish_turn};

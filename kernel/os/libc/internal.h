@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <reent.h>
-#include <stdbool.h>
 #include <stddef.h>
 
 #include "kernel/os/abi.h"
@@ -26,8 +25,8 @@ struct __thread_block {
 
 extern unsigned __running_threads;
 
-_Noreturn void __run_program(int argc, char **argv, char **envp);
-_Noreturn void __run_thread(void);
+[[noreturn]] void __run_program(int argc, char **argv, char **envp);
+[[noreturn]] void __run_thread(void);
 void _start_thread(void);
 
 /* The room that __make_thread_block() takes below `top`. */

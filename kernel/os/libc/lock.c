@@ -46,7 +46,7 @@ void __retarget_lock_release_recursive(_LOCK_T lock)
 {
     if (--lock->depth > 0)
         return;
-    __atomic_store_n(&lock->owner, NULL, __ATOMIC_RELAXED);
+    __atomic_store_n(&lock->owner, nullptr, __ATOMIC_RELAXED);
     pthread_mutex_unlock(&lock->mutex);
 }
 

@@ -10,7 +10,7 @@
 
 #include "kernel/os/libc/internal.h"
 
-#define SAME(name) _Static_assert(ABI_##name == (name), #name)
+#define SAME(name) static_assert(ABI_##name == (name), #name)
 SAME(ENOENT);
 SAME(ESRCH);
 SAME(E2BIG);

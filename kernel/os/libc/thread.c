@@ -33,7 +33,7 @@ static void release_half(struct __thread_block *thread)
         recycle(thread);
 }
 
-/* Returns the top of a stack that no thread is on, or NULL. */
+/* Returns the top of a stack that no thread is on, or nullptr. */
 static char *take_stack(void)
 {
     struct __thread_block *spare;

@@ -2,7 +2,6 @@
 #include <bareperf.h>
 #include <errno.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,7 +31,7 @@ static void list_programs(char **arguments)
 
 static void list_tasks(char **arguments)
 {
-    struct bareperf_task task = {0};
+    struct bareperf_task task = {};
 
     puts("  PID   TID  PPID CPU STATE     TIME NAME");
     while (bareperf_next_task(task.tid, &task) == 0) {
@@ -91,7 +90,7 @@ static void await_jobs(char **arguments)
 
 static void pause_shell(char **arguments)
 {
-    double seconds = *arguments ? strtod(*arguments, NULL) : 0;
+    double seconds = *arguments ? strtod(*arguments, nullptr) : 0;
 
     if (seconds > 0 && seconds <= 3600)
         usleep((useconds_t)(seconds * 1e6));
@@ -115,7 +114,7 @@ static const struct builtin builtins[] = {
     {"free", "", "count free pages and tasks", show_memory},
     {"help", "", "show this", help},
     {"exit", "", "power off", leave},
-    {0},
+    {},
 };
 
 static void help(char **arguments)
@@ -152,7 +151,7 @@ static void run_command(char *text, bool background)
 
     for (char *word; (word = strtok_r(text, " \t", &text));)
         words[count++] = word;
-    words[count] = NULL;
+    words[count] = nullptr;
     if (count == 0)
         return;
     for (const struct builtin *builtin = builtins; builtin->name; builtin++) {
