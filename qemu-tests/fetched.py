@@ -150,9 +150,11 @@ def initramfs(folder: Path, script: str, *programs: Path) -> Path:
     for program in (next(packages("busybox-static").glob("**/bin/busybox")), *programs):
         shutil.copy(program, root / "bin")
         needs = subprocess.run(["ldd", program], capture_output=True, text=True).stdout
-        for library in re.findall(r"\s/(\S+) \(0x", needs):
-            (root / library).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(f"/{library}", root / library)
+        for searched, library in re.findall(r"(=>)?\s/(\S+) \(0x", needs):
+            # The guest has no ld.so.cache, which may be how this host found the library.
+            place = root / ("lib" if searched else Path(library).parent)
+            place.mkdir(parents=True, exist_ok=True)
+            shutil.copy(f"/{library}", place)
     (root / "init").write_text(
         "#!/bin/busybox sh\n/bin/busybox --install -s /bin\nexport PATH=/bin\n"
         "mount -t proc proc /proc\nmount -t sysfs sys /sys\nmount -t devtmpfs dev /dev\n"
