@@ -12,7 +12,7 @@ COMMANDS := $(basename $(notdir $(call product_sources,host/commands)))
 HOST_CFLAGS := $(COMMON_CFLAGS) -D_GNU_SOURCE -DBAREPERF_VERSION='"$(VERSION)"' \
 	-D'BAREPERF_COMMANDS=$(patsubst %,COMMAND(%),$(COMMANDS))' \
 	$(patsubst -I%,-isystem %,$(filter -I%,$(call pkg_config,--cflags)))
-HOST_LIBS := -Wl,--as-needed $(call pkg_config,--libs) -liberty -lZydis -lpfm -lm
+HOST_LIBS := -Wl,--as-needed,--build-id $(call pkg_config,--libs) -liberty -lZydis -lpfm -lm
 
 HOST_SOURCES := $(filter-out host/vpmu/qemu/% host/main.c,$(call product_sources,host))
 # SHARED_SOURCES, set by other parts, is target code that is compiled for the host too.
