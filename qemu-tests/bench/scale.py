@@ -14,11 +14,13 @@ from typing import List, NamedTuple, Optional
 import fetched
 import profiles
 from harness import BAREPERF, BUILD, bareperf, info
-from measure import at_least, at_most, best_of, heading, run_once, run_within
+from measure import at_least, at_most, best_of, heading, run_within
 from profiles import Image, Shape
 
 # perf is stopped once it has taken this many times as long, or else a second.
 PATIENCE = 3
+# A command of fewer seconds is repeated, as one hiccup would be much of its time.
+BRIEF = 0.5
 TARGET_SPEED, TARGET_MILLISECONDS = 2, 50
 FLAT = "report -i FILE --stdio --no-children -g none"
 
@@ -138,13 +140,18 @@ def time_small(folder: Path) -> None:
 
 def time_view(source: Input, view: View) -> Optional[float]:
     """Returns its speed beside perf's on the same perf.data, or the least that this can be."""
-    costs = [run_once(command) for command in source.ours(view)]
+    costs = best_of(1, *source.ours(view))
+    rounds = 1 if costs[-1].seconds > BRIEF else 3
+    if rounds > 1:
+        costs = best_of(rounds, *source.ours(view))
     cells = [view.name, *(f"{cost.seconds:.2f}" for cost in costs)]
     if not view.perfs:
         print_row(*cells, "", "")
         return None
     patience = max(1, PATIENCE * costs[-1].seconds)
     peer = run_within(patience, source.perfs(view.perfs))
+    if peer and rounds > 1:
+        costs[-1], peer = best_of(rounds, source.ours(view)[-1], source.perfs(view.perfs))
     speed = (peer.seconds if peer else patience) / costs[-1].seconds
     if peer:
         print_row(*cells, f"{peer.seconds:.2f}", f"{speed:.1f} times")
