@@ -75,14 +75,15 @@ def test_the_archive_links_at_any_address(tmp_path, address):
 
 
 @pytest.mark.parametrize("bits", ["-m64", "-m32"])
-def test_the_header_works_from_cxx(tmp_path, bits):
+@pytest.mark.parametrize("compiler, standard", [("clang", "c++11"), ("g++", "c++26")])
+def test_the_header_works_from_cxx(tmp_path, bits, compiler, standard):
     source = tmp_path / "port.cc"
     source.write_text(
         "#include <bareperf.h>\n"
         "bool nmi(bp_cpu &cpu, bp_frame frame) { return bp_x86_nmi(&cpu, &frame); }\n"
     )
-    flags = [*STRICT, "-std=c++11", "-pedantic", "-fno-exceptions", "-fno-pie", bits]
-    run("clang", *flags, f"-I{LIBRARY}", "-c", source, "-o", tmp_path / "port.o")
+    flags = [*STRICT, f"-std={standard}", "-pedantic", "-fno-exceptions", "-fno-pie", bits]
+    run(compiler, *flags, f"-I{LIBRARY}", "-c", source, "-o", tmp_path / "port.o")
     assert imports(tmp_path / "port.o") == {"bp_nmi", "bp_x86_claim_late_nmi"}
 
 

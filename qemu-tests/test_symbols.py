@@ -56,6 +56,19 @@ def test_stubs_have_the_names_that_objdump_gives_them(tmp_path, flags):
     assert folded(data.write(tmp_path / "perf.data")) == expected
 
 
+def test_a_constrained_template_has_its_readable_name(tmp_path):
+    source = """
+    template <class T> concept Small = sizeof(T) <= 4;
+    template <Small T> void take(T) {}
+    template void take(int);
+    """
+    program = Program(tmp_path / "p", source, suffix=".cc")
+    data = PerfData()
+    data.start(1, program)
+    data.sample([program.symbols["_Z4takeITk5SmalliEvT_"]])
+    assert folded(data.write(tmp_path / "perf.data")) == {"p;take<int>": 1}
+
+
 def test_a_32_bit_kernel_has_inlining_and_source_lines(tmp_path):
     source = """
     static inline __attribute__((always_inline)) void inner(void) {

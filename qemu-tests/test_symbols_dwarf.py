@@ -102,6 +102,24 @@ def test_debug_data_that_cannot_be_read_gets_a_warning(tmp_path):
     subprocess.run(["objcopy", "--compress-debug-sections=zstd", program.path], check=True)
     found, warnings = source(program)
     assert found[0]["line"] == 2 or "--decompress-debug-sections" in warnings
+    done = bareperf("annotate", tmp_path / "perf.data")
+    assert "store(value)" in done.stdout or "--decompress-debug-sections" in done.stderr
+
+
+def test_a_missing_file_of_split_debug_data_gets_a_warning(tmp_path):
+    program = Program(tmp_path / "program", STORE, "-O1", "-g", "-gsplit-dwarf")
+    assert source(program)[1] == ""
+    next(tmp_path.glob("*.dwo")).unlink()
+    assert ".dwo file is missing" in source(program)[1]
+
+
+def test_inlining_is_found_in_a_block_whose_ranges_begin_empty(tmp_path):
+    text = """volatile int cell;
+        static inline int mix(int x) { __asm__ volatile("spot%=: nop" :); return x * 31 ^ cell; }
+        int outer(int x) { for (int i = 0; i < 3; i++) x = mix(x); return x; }"""
+    program = Program(tmp_path / "program", text, "-m32", "-O2", "-gdwarf-4")
+    spot = next(name for name in program.symbols if name.startswith("spot"))
+    assert lines(program, spot) == [("mix", 2), ("outer", 3)]
 
 
 def test_a_function_in_the_65281st_section_has_its_name(tmp_path):

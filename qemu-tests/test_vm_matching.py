@@ -414,3 +414,41 @@ def test_a_kernel_may_patch_a_few_functions_of_a_page(tmp_path, patched, named):
     done, stacks = record(tmp_path, "--exact", "--image", kernel, command=boot(kernel))
     assert count_of(stacks, ";work") == named * spin(1000)
     assert "does not match" in done.stderr
+
+
+def build_of(folder, name, **bodies):
+    """A kernel that calls a function for each body, in 64 bytes each, and `last` after them."""
+    source = "kernel\n" + "".join(f"call 1f + {64 * n}\n" for n in range(len(bodies) + 1))
+    source += "power_off\n.balign 64\n1:\n"
+    for function, body in (bodies | {"last": "spin 700"}).items():
+        source += f".type {function}, @function\n{function}: {body}\nret\n"
+        source += f".size {function}, . - {function}\n.balign 64\n"
+    return assemble(folder, name, source)
+
+
+def record_as(folder, image, running):
+    subprocess.run(["strip", running], check=True)
+    return record(folder, "--exact", "--image", image, command=boot(running))
+
+
+def test_what_took_a_functions_place_gets_no_name_and_its_neighbours_keep_theirs(tmp_path):
+    image = build_of(tmp_path, "image", first="spin 300", gone=".fill 8, 1, 0x90")
+    running = build_of(tmp_path, "running", first="spin 300", new="spin 500")
+    done, stacks = record_as(tmp_path, image, running)
+    counts = [count_of(stacks, f";{name}") for name in ("first", "gone", "last")]
+    assert counts == [spin(300), 0, spin(700)] and "does not match" in done.stderr
+
+
+def test_functions_that_are_nearly_alike_and_changed_places_get_no_names(tmp_path):
+    rest = {f"f{n}": f"spin {n + 1}" for n in range(10)}
+    image = build_of(tmp_path, "image", one="spin 301", two="spin 302", **rest)
+    running = build_of(tmp_path, "running", two="spin 302", one="spin 301", **rest)
+    done, stacks = record_as(tmp_path, image, running)
+    assert count_of(stacks, ";one") == count_of(stacks, ";two") == 0
+    assert "does not match" in done.stderr
+
+
+def test_a_constant_that_is_no_longer_zero_gets_a_warning(tmp_path):
+    image = build_of(tmp_path, "image", set="mov $0, %eax")
+    done, _ = record_as(tmp_path, image, build_of(tmp_path, "running", set="mov $9, %eax"))
+    assert "does not match the running code in set" in done.stderr

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "host/base/error.h"
+#include "host/symbols/lines.h"
 
 static bool find_code(const struct symbol *function, struct machine_code *code, GError **error)
 {
@@ -165,6 +166,8 @@ struct listing *listing_new(const struct listing_plan *plan, const struct symbol
     if (plan->sources && !function->image->debug)
         note("%s has no line numbers, so no source is shown (build it with -g)",
              function->image->name);
+    else if (plan->sources && !lines_are_readable(function->image->debug))
+        note("no source is shown for %s: " LINES_UNREADABLE, function->image->name);
     make_rows(plan, listing, &code, spots);
     return listing;
 }

@@ -18,6 +18,7 @@ GArray *stretches_of(const struct image *image)
     for (guint i = 0; image->names->has_names && i < symbols->len; i++) {
         const struct object_symbol *symbol = &g_array_index(symbols, struct object_symbol, i);
         const struct stretch function = {symbol->start, symbol->start + symbol->size, symbol->name,
+                                         !symbol->untyped,
                                          symbol->untyped && symbol->size <= VARIABLE_MAX};
 
         if (!symbol->data)
@@ -95,10 +96,56 @@ static void doubt_variables(struct fit *fit)
     memset(fit->variables, 0, sizeof fit->variables);
 }
 
-/* Adds a function's part of the page. What lies between two parts that agree counts as theirs. */
-static void compare(struct fit *fit, const struct stretch *stretch, struct seen_page page,
-                    unsigned start, struct bp_bytes file)
+struct comparison {
+    struct object *code;
+    const GArray *stretches;
+    guint first; /* of the stretches in the page */
+    struct seen_page page;
+    uint64_t own;
+};
+
+static bool has_run(struct seen_page page, size_t at)
 {
+    return !page.ran || outside_bit(page.ran, at);
+}
+
+/* Stubs differ in a byte or two, so one that has taken another's place looks merely patched. */
+static bool is_a_neighbour(const struct comparison *comparison, unsigned start, size_t size)
+{
+    const struct seen_page page = comparison->page;
+
+    for (guint i = comparison->first; i < comparison->stretches->len; i++) {
+        const struct stretch_part other = stretch_part_in(
+            comparison->code, &g_array_index(comparison->stretches, struct stretch, i),
+            comparison->own);
+        const uint8_t *bytes = other.file.data;
+        size_t at = 0;
+
+        if (other.start >= VPMU_PAGE_SIZE)
+            break;
+        while (other.file.size == size && at < size &&
+               (!has_run(page, start + at) || bytes[at] == page.bytes[start + at]))
+            at++;
+        if (at == size)
+            return true;
+    }
+    return false;
+}
+
+static void note_replacement(struct fit *fit, unsigned running, unsigned start, unsigned end)
+{
+    fit->replaced++;
+    if (start <= running)
+        fit->sure_start = end;
+    else
+        fit->sure_end = MIN(fit->sure_end, start);
+}
+
+/* Adds a function's part of the page. What lies between two parts that agree counts as theirs. */
+static void compare(struct fit *fit, const struct comparison *comparison,
+                    const struct stretch *stretch, unsigned start, struct bp_bytes file)
+{
+    const struct seen_page page = comparison->page;
     unsigned compared = 0;
     unsigned equal = 0;
     bool agrees = false;
@@ -110,8 +157,13 @@ static void compare(struct fit *fit, const struct stretch *stretch, struct seen_
         for (size_t at = piece; at < MIN(piece + PIECE, file.size); at++) {
             const bool same = bytes[at] == page.bytes[start + at];
 
-            if (bytes[at] == 0 || (page.ran && !outside_bit(page.ran, start + at)))
+            if (!has_run(page, start + at))
                 continue;
+            if (bytes[at] == 0) {
+                if (!same && stretch->typed && !fit->first_filled)
+                    fit->first_filled = stretch->name;
+                continue;
+            }
             compared++;
             equal += same;
             votes += same ? 1 : -1;
@@ -121,8 +173,9 @@ static void compare(struct fit *fit, const struct stretch *stretch, struct seen_
     fit->compared += compared;
     fit->equal += equal;
     fit->functions += compared != 0;
-    if (equal != compared && note_change(fit, stretch, page, start, file.size))
-        fit->replaced += equal <= compared / 2;
+    if (equal != compared && note_change(fit, stretch, page, start, file.size) &&
+        (equal <= compared / 2 || is_a_neighbour(comparison, start, file.size)))
+        note_replacement(fit, page.running, start, start + file.size);
     if (!agrees)
         return;
     if (fit->start == fit->end)
@@ -133,15 +186,17 @@ static void compare(struct fit *fit, const struct stretch *stretch, struct seen_
 struct fit fit_by_code(struct object *code, const GArray *stretches, struct seen_page page,
                        uint64_t own)
 {
-    struct fit fit = {};
+    const struct comparison comparison = {
+        code, stretches, stretch_first_after(stretches, first_address_of(own)), page, own};
+    struct fit fit = {.sure_end = VPMU_PAGE_SIZE};
 
-    for (guint i = stretch_first_after(stretches, first_address_of(own)); i < stretches->len; i++) {
+    for (guint i = comparison.first; i < stretches->len; i++) {
         const struct stretch *stretch = &g_array_index(stretches, struct stretch, i);
         const struct stretch_part part = stretch_part_in(code, stretch, own);
 
         if (part.start >= VPMU_PAGE_SIZE)
             break;
-        compare(&fit, stretch, page, part.start, part.file);
+        compare(&fit, &comparison, stretch, part.start, part.file);
     }
     if (fit.varied_running)
         doubt_variables(&fit);

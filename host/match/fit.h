@@ -9,6 +9,7 @@
 struct stretch {
     uint64_t start, end;
     const char *name; /* nullptr for a segment */
+    bool typed;       /* as a function, and so no stack or table that assembly keeps among code */
     bool may_vary;    /* it is short and has no type, as assembly's variables among code are */
 };
 
@@ -25,9 +26,11 @@ struct fit {
     unsigned start, end;      /* in the page, of what agrees; equal if nothing does */
     unsigned compared, equal; /* bytes that are not zero in the file; or calls, with no file */
     unsigned changed;         /* functions that differ at all, and should not */
-    unsigned replaced;        /* those of them of which half or less agrees */
-    unsigned functions;       /* all that were compared */
+    unsigned replaced;        /* those of them of which half or less agrees, or that are another */
+    unsigned sure_start, sure_end; /* around the running code, up to the nearest of those */
+    unsigned functions;            /* all that were compared */
     const char *first_changed;
+    const char *first_filled; /* a function that has other bytes where the file has zeros */
     uint8_t variables[VPMU_PAGE_SIZE / CHAR_BIT]; /* a bit for each byte of what else differs */
     unsigned varied;                              /* how many stretches that is */
     const char *varied_running; /* the one of them that is about to run, which so is no variable */

@@ -102,8 +102,7 @@ static bool is_near(const struct fit *fit)
     return fit->equal * 100 >= fit->compared * NEAR_PERCENT;
 }
 
-/* One function that differs amid exact ones is still itself, and so are a few that differ a little.
- */
+/* A page is still the image's if one function differs amid exact ones, or a few do a little. */
 static bool is_patched(const struct fit *fit)
 {
     return fit->changed <= 1 ||
@@ -190,13 +189,20 @@ static void try_lead(const struct matcher *matcher, struct search *search, struc
         candidate->high - candidate->low + VPMU_PAGE_SIZE)
         return;
 
-    const struct fit fit = code ? fit_by_code(code, candidate->stretches, search->page, lead.own)
-                                : fit_by_calls(candidate->stretches, search->page, lead.own);
-    const uint64_t score = score_of(candidate, &fit, search->page);
+    struct fit fit = code ? fit_by_code(code, candidate->stretches, search->page, lead.own)
+                          : fit_by_calls(candidate->stretches, search->page, lead.own);
 
-    if (fit.start == fit.end ||
+    /* What has replaced a function must not get its name. */
+    if (code && bias == 0 && !candidate->patches_itself) {
+        fit.start = MAX(fit.start, fit.sure_start);
+        fit.end = MIN(fit.end, fit.sure_end);
+    }
+    if (fit.start >= fit.end ||
         !(code ? code_fits : calls_fit)(candidate, search, &fit, bias, known))
         return;
+
+    const uint64_t score = score_of(candidate, &fit, search->page);
+
     if (score > search->score) {
         *search = (struct search){search->page, search->address, search->kernel, lead, fit, score};
     } else if (score == search->score && lead.image < OUTSIDE_ALIKE_MAX &&
@@ -274,7 +280,7 @@ static void remember(struct candidate *candidate, const struct search *search)
     candidate->seen = true;
     candidate->seen_as_expected |= search->kernel && bias == candidate->image->bias;
     if (bias == 0 && !candidate->patches_itself && !candidate->changed)
-        candidate->changed = search->fit.first_changed;
+        candidate->changed = search->fit.first_changed ?: search->fit.first_filled;
     for (guint i = 0; i < biases->len; i++) {
         if (g_array_index(biases, uint64_t, i) == bias)
             return;

@@ -87,8 +87,10 @@ static enum closeness closeness_of(const char *name, const struct spellings *sym
 /* The compiler makes many of a generic function, and of a destructor. Rust has no overloads. */
 static bool is_copy(const struct spellings *symbol)
 {
-    return clone_suffix(symbol->raw) || !g_str_equal(symbol->demangled, symbol->plain) ||
-           strstr(symbol->plain, "::~") ||
+    const bool generic =
+        strchr(symbol->demangled, '<') && !g_str_equal(symbol->demangled, symbol->plain);
+
+    return clone_suffix(symbol->raw) || generic || strstr(symbol->plain, "::~") ||
            g_regex_match_simple(RUST_HASH, symbol->raw, G_REGEX_RAW, 0);
 }
 

@@ -1,4 +1,4 @@
-/* Drops what stands in angle brackets. */
+/* Drops what stands in angle brackets, and what C++ adds to a name that nobody types. */
 #include "host/outside/plain_name.h"
 
 #include <glib.h>
@@ -17,6 +17,20 @@ static const char *skip_brackets(const char *at)
     return at;
 }
 
+/* Of an ABI tag, the mark of a constrained friend, or a module's name; 0 if none is at `at`. */
+static size_t annotation_length(const char *at)
+{
+    size_t length = 0;
+
+    if (g_str_has_prefix(at, "[abi:") || g_str_has_prefix(at, "[friend]"))
+        return strcspn(at, "]") + (strchr(at, ']') != nullptr);
+    if (*at != '@' || g_str_equal(at, "@plt"))
+        return 0;
+    while (at[length] && !strchr("<[", at[length]) && !g_str_has_prefix(at + length, "::"))
+        length++;
+    return length;
+}
+
 static void append_plainly(GString *name, const char *at, const char *end)
 {
     while (at < end) {
@@ -25,6 +39,8 @@ static void append_plainly(GString *name, const char *at, const char *end)
         if (*at == '<' && !g_str_has_suffix(name->str, OPERATOR) &&
             !g_str_has_suffix(name->str, OPERATOR "<"))
             at = skip_brackets(at);
+        else if (annotation_length(at) != 0)
+            at += annotation_length(at);
         else
             g_string_append_c(name, *at++);
     }

@@ -19,6 +19,12 @@ static void arguments_go_and_operators_stay(void **)
         {"mm::generic::<fn() -> u8>", "mm::generic"},
         {"<mm::Heap<u8>>::free", "mm::Heap::free"},
         {"<mm::Heap as core::From<u8>>::from", "mm::Heap::from", "core::From::from"},
+        {"Pool@mm.heap:part::take", "Pool::take"},
+        {"tagged@mm[abi:v2]<int>", "tagged"},
+        {"Box<int>::equal[friend]", "Box::equal"},
+        {"<[T]>::len", "[T]::len"},
+        {"far@plt", "far@plt"},
+        {"cut[abi:", "cut"},
         {"<", ""},
         {"a<b", "a"},
     };

@@ -13,7 +13,8 @@
 #include "host/base/text.h"
 
 enum {
-    NESTING_MAX = 64
+    NESTING_MAX = 64,
+    UNPLACED_MAX = 4,
 };
 
 /* Some of the code of a unit or of a function. */
@@ -29,6 +30,7 @@ struct lines {
     GHashTable *functions; /* from a unit's DIE to the struct span_list of its functions */
     GPtrArray *found;      /* struct source_line */
     GStringChunk *strings;
+    bool lacks_split_file; /* of some unit whose functions were asked for */
 };
 
 const struct source_line unknown_line = {.text = "??:0"};
@@ -121,6 +123,11 @@ bool lines_are_readable(struct object *object)
            0;
 }
 
+bool lines_lack_split_file(const struct object *object)
+{
+    return object->lines && object->lines->lacks_split_file;
+}
+
 static void free_span_list(void *list)
 {
     g_array_unref(((struct span_list *)list)->spans);
@@ -130,7 +137,7 @@ static void free_span_list(void *list)
 static struct lines *index_units(struct object *object)
 {
     Dwarf *dwarf = dwarf_of(object);
-    struct lines *lines = g_new(struct lines, 1);
+    struct lines *lines = g_new0(struct lines, 1);
     Dwarf_CU *unit = nullptr;
     Dwarf_Die die;
 
@@ -146,8 +153,9 @@ static struct lines *index_units(struct object *object)
 }
 
 /* With -gsplit-dwarf a unit keeps its lines, and its functions are in a file of their own. */
-static Dwarf_Die unit_of_functions(const struct object *object, Dwarf_Die *unit)
+static Dwarf_Die unit_of_functions(struct lines *lines, Dwarf_Die *unit)
 {
+    const struct object *object = lines->object;
     const char *name = text_of(unit, DW_AT_dwo_name) ?: text_of(unit, DW_AT_GNU_dwo_name);
     Dwarf_Die split;
 
@@ -157,6 +165,7 @@ static Dwarf_Die unit_of_functions(const struct object *object, Dwarf_Die *unit)
             0 &&
         split.addr)
         return split;
+    lines->lacks_split_file |= name != nullptr;
     return *unit;
 }
 
@@ -165,7 +174,7 @@ static const struct span_list *functions_of(struct lines *lines, Dwarf_Die *unit
     struct span_list *list = g_hash_table_lookup(lines->functions, unit->addr);
 
     if (!list) {
-        Dwarf_Die holder = unit_of_functions(lines->object, unit);
+        Dwarf_Die holder = unit_of_functions(lines, unit);
 
         list = g_new(struct span_list, 1);
         *list = (struct span_list){lines->object, g_array_new(false, false, sizeof(struct span))};
@@ -188,14 +197,25 @@ static bool rows_are_mixed(struct lines *lines, Dwarf_Die *unit, uint64_t addres
            address < functions_of(lines, unit)->discarded_end;
 }
 
-/* Moves `scope` to its child that holds the address. */
-static bool descend(Dwarf_Die *scope, uint64_t address)
+/* In DWARF 4, GCC may begin a block's ranges with an empty one at 0, which also ends a list. */
+static bool is_unplaced_block(Dwarf_Die *die)
+{
+    Dwarf_Addr base, start, end;
+
+    return dwarf_tag(die) == DW_TAG_lexical_block && dwarf_ranges(die, 0, &base, &start, &end) <= 0;
+}
+
+/* Moves `scope` to its child that holds the address, through at most `blocks` that do not say. */
+static bool descend(Dwarf_Die *scope, uint64_t address, int blocks)
 {
     Dwarf_Die child;
 
     for (int end = dwarf_child(scope, &child); end == 0; end = dwarf_siblingof(&child, &child)) {
-        if (dwarf_haspc(&child, address) > 0) {
-            *scope = child;
+        Dwarf_Die inner = child;
+
+        if (dwarf_haspc(&child, address) > 0 ||
+            (blocks > 0 && is_unplaced_block(&child) && descend(&inner, address, blocks - 1))) {
+            *scope = inner;
             return true;
         }
     }
@@ -278,7 +298,7 @@ static struct source_line *follow_inlining(struct lines *lines, Dwarf_Die *unit,
 
     Dwarf_Die scope = *function;
 
-    for (int depth = 0; depth < NESTING_MAX && descend(&scope, address); depth++) {
+    for (int depth = 0; depth < NESTING_MAX && descend(&scope, address, UNPLACED_MAX); depth++) {
         if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine)
             continue;
         set_call_site(lines, line, unit, &scope);

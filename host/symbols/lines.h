@@ -17,6 +17,13 @@ const struct source_line *lines_add_inlining(struct object *object, uint64_t add
 /* Whether libdw makes anything of the object's debug sections. */
 bool lines_are_readable(struct object *object);
 
+#define LINES_UNREADABLE                                                           \
+    "libdw cannot read the debug information (if zstd compressed it, run objcopy " \
+    "--decompress-debug-sections)"
+
+/* Whether inlining was asked for that is in a file of -gsplit-dwarf which libdw did not find. */
+bool lines_lack_split_file(const struct object *object);
+
 /* As the linker has it, and so mangled; nullptr if it has none. */
 const char *lines_function_name(Dwarf_Die *function);
 

@@ -97,6 +97,14 @@ struct object *object_detach(struct object *object, uint64_t *allowance)
     return copy;
 }
 
+/* GCC gives a constrained template two names, of which libiberty reads only the older form. */
+static bool stays_mangled(const char *name)
+{
+    g_autofree char *shown = g_str_has_prefix(name, "_Z") ? demangle(name) : nullptr;
+
+    return shown && g_str_has_prefix(shown, "_Z");
+}
+
 /* By address; of aliases, the one that a person would have written comes first. */
 static int compare_symbols(const void *left, const void *right)
 {
@@ -112,7 +120,7 @@ static int compare_symbols(const void *left, const void *right)
 
     const int underscores = (int)strspn(a->name, "_") - (int)strspn(b->name, "_");
 
-    return underscores != 0 ? underscores : strcmp(a->name, b->name);
+    return underscores ?: stays_mangled(a->name) - stays_mangled(b->name) ?: strcmp(a->name, b->name);
 }
 
 /* Drops aliases and labels inside a function, and gives every other label a size. */

@@ -58,6 +58,11 @@ static bool has_unreadable_lines(struct image *image)
     return image_find_files(image) && image->debug && !lines_are_readable(image->debug);
 }
 
+static bool lacks_split_file(struct image *image)
+{
+    return image_find_files(image) && image->debug && lines_lack_split_file(image->debug);
+}
+
 /* One warning for all the sampled images that lack `what`. */
 static void warn_of_all(const struct images *images, bool (*lacks)(struct image *image),
                         const char *what, const char *advice)
@@ -119,7 +124,7 @@ void images_warn_of_lines(struct images *images)
 {
     warn_of_all(images, has_no_lines, "source lines or inlining",
                 "no debug information (build with -g, or give the debug file with --image)");
-    warn_of_all(images, has_unreadable_lines, "source lines or inlining",
-                "libdw cannot read the debug information (if zstd compressed it, run objcopy "
-                "--decompress-debug-sections)");
+    warn_of_all(images, has_unreadable_lines, "source lines or inlining", LINES_UNREADABLE);
+    warn_of_all(images, lacks_split_file, "inlining",
+                "a .dwo file is missing, or libdw cannot read it (build with no -gsplit-dwarf)");
 }

@@ -105,7 +105,7 @@ bool bp_buffer_has_room(const struct bp_buffer *buffer);
 /* The size to give bp_chain_reset(). */
 static inline unsigned bp_buffer_chain_size(const struct bp_buffer *buffer)
 {
-    return buffer->geometry.block_size / (BP_BLOCK_MAX / BP_CHAIN_MAX);
+    return buffer->geometry.block_size / (BP_BLOCK_MAX / (unsigned)BP_CHAIN_MAX);
 }
 
 #endif
