@@ -51,7 +51,7 @@ $(CPPCHECK_FOLDER)/bin/cppcheck:
 lint-cppcheck: $(CPPCHECK)
 	$(if $(CHECKED_C),@$(CPPCHECK) --quiet --error-exitcode=1 --std=c23 --inline-suppr -I. \
 		--enable=warning$(comma)performance$(comma)portability -D__x86_64__ -D__GNUC__ \
-		-DBAREPERF_VERSION='""' -j$(shell nproc) --library=gtk --library=posix --library=gnu $(CHECKED_C))
+		-DBAREPERF_VERSION='""' --library=gtk --library=posix --library=gnu $(CHECKED_C))
 
 lint-scripts:
 	$(if $(LINT_PYTHON),@$(BLACK) --check --diff $(LINT_PYTHON))

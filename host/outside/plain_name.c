@@ -36,11 +36,14 @@ static void append_plainly(GString *name, const char *at, const char *end)
     while (at < end) {
         if (g_str_has_prefix(at, "::<"))
             at += strlen("::");
+
+        const size_t annotation = annotation_length(at);
+
         if (*at == '<' && !g_str_has_suffix(name->str, OPERATOR) &&
             !g_str_has_suffix(name->str, OPERATOR "<"))
             at = skip_brackets(at);
-        else if (annotation_length(at) != 0)
-            at += annotation_length(at);
+        else if (annotation != 0)
+            at += annotation;
         else
             g_string_append_c(name, *at++);
     }

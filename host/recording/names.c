@@ -30,7 +30,8 @@ static void put_bytes(GByteArray *content, const void *bytes, size_t size)
 
 static void put_text(GByteArray *content, const char *text, size_t limit)
 {
-    put_bytes(content, text ?: "", strnlen(text ?: "", limit));
+    text = text ?: "";
+    put_bytes(content, text, strnlen(text, limit));
 }
 
 void names_put_image(GByteArray *content, const struct image *image)

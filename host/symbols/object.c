@@ -120,7 +120,12 @@ static int compare_symbols(const void *left, const void *right)
 
     const int underscores = (int)strspn(a->name, "_") - (int)strspn(b->name, "_");
 
-    return underscores ?: stays_mangled(a->name) - stays_mangled(b->name) ?: strcmp(a->name, b->name);
+    if (underscores != 0)
+        return underscores;
+
+    const int mangled = stays_mangled(a->name) - stays_mangled(b->name);
+
+    return mangled != 0 ? mangled : strcmp(a->name, b->name);
 }
 
 /* Drops aliases and labels inside a function, and gives every other label a size. */

@@ -141,17 +141,17 @@ def time_small(folder: Path) -> None:
 def time_view(source: Input, view: View) -> Optional[float]:
     """Returns its speed beside perf's on the same perf.data, or the least that this can be."""
     costs = best_of(1, *source.ours(view))
-    rounds = 1 if costs[-1].seconds > BRIEF else 3
-    if rounds > 1:
-        costs = best_of(rounds, *source.ours(view))
+    brief = costs[-1].seconds <= BRIEF
+    if brief:
+        costs = best_of(3, *source.ours(view))
     cells = [view.name, *(f"{cost.seconds:.2f}" for cost in costs)]
     if not view.perfs:
         print_row(*cells, "", "")
         return None
     patience = max(1, PATIENCE * costs[-1].seconds)
     peer = run_within(patience, source.perfs(view.perfs))
-    if peer and rounds > 1:
-        costs[-1], peer = best_of(rounds, source.ours(view)[-1], source.perfs(view.perfs))
+    if peer and brief:
+        costs[-1], peer = best_of(3, source.ours(view)[-1], source.perfs(view.perfs))
     speed = (peer.seconds if peer else patience) / costs[-1].seconds
     if peer:
         print_row(*cells, f"{peer.seconds:.2f}", f"{speed:.1f} times")
